@@ -20,26 +20,28 @@ import yaml
 
 from netsteward.demo.process import netsteward
 
-COMMIT = "00f0bf6593af7b8cd980333a6fdeca01048248a8"
+LAST = "33fcca940e4a3f8e2a0d37b0c0068115b4e25824"
+FIRST = "00f0bf6593af7b8cd980333a6fdeca01048248a8"
+"""Only what it stored is still promised."""
 _REPOSITORY = Path(__file__).parents[2]
 
 
 @functools.cache
-def tree():
+def tree(commit=LAST):
     """The release's files, unpacked once for each test process."""
     folder = Path(tempfile.mkdtemp(prefix="netsteward-released-"))
     atexit.register(shutil.rmtree, folder)
     folder.chmod(0o755)
     archive = subprocess.check_output(
-        ["git", "-c", "safe.directory=*", "archive", COMMIT], cwd=_REPOSITORY
+        ["git", "-c", "safe.directory=*", "archive", commit], cwd=_REPOSITORY
     )
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return folder
 
 
-def environment():
+def environment(commit=LAST):
     """With these variables, `python -P -m netsteward` runs the release."""
-    return {"PYTHONPATH": str(tree())}
+    return {"PYTHONPATH": str(tree(commit))}
 
 
 def python(*arguments):

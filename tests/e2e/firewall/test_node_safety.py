@@ -29,7 +29,9 @@ def exit_code(edge, version, *arguments):
 
 
 def test_the_upgrade_cures_a_table_that_crashes_other_programs(cluster):
-    as_in_the_image = released.environment() | {"PATH": f"{nft('1.1').parent}:/usr/bin"}
+    as_in_the_image = released.environment(released.FIRST) | {
+        "PATH": f"{nft('1.1').parent}:/usr/bin"
+    }
     with Edge(cluster, env=as_in_the_image) as edge:
         edge.enforce("a", LISTS, DNS)
         edge.enforce("b", rule("trial", ports=[1, 3]), mode="Audit")
@@ -46,7 +48,7 @@ def test_the_upgrade_cures_a_table_that_crashes_other_programs(cluster):
 
         edge.agent.kill()  # and the release takes the table back
         with nothing_gets_through(edge.site, 53):
-            edge.agent.start(env=released.environment())
+            edge.agent.start(env=released.environment(released.FIRST))
 
 
 @pytest.mark.parametrize("version", RELEASES)

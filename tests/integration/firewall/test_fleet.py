@@ -85,7 +85,7 @@ def test_a_firewall_that_the_release_left_stalled_is_recovered_from_its_children
     add_nodes(cluster, "edge", role="edge")
     add_nodes(cluster, "plain")
     manager.terminate()
-    manager.start(env=released.environment())
+    manager.start(env=released.environment(released.FIRST))
     apply(cluster, SSH, WEB | EDGE)
     wait(cluster)
     apply(cluster, FALLING | {"name": "renamed"})
