@@ -12,10 +12,10 @@ import structlog
 import tenacity
 from prometheus_client import Counter
 
-from api.meta import Key
+from api.meta import Key, ObjectMeta
 from manager.kube.client import Client, retry_after
 from manager.kube.errors import ApiError, Expired, Forbidden, KubeError, NotFound, api_error
-from manager.kube.listing import Unreadable, decode, identify, pages
+from manager.kube.listing import Unreadable, current_version, decode, identify, pages
 from manager.kube.store import Store
 from manager.kube.version import blame_version
 from manager.kube.watch import T, Watch
@@ -26,6 +26,8 @@ log = structlog.get_logger()
 WATCH_SECONDS = 30.0
 NOT_LISTED = "not listed yet"
 _MIN_WATCH_INTERVAL = 0.5
+_SHORTEST_RESTORE = 2.0
+"""Seconds. A restore of etcd restarts the API servers, so it leaves no shorter gap in a watch."""
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.2, min=0.1, max=5)
 
 LISTS = Counter("netsteward_watch_lists", "Full lists, the first included.", ["watch"])
@@ -71,6 +73,8 @@ class Informer(Generic[T]):
         self._handlers: list[Handler[T]] = []
         self._version = ""
         self._ahead: dict[Key, int] = {}  # our own writes, which the watch has yet to reach
+        self._connected_at = 0.0  # the last moment at which a list or watch is known to have worked
+        self._interrupted = False  # whether a watch has failed or ended early since then
 
     @contextlib.contextmanager
     def subscribed(self, handler: Handler[T]) -> Iterator[None]:
@@ -92,6 +96,13 @@ class Informer(Generic[T]):
             self._put(item)
         return item
 
+    def forget(self, deleted: ObjectMeta) -> None:
+        """Takes in a deletion of ours, so that the next plan need not wait for the watch."""
+        cached = self.store.get(deleted.key)
+        if cached is not None and cached.metadata.resource_version == deleted.resource_version:
+            self._ahead[deleted.key] = _ordinal(deleted.resource_version) + 1
+            self._notify(self.store.remove(deleted.key), None)
+
     async def run(self) -> None:
         while True:
             # A new retrier for each round, so that one good watch resets the back-off.
@@ -106,7 +117,8 @@ class Informer(Generic[T]):
                 await self._list()
             await self._follow()
         except Exception as error:
-            # 504 is "resource version too large": the server is behind us, as after a restore.
+            self._interrupted = True
+            # 504 is "resource version too large": the server is behind us.
             if isinstance(error, ApiError) and error.code in (404, 410, 504):
                 self.settled.clear()
             withheld = isinstance(error, Forbidden | NotFound)
@@ -133,24 +145,48 @@ class Informer(Generic[T]):
                 await pacer.pace()
         LISTS.labels(str(self.watch)).inc()
         self._heard()
+        self._connected_at, self._interrupted = time.monotonic(), False
         self.settled.set()
         self.synced.set()
         self._listed()
 
     async def _follow(self) -> None:
         seconds = max(1, round(self._seconds * random.uniform(0.7, 1)))
-        started = time.monotonic()
         pacer = Pacer()
         lines = self._client.watch(self.watch, self._version, seconds)
         async with contextlib.aclosing(lines):
-            async for line in lines:
-                if line:
+            await anext(lines)
+            accepted = time.monotonic()
+            await self._rule_out_restore()
+            self._heard()
+            try:
+                async for line in lines:
                     self._handle(_decode_event(line))
-                self._heard()
-                await pacer.pace()
+                    self._heard()
+                    await pacer.pace()
+            finally:
+                # Past its time, a watch was silent or we were frozen: it proves no connection.
+                self._connected_at = min(time.monotonic(), accepted + seconds)
         self._heard()
+        self._interrupted = time.monotonic() < accepted + seconds - _MIN_WATCH_INTERVAL
         # A server that is shutting down ends each watch at once.
-        await asyncio.sleep(started + _MIN_WATCH_INTERVAL - time.monotonic())
+        await asyncio.sleep(accepted + _MIN_WATCH_INTERVAL - time.monotonic())
+
+    async def _rule_out_restore(self) -> None:
+        """Raises Expired unless the server still has the history that led to our version.
+
+        After a restore of etcd, the server accepts a watch from a version that it has lost, and
+        sends only what follows once its counter gets there again. That may already have happened,
+        so after a long interruption only a new list can tell.
+        """
+        long_gap = time.monotonic() - self._connected_at > _SHORTEST_RESTORE
+        if self._interrupted and long_gap:
+            raise Expired(410, "the watch was down for long enough to miss a restore of etcd")
+        if self._interrupted or long_gap:
+            version = await current_version(self._client, self.watch)
+            if _ordinal(version) < _ordinal(self._version):
+                raise Expired(410, f"the server went back from version {self._version}")
+        self._interrupted = False
 
     def _handle(self, event: _Event) -> None:
         if event.type == "ERROR":

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Generic
 
@@ -102,6 +102,13 @@ async def _decoded(watch: Watch[T], raw: _RawPage) -> Page[T]:
         items.append(decode(watch, item))
         await pacer.pace()
     return Page(raw.metadata.resource_version, items)
+
+
+async def current_version(client: Client, watch: Watch[T]) -> str:
+    """The server's latest version, from a list of one name: selectors would make it search."""
+    cheap = replace(watch, labels="", fields="", metadata_only=True)
+    raw: _RawPage = _decoder(_RawPage).decode(await client.list_page(cheap, limit=1))
+    return raw.metadata.resource_version
 
 
 async def snapshot(client: Client, watch: Watch[T]) -> Store[T]:

@@ -139,12 +139,13 @@ class Elector:
         # A deleted Lease frees nothing: its holder may still be writing.
         spec: Json = lease.get("spec", {}) if lease else self._seen
         holder = spec.get("holderIdentity")
-        if holder and holder != self.identity:
-            if spec != self._seen:
-                duration = spec.get("leaseDurationSeconds") or self._election.lease_duration
-                self._seen, self._free_at = spec, time.monotonic() + duration
-            if time.monotonic() < self._free_at:
-                return False
+        if holder and holder != self.identity and spec != self._seen:
+            duration = spec.get("leaseDurationSeconds") or self._election.lease_duration
+            self._seen, self._free_at = spec, time.monotonic() + duration
+        # Also if it names us: a restore of etcd gives back a Lease under which another has led.
+        if holder and time.monotonic() < self._free_at:
+            return False
+        self._free_at = 0.0
         renewed = spec | {
             "holderIdentity": self.identity,
             "leaseDurationSeconds": math.ceil(self._election.lease_duration),

@@ -83,6 +83,8 @@ class Finalizers:
             self._note(new.metadata)
 
     def _note(self, subject: ObjectMeta) -> None:
+        if not subject.deletion_timestamp:  # a restore of etcd can undo a deletion
+            self._released.discard(subject.uid)
         held = self._finalizer in subject.finalizers
         due = held and subject.uid in self._released if subject.deletion_timestamp else not held
         self._set_due(subject.uid, due=due)

@@ -8,12 +8,16 @@ import pytest
 from api.kind import CONFIG_MAP
 from api.meta import Identity, Model
 from manager.kube import client as client_module
+from manager.kube import informer as informer_module
 from manager.kube import listing
 from manager.kube.informers import Informers
 from manager.kube.watch import Watch
+from tests.support import etcd
 from tests.support.waiting import soon
 
-LISTS = r"GET (?!.*watch=true)"
+pytestmark = pytest.mark.own_cluster  # it is restored
+
+LISTS = r"GET (?!.*(watch=true|limit=1$))"
 WATCHES = r"GET .*watch=true"
 
 
@@ -83,6 +87,12 @@ async def test_pages_are_bounded_in_bytes_where_large_objects_follow_small_ones(
     assert sorted(sizes)[-2] <= 40_000  # one object that is larger has a page to itself
 
 
+@pytest.fixture
+def gaps_are_short(monkeypatch):
+    monkeypatch.setattr(informer_module, "_SHORTEST_RESTORE", 3600)
+
+
+@pytest.mark.usefixtures("gaps_are_short")
 async def test_a_broken_watch_resumes_without_a_list(cluster, namespace, proxy, follow):
     informer, changes = await follow()
     proxy.cut()
@@ -94,6 +104,35 @@ async def test_a_broken_watch_resumes_without_a_list(cluster, namespace, proxy, 
     assert informer.problem is None
 
 
+@pytest.mark.parametrize("revision", ["behind", "caught up", "bumped"])
+async def test_a_restore_of_etcd_is_followed(cluster, namespace, proxy, follow, request, revision):
+    if revision == "behind":  # as where a load balancer moves to a restored control plane at once
+        request.getfixturevalue("gaps_are_short")
+    for name in ("kept", "edited", "deleted"):
+        cluster.create(config_map(namespace, name))
+    informer, _ = await follow()
+    saved = etcd.snapshot(cluster.plane)
+    for _ in range(200):  # more than a starting API server writes
+        etcd.put(cluster.plane, "/unrelated", "")
+    cluster.apply(config_map(namespace, "edited", "2"))
+    cluster.delete("ConfigMap", "deleted", namespace)
+    lost = int(cluster.create(config_map(namespace, "lost"))["metadata"]["resourceVersion"])
+
+    def contents():
+        return {item.metadata.name: item.data["v"] for item in informer.store.all()}
+
+    await soon(lambda: "lost" in contents())
+    proxy.cut()
+    reach = lost + 100 if revision == "bumped" else 0
+    await asyncio.to_thread(etcd.restore, cluster.plane, saved, reach, revision == "bumped")
+    for _ in range(300 if revision == "caught up" else 0):
+        etcd.put(cluster.plane, "/unrelated", "")
+    cluster.create(config_map(namespace, "new"))
+    assert (etcd.revision(cluster.plane) < lost) == (revision == "behind")
+    proxy.heal()
+    await soon(lambda: contents() == dict.fromkeys(["kept", "edited", "deleted", "new"], "1"))
+
+
 async def test_a_silent_watch_is_replaced(cluster, namespace, proxy, follow):
     _, changes = await follow(seconds=1)
     cluster.create(config_map(namespace, "a"))
@@ -103,6 +142,7 @@ async def test_a_silent_watch_is_replaced(cluster, namespace, proxy, follow):
     await soon(lambda: changes == [("a", None, "1"), ("b", None, "1")])
 
 
+@pytest.mark.usefixtures("gaps_are_short")
 async def test_an_expired_watch_lists_again_and_finds_what_it_missed(
     cluster, namespace, proxy, follow
 ):
