@@ -13,7 +13,7 @@ import tenacity
 from prometheus_client import Counter
 
 from api.kind import Kind
-from api.meta import Json, Key, ObjectMeta
+from api.meta import Json, Key, Model, ObjectMeta
 from manager.kube.connection import Connection
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.errors import (
@@ -51,6 +51,16 @@ class _Failure(msgspec.Struct):
     message: str = ""
 
 
+class _Deletion(Model):
+    deletion_timestamp: str | None = None
+
+
+class _DeleteReply(Model):
+    """The object, or a Status."""
+
+    metadata: _Deletion
+
+
 class Client:
     """A client whose writes stop at its fence, if it has one."""
 
@@ -85,7 +95,7 @@ class Client:
         need = _need("patch and create", kind, namespace)
         return await self.request("PATCH", path, escaped, {"Content-Type": _APPLY}, need)
 
-    async def replace_spec(self, kind: Kind, seen: ObjectMeta, spec: Json) -> None:
+    async def replace_spec(self, kind: Kind, seen: ObjectMeta, spec: Json) -> bytes:
         """Replaces the whole spec, whoever manages its fields, if it is still the same object."""
         query = f"fieldManager={FIELD_MANAGER}&fieldValidation=Strict"
         steps: list[Json] = [
@@ -94,7 +104,8 @@ class Client:
         ]
         path = f"{path_of(kind, *seen.key)}?{query}"
         headers = {"Content-Type": "application/json-patch+json"}
-        await self.request("PATCH", path, steps, headers, _need("patch", kind, seen.namespace))
+        need = _need("patch", kind, seen.namespace)
+        return await self.request("PATCH", path, steps, headers, need)
 
     async def label(self, kind: Kind, seen: ObjectMeta, labels: dict[str, str]) -> bytes:
         """Adds labels and changes nothing else, if it is still the same object."""
@@ -104,14 +115,15 @@ class Client:
         """Sets these annotations, or removes those that are None, and changes nothing else."""
         return await self._merge(kind, key, {"annotations": dict(notes)})
 
-    async def delete(self, kind: Kind, seen: ObjectMeta) -> None:
-        """Deletes the object only if it is still the one that was seen."""
+    async def delete(self, kind: Kind, seen: ObjectMeta) -> bool:
+        """Deletes the object if it is still the one that was seen. False if it lingers."""
         options = {
             "preconditions": {"uid": seen.uid, "resourceVersion": seen.resource_version},
             "propagationPolicy": "Background",
         }
         need = _need("delete", kind, seen.namespace)
-        await self.request("DELETE", path_of(kind, *seen.key), options, need=need)
+        reply = await self.request("DELETE", path_of(kind, *seen.key), options, need=need)
+        return not msgspec.json.decode(reply, type=_DeleteReply).metadata.deletion_timestamp
 
     async def list_page(
         self, watch: Watch[Any], continuation: str = "", limit: int = 0, max_bytes: int = 0
@@ -156,7 +168,7 @@ class Client:
                     if not chunk:
                         return
                     *lines, partial = (partial + chunk).split(b"\n")
-                    for line in lines:
+                    for line in filter(None, lines):
                         yield line
 
     async def request(

@@ -76,10 +76,10 @@ class Children:
         self._refused: dict[_Job, KubeError] = {}  # the longest ago first
         self._changes: Counter[tuple[str, str]] = Counter()
 
-    def existing(self) -> Iterator[tuple[Kind, Object]]:
+    def existing(self) -> Iterator[tuple[Watch[Any], Object]]:
         for watch, informer in self._informers.items():
             for item in informer.store.by(controller_uid, self.reference.uid):
-                yield watch.kind, item
+                yield watch, item
 
     async def converge(
         self, stages: Sequence[Iterable[Child | Keep]], announce: Callable[[int], Awaitable[None]]
@@ -104,10 +104,10 @@ class Children:
             await self._run(writes)
 
         deletions: _Writes = {}
-        for kind, item in self.existing():
-            address = kind, item.metadata.key
+        for watch, item in self.existing():
+            address = watch.kind, item.metadata.key
             if address not in wanted and not item.metadata.deletion_timestamp:
-                deletions[address, ""] = partial(self._delete, kind, item.metadata)
+                deletions[address, ""] = partial(self._delete, watch, item.metadata)
             await pacer.pace()
         for address in self._settled.keys() - wanted:
             del self._settled[address]
@@ -182,9 +182,11 @@ class Children:
             metadata["uid"] = current.metadata.uid
             if child.based_on is not None:
                 metadata["resourceVersion"] = child.based_on or _MUST_BE_ABSENT
+        replaced = None
         try:
             if child.replace_spec and current is not None:
-                await self._client.replace_spec(kind, current.metadata, wanted.body["spec"])
+                reply = await self._client.replace_spec(kind, current.metadata, wanted.body["spec"])
+                replaced = _spec_of(reply)
             reply = await self._client.apply(kind, wanted.body | {"metadata": metadata})
         except Invalid as error:
             if child.origin:
@@ -192,7 +194,10 @@ class Children:
             raise
         self._taken.discard((kind, child.key))
         self._changes["applied", kind.name] += 1
-        if stored := self._informers[child.watch].absorb(reply):
+        stored = self._informers[child.watch].absorb(reply)
+        if replaced and replaced != _spec_of(reply):  # an apply keeps what was added in between
+            raise Conflict(409, f"{kind.name} {show_key(child.key)} was edited meanwhile")
+        if stored:
             self._settled[kind, child.key] = wanted.at(stored)
 
     def _claim(self, child: Child, found: ObjectMeta) -> None:
@@ -209,10 +214,11 @@ class Children:
             f"delete it, or give this {ours.kind} another name"
         )
 
-    async def _delete(self, kind: Kind, seen: ObjectMeta) -> None:
+    async def _delete(self, watch: Watch[Any], seen: ObjectMeta) -> None:
         with contextlib.suppress(NotFound):
-            await self._client.delete(kind, seen)
-            self._changes["deleted", kind.name] += 1
+            if await self._client.delete(watch.kind, seen):
+                self._informers[watch].forget(seen)
+            self._changes["deleted", watch.kind.name] += 1
 
     async def _run(self, writes: _Writes) -> None:
         """Makes every write that can be made, so that refused children hold up no other.
@@ -243,6 +249,10 @@ class Children:
                 workers.create_task(work())
         if refused:
             raise ChildErrors(list(refused.values()))
+
+
+def _spec_of(reply: bytes) -> object:
+    return msgspec.json.decode(reply)["spec"]
 
 
 def _bare(error: KubeError) -> KubeError:

@@ -133,9 +133,9 @@ class Passes(Generic[S]):
             )
             if isinstance(new, InventoryStatus):
                 found = (
-                    (kind, item.metadata.key)
-                    for kind, item in children.existing()
-                    if kind in self._listed
+                    (watch.kind, item.metadata.key)
+                    for watch, item in children.existing()
+                    if watch.kind in self._listed
                 )
                 return msgspec.structs.replace(new, inventory=inventory_of(found))
             return new

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from api.crd import CustomResource
-from api.kind import CONFIG_MAP, Kind
+from api.kind import CONFIG_MAP, SERVICE, Kind
 from api.meta import Model, Object
 from api.status import InventoryStatus
 from manager.kube.watch import Watch
@@ -32,6 +32,10 @@ class Box(Object):
 
 class Item(Object):
     data: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class Service(Object):
+    spec: dict = msgspec.field(default_factory=dict)
 
 
 BOX = Kind("test.netsteward.dev", "v1", "Box", "boxes")
@@ -111,6 +115,43 @@ async def test_children_are_applied_and_pruned_while_another_controller_fails(bo
     expected = {"applied 2 ConfigMap", "applied 2 ConfigMap, deleted 1 ConfigMap"}
     await soon(lambda: {event["message"] for event in boxes.cluster.events(box)} == expected)
     await soon(lambda: boxes.crashing.starts > 1)
+
+
+async def test_a_pruned_child_leaves_the_inventory_though_the_watch_lags(boxes, proxy):
+    boxes.put(["a", "b"])
+    await boxes.reach("Packed")
+    proxy.inject("DELETE ", before=proxy.stall_open_watches)
+    boxes.put(["b"])
+    assert inventory(await boxes.reach("Packed")) == ["b"]
+
+
+async def test_what_is_added_while_a_spec_is_replaced_is_removed_too(
+    cluster, namespace, client, proxy
+):
+    def select(**labels):
+        cluster.patch("Service", "web", {"spec": {"selector": labels}}, namespace)
+
+    def plan(_, view):
+        found = view[services].get((namespace, "web"))
+        body = {
+            "metadata": {"name": "web", "namespace": namespace},
+            "spec": {"ports": [{"port": 1}]},
+        }
+        replace = bool(found and "selector" in found.spec)
+        return Plan(Ready("Packed", "packed"), [[Child(services, body, replace_spec=replace)]])
+
+    services = Watch(SERVICE, Service, namespace)
+    boxes = Boxes(cluster, namespace)
+    boxes.plan, boxes.items = plan, services
+    cluster.install_crds([CustomResource(BOX, Box).definition()])
+    async with boxes.running(client.connection):
+        boxes.put()
+        await boxes.reach("Packed")
+        between = proxy.inject("PATCH .*force=true", times=1, before=lambda: select(second="x"))
+        select(first="x")
+        await soon(lambda: len(proxy.seen("PATCH .*Strict")) == 2)
+        await soon(lambda: "selector" not in cluster.get("Service", "web", namespace)["spec"])
+        assert between.hits
 
 
 async def test_a_requested_pass_is_echoed_and_writes_no_child(boxes, proxy):
