@@ -31,7 +31,7 @@ MAX_ENTRIES = 20_000
 RULES_VERSION = 2
 """Version 2 added sets, IP protocols, ICMP types, interface prefixes and `log`."""
 PROTOCOL_NUMBERS = {"IGMP": 2, "IPIP": 4, "GRE": 47, "ESP": 50, "AH": 51, "OSPF": 89, "VRRP": 112}
-"""The protocols that version 1 has no name for."""
+"""The protocols that a NodeFirewall holds by number."""
 
 _LISTS = "ports", "sources", "destinations", "interfaces"
 _WITH_PORTS = "TCP", "UDP", "SCTP"
@@ -145,24 +145,9 @@ class FirewallRule(_Version2):
     def sets(self) -> tuple[str, ...]:
         return self.source_sets + self.destination_sets
 
-    @property
-    def version(self) -> int:
-        """The oldest version of the rule format that can say this rule."""
-        is_newer = (
-            self.sets
-            or self.icmp_types
-            or self.log
-            or self.protocol_number is not None
-            or self.protocol in PROTOCOL_NUMBERS
-            or any(name.endswith("*") for name in self.interfaces)
-        )
-        return 2 if is_newer else 1
 
-
-GUARD = FirewallRule("needs-newer-agent", "Allow", interfaces=(_GUARD_TEXT,))
-"""Ends a NodeFirewall's rules if they need version 2. An agent of version 1 would skip the fields
-that it does not know, and so widen a rule. It finds this rule invalid instead, and keeps its last
-good rules. Later versions drop it as they decode."""
+_GUARD = FirewallRule("needs-newer-agent", "Allow", interfaces=(_GUARD_TEXT,))
+"""A stored NodeFirewall may end in this marker. It is no rule, and is dropped in decoding."""
 
 
 class ClusterRule(FirewallRule, dict=True):
@@ -178,7 +163,6 @@ class ClusterRule(FirewallRule, dict=True):
         """As a NodeFirewall holds it. From here on, the two use the same lists in memory."""
         fields = {name: getattr(self, name) for name in FirewallRule.__struct_fields__}
         fields["log"] = self.log or None
-        # An agent of version 1 cannot decode a newer name, and would take the firewall for deleted.
         if self.protocol in PROTOCOL_NUMBERS:
             fields |= {"protocol": "Any", "protocol_number": PROTOCOL_NUMBERS[self.protocol]}
         rule = shared(FirewallRule(**fields))
@@ -270,7 +254,7 @@ class NodeFirewallSpec(Model):
     rules: Annotated[tuple[FirewallRule, ...], _ordered_rules(spare=1)] = ()  # for the guard
 
     def __post_init__(self) -> None:
-        rules = self.rules[:-1] if self.rules[-1:] == (GUARD,) else self.rules
+        rules = self.rules[:-1] if self.rules[-1:] == (_GUARD,) else self.rules
         self.rules = _shared_list(tuple(map(shared, rules)))
 
 

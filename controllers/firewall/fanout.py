@@ -16,7 +16,7 @@ from api.firewall import (
 from api.rollout import Rollout, RolloutStatus
 from api.status import REQUESTED_AT, Condition
 from controllers.firewall import revisions, rollout
-from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS, Seat, nodes_in, seat_nodes
+from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS, Seat, seat_nodes
 from controllers.firewall.limits import (
     FIREWALL_LIMITS,
     MAX_TOTAL_MIB,
@@ -24,6 +24,7 @@ from controllers.firewall.limits import (
     usage_of,
     usage_of_both,
 )
+from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.progress import Progress, some
 from controllers.firewall.recovery import recover
 from controllers.firewall.revisions import Edition, Revision
@@ -64,7 +65,7 @@ class _Pass:
         self._firewall = firewall
         self._view = view
         self._saved_in = saved_in
-        self._saved = revisions.saved(firewall, view.get(saved_in))
+        self._saved = revisions.saved(firewall, view[saved_in])
         self._children = view[NODE_FIREWALLS].by(controller_uid, firewall.metadata.uid)
         self._new = Edition.of(firewall.spec)
         self._good = self._saved.data if self._saved else None
@@ -80,7 +81,8 @@ class _Pass:
         yield from self._seat()
         refusal = refusal or self._too_large()
         if self._good is None and self._children and (refusal or spec.rollout):
-            self._good = yield from recover(firewall, self._children, nodes_in(self._view))
+            nodes = self._view[NODE_STATES].all()
+            self._good = yield from recover(firewall, self._children, nodes)
             yield from self._seat()
         if self._good is None and spec.rollout:  # or its first step would pass for earlier rules
             self._good = Edition.of(ClusterFirewallSpec())
@@ -212,15 +214,7 @@ class _Pass:
             if enforced.status != "True":
                 return Progressing("NotEnforced", enforced.message)
             return Ready("RolledOut", f"the rules are rolled out to {nodes} node(s)")
-        held_back = sum(
-            seat.is_too_old_for(seat.new) and not seat.holds(seat.new)
-            for seat in self._seats
-            if seat.new
-        )
-        message = f"rules are written for {nodes - held_back} node(s)"
-        if held_back:
-            message += f"; {held_back} keep their earlier rules until their agents are upgraded"
-        return Ready("FannedOut", message)
+        return Ready("FannedOut", f"rules are written for {nodes} node(s)")
 
     def _suspended(self) -> Outcome:
         """Suspending is no failure, until it holds a change back."""
@@ -265,29 +259,10 @@ class _Pass:
         )
 
     def _placed(self, choose: _Choice) -> Iterator[Child | Keep]:
-        """A node whose agent is too old keeps its rules, and so has them after a reboot.
-
-        If it has just joined, it gets what another such node keeps in place of the same share.
-        """
-        stand_ins: dict[Share, Share] = {}
-        without_rules: list[tuple[Seat, Share]] = []
-        owner = self._firewall.metadata.uid
         for seat in self._seats:
-            chosen = choose(seat)
-            if chosen is None:
-                continue
-            if isinstance(chosen, Keep):
-                yield chosen
-            elif not seat.is_too_old_for(chosen):
-                yield seat.given(chosen, owner)
-            elif seat.child and all(rule.version == 1 for rule in seat.child.spec.rules):
-                if chosen not in stand_ins:
-                    stand_ins[chosen] = Share(seat.child.spec)
-                yield Keep(NODE_FIREWALLS, seat.child.metadata.key)
-            else:
-                without_rules.append((seat, chosen))
-        for seat, share in without_rules:
-            yield seat.given(stand_ins.get(share, share), owner)
+            if chosen := choose(seat):
+                owner = self._firewall.metadata.uid
+                yield chosen if isinstance(chosen, Keep) else seat.given(chosen, owner)
 
 
 def _as_it_is(seat: Seat) -> Keep | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL, ClusterFirewall, NodeFirewall
-from api.node import NodeMeta, NodeState, PodState
+from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall import liveness
 from controllers.firewall.liveness import AGENT_PODS, NODE_STATES, Doubt, pod_node
@@ -15,7 +15,7 @@ from controllers.firewall.rollout import Member
 from controllers.firewall.shares import Share, Shares
 from manager.kube.diff import DIGEST
 from manager.kube.store import Store, View
-from manager.kube.watch import NODES, Watch
+from manager.kube.watch import Watch
 from manager.runtime.plan import Child, Keep
 
 FIREWALLS = Watch(CLUSTER_FIREWALL, ClusterFirewall)
@@ -48,13 +48,8 @@ class Seat:
     def holds(self, share: Share | None) -> bool:
         return bool(share and self.child and share.is_in(self.child.spec, self.name))
 
-    def is_too_old_for(self, share: Share) -> bool:
-        return self.child is not None and liveness.is_too_old(self.child, share.version)
-
     def doubt(self, share: Share) -> Doubt | None:
         """Why the node is not known to enforce this share."""
-        if self.is_too_old_for(share):
-            return liveness.OLD_AGENT
         if self.child and self.holds(share):
             return liveness.why_not_enforced(self.child, self.node, self.pods)
         return liveness.doubt_of_agent(self.child, self.node, self.pods) or liveness.NOT_REPORTED
@@ -83,7 +78,7 @@ class Seat:
     def _failure(self, doubt: Doubt) -> str:
         """An agent that restarts, or tries a load again, only holds the rollout up."""
         gave_up = self.child is not None and self.child.status.condition(STALLED) is not None
-        if doubt is liveness.OLD_AGENT or (doubt.reason == liveness.FAILING and gave_up):
+        if doubt.reason == liveness.FAILING and gave_up:
             return doubt.message
         return liveness.NODE_DOWN.message if self.node.is_down else ""
 
@@ -95,23 +90,15 @@ class Seat:
         return Child(NODE_FIREWALLS, body)
 
 
-def nodes_in(view: View) -> list[NodeState]:
-    """A view that was made for the first release has only the nodes' names and labels."""
-    return view.get(NODE_STATES).all() or [
-        NodeState(NodeMeta(node.metadata.name, labels=node.metadata.labels))
-        for node in view.get(NODES).all()
-    ]
-
-
 def seat_nodes(
     firewall: ClusterFirewall, view: View, new: Shares, good: Edition | None, *, same: bool
 ) -> Generator[None, None, list[Seat]]:
     """With `same`, the last good rules are the new ones."""
-    existing, pods = view[NODE_FIREWALLS], view.get(AGENT_PODS)
+    existing, pods = view[NODE_FIREWALLS], view[AGENT_PODS]
     earlier = Shares(good.spec) if good and not same else None
     recovered = good is not None and good.recovered
     seats = []
-    for node in nodes_in(view):
+    for node in view[NODE_STATES].all():
         yield
         share = new.of(node.metadata.labels)
         before = earlier.of(node.metadata.labels) if earlier else share if same else None

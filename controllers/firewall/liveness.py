@@ -19,7 +19,6 @@ AGENT_PODS = Watch(
 )
 LAGGING = "NodesLagging"
 FAILING = "NodesFailing"
-TOO_OLD = "AgentTooOld"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class Doubt:
 
 NOT_REPORTED = Doubt(LAGGING, "no agent has reported that the current rules are in the kernel")
 NODE_DOWN = Doubt("NodeNotReady", "the node is not Ready")
-OLD_AGENT = Doubt(TOO_OLD, "the agent is too old for these rules: upgrade it")
 
 
 def why_not_enforced(child: NodeFirewall, node: NodeState, pods: Store[PodState]) -> Doubt | None:
@@ -60,17 +58,11 @@ def doubt_of_agent(
     agent = child and child.status.agent
     if agent:
         return _since_reported(agent, node, pods)
-    # The first release does not name its pod, so any agent's pod on the node speaks for it.
+    # Until a report names the pod, any agent's pod on the node speaks for it.
     here = pods.by(pod_node, node.metadata.name)
     if here and not any(pod.is_ready for pod in here):
         return _not_ready(min(here, key=lambda pod: pod.metadata.key))
     return None
-
-
-def is_too_old(child: NodeFirewall, version: int) -> bool:
-    """Whether the agent that last reported is known not to understand rules of this version."""
-    agent = child.status.agent
-    return bool(child.status.conditions) and (agent.rules_version if agent else 1) < version
 
 
 def pod_node(pod: PodState) -> tuple[str]:

@@ -6,13 +6,7 @@ from functools import cached_property
 
 import msgspec
 
-from api.firewall import (
-    GUARD,
-    ClusterFirewall,
-    ClusterFirewallSpec,
-    FirewallRule,
-    NodeFirewallSpec,
-)
+from api.firewall import ClusterFirewall, ClusterFirewallSpec, FirewallRule, NodeFirewallSpec
 from api.meta import Json
 
 _Label = tuple[str, str]
@@ -24,29 +18,16 @@ class _Part:
     def __init__(self, rule: FirewallRule) -> None:
         self.rule = rule
         self.encoded = msgspec.Raw(msgspec.json.encode(rule))
-        self.version = rule.version
-
-
-_GUARD = _Part(GUARD)
 
 
 class Share:
     """What all nodes get that the same selectors select."""
 
-    def __init__(self, spec: NodeFirewallSpec, parts: Sequence[_Part] | None = None) -> None:
+    def __init__(self, spec: NodeFirewallSpec, parts: Sequence[_Part]) -> None:
         self.spec = spec
-        if parts is None:
-            parts = list(map(_Part, spec.rules))
-        self.version = max((part.version for part in parts), default=1)
-        """The oldest version of the rule format that an agent needs."""
-        guard = [_GUARD] if self.version > 1 else []
-        self._encoded = tuple(part.encoded for part in (*parts, *guard))
+        self._encoded = tuple(part.encoded for part in parts)
         self.size = 1 + len(self._encoded) + sum(map(len, self._encoded))
-        """The length of `encoded_rules`."""
-
-    @property
-    def encoded_rules(self) -> msgspec.Raw:
-        return msgspec.Raw(msgspec.json.encode(self._encoded))
+        """The length of the rules in JSON."""
 
     def body(self, node: str) -> Json:
         """Spells out the defaults too: an apply undoes edits only to the fields that it names."""

@@ -86,10 +86,13 @@ class World:
     def has_failed(self, name, at):
         return self._reported(name, at) == "False" or self.is_down(at)
 
+    def planning(self, name):
+        return plan(self.firewall(name), View(self.stores, self.now))
+
     def reconcile(self, name, lose_status=False):
         """With `lose_status`, the leader dies after it has written the children."""
         firewall = self.firewall(name)
-        planned = finish(plan(firewall, View(self.stores, self.now)))
+        planned = finish(self.planning(name))
         if planned.stages is not None:
             self._converge(name, [child for stage in planned.stages for child in stage])
         if lose_status:

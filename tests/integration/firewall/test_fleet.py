@@ -2,7 +2,6 @@
 
 import pytest
 
-from api.firewall import GUARD
 from netsteward.install import agent as agent_install
 from tests.support import released
 from tests.support.contract import conditions
@@ -220,29 +219,6 @@ def test_the_firewalls_selector_is_narrowed_by_a_rules_own(cluster):
     wait_for_rules(cluster, edge=[SSH, WEB], plain=[SSH])
     cluster.patch("Node", "edge", {"metadata": {"labels": {"pool": "gpu"}}})
     wait_for_rules(cluster, plain=[SSH])
-
-
-def test_an_old_agent_keeps_its_rules_until_it_is_upgraded(cluster):
-    add_nodes(cluster, "new", "old")
-    apply(cluster, SSH)
-    wait(cluster)
-    report_as_agent(cluster, "fw-new")
-    report_as_agent(cluster, "fw-old", rulesVersion=None)
-    wait(cluster, "Enforced")
-    apply(cluster, rule("overlay", "Allow", "IPIP"))
-    assert wait(cluster, "Enforced", "False", "AgentTooOld").startswith("on old: ")
-    assert "1 keep their earlier rules" in wait(cluster)
-    held = rules_by_node(cluster)
-    assert held["old"] == [SSH]
-    assert held["new"][0] == rule("overlay", "Allow", "Any", protocolNumber=4)
-    assert held["new"][1]["name"] == GUARD.name
-
-    add_nodes(cluster, "joined")
-    eventually(lambda: "joined" in rules_by_node(cluster))
-    report_as_agent(cluster, "fw-joined", "False", "invalid", rulesVersion=None)
-    wait_for_rules(cluster, **held, joined=[SSH])
-    report_as_agent(cluster, "fw-old")
-    wait_for_rules(cluster, new=held["new"], old=held["new"], joined=[SSH])
 
 
 class Staged:

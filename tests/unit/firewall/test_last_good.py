@@ -1,20 +1,17 @@
 """Last good rules, the limits over all firewalls, and what is held in memory."""
 
 import gc
-import json
 import weakref
 
 import msgspec
 import pytest
 
-from api.firewall import ClusterFirewall, NodeFirewall, NodeFirewallSpec
+from api.firewall import NodeFirewall, NodeFirewallSpec
 from controllers.firewall import fanout
 from controllers.firewall.fanout import DEFAULT_REVISIONS
 from controllers.firewall.limits import FIREWALL_LIMITS, Limit
-from controllers.firewall.shares import Shares
 from manager.kube.store import Store
-from tests.support import released
-from tests.support.firewall import cluster_firewall, node_firewall, rule
+from tests.support.firewall import node_firewall, rule
 from tests.support.fleet import World
 
 SSH, WEB, REST = rule("ssh", ports=[22]), rule("web", ports=[80]), rule("rest")
@@ -139,31 +136,14 @@ def test_a_rule_is_held_once_among_nodes_whose_other_rules_differ_and_then_let_g
     assert held() is None
 
 
-NEWER = [
-    {"sourceSets": ["a"]},
-    {"destinationSets": ["a"]},
-    {"protocol": "VRRP"},
-    {"protocol": "Any", "protocolNumber": 0},
-    {"protocol": "ICMP", "icmpTypes": [8]},
-    {"interfaces": ["cali*"]},
-    {"log": True},
-]
-AS_THE_RELEASED_AGENT = """
-import json, sys, msgspec
-from api.firewall import NodeFirewallSpec, rule_faults
-specs = msgspec.json.decode(sys.argv[1], type=list[NodeFirewallSpec])
-print(json.dumps([list(rule_faults(spec.rules, "rules")) for spec in specs]))
-"""
-
-
-def test_the_released_agent_reads_each_newer_rule_and_finds_it_invalid():
-    def body(fields):
-        firewall = msgspec.convert(cluster_firewall("fw", rule(**fields)), ClusterFirewall)
-        return Shares(firewall).of({}).body("n")
-
-    encoded = msgspec.json.encode([body(fields) for fields in (*NEWER, {"log": False})])
-    *newer, plain = json.loads(released.python("-c", AS_THE_RELEASED_AGENT, encoded.decode()))
-    assert all("needs a newer netsteward agent" in faults[-1] for faults in newer)
-    assert plain == []
-    decoded = msgspec.json.decode(encoded, type=list[NodeFirewallSpec])
-    assert all([each.name for each in spec.rules] == ["block"] for spec in decoded)
+def test_a_stored_child_that_ends_in_the_old_marker_is_not_rewritten():
+    world, overlay = World("a"), rule("overlay", "Allow", "IPIP")
+    settle(world, "fw", overlay)
+    marker = rule(
+        "needs-newer-agent", "Allow", "Any", interfaces=["needs a newer netsteward agent"]
+    )
+    stored = node_firewall("fw-a", "a", overlay | {"protocol": "Any", "protocolNumber": 4}, marker)
+    world.child("fw", "a").spec = msgspec.convert(stored, NodeFirewall).spec
+    world.written.clear()
+    world.reconcile("fw")
+    assert (world.written, names_on(world, "a")) == ([], ["overlay"])

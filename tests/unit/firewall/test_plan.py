@@ -1,24 +1,20 @@
 """The fan-out at sizes that would be slow on an API server."""
 
-from datetime import UTC, datetime
-
 import msgspec
 
-from api.firewall import ClusterFirewall, NodeFirewall
-from api.meta import Node
-from controllers.firewall.fanout import FIREWALLS, NODE_FIREWALLS, plan
-from manager.kube.store import Store, View
-from manager.kube.watch import NODES
+from api.firewall import NodeFirewall
 from manager.pacing import paced
 from manager.runtime.plan import Ready, Stalled
-from tests.support.firewall import cluster_firewall, node, node_firewall, rule
+from tests.support.firewall import node_firewall, rule
+from tests.support.fleet import World
 
 
 def planning(*rules, nodes=5000):
-    firewall = msgspec.convert(cluster_firewall("fw", *rules), ClusterFirewall)
-    known = (msgspec.convert(node(f"n{n:04}", {"zone": str(n % 2)}), Node) for n in range(nodes))
-    stores = {NODES: Store(known), NODE_FIREWALLS: Store(), FIREWALLS: Store([firewall])}
-    return plan(firewall, View(stores, datetime.now(UTC)))
+    world = World()
+    for number in range(nodes):
+        world.put_node(f"n{number:04}", zone=str(number % 2))
+    world.apply("fw", *rules)
+    return world.planning("fw")
 
 
 async def test_a_few_lagging_nodes_are_named_and_all_are_counted():
