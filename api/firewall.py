@@ -1,5 +1,6 @@
 """ClusterFirewall, and the NodeFirewalls that it is fanned out to."""
 
+import hashlib
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,8 @@ NODE_FIREWALL = Kind(
 )
 FINALIZER = "netsteward.dev/firewall"
 ENFORCED = "Enforced"
+BYPASSED = "Bypassed"
+"""A NodeFirewall has this condition while a rule names a port that it cannot close."""
 MAX_RULES = 1000
 MAX_ENTRIES = 20_000
 """Of the longest addresses, this many leave room for a full status in what etcd accepts."""
@@ -257,6 +260,11 @@ class NodeFirewallSpec(Model):
         rules = self.rules[:-1] if self.rules[-1:] == (_GUARD,) else self.rules
         self.rules = _shared_list(tuple(map(shared, rules)))
 
+    def digest(self) -> str:
+        """Names the rules by their content. Every release must arrive at the same name."""
+        content = msgspec.json.encode((self.priority, self.mode, self.rules), order="sorted")
+        return hashlib.sha256(content).hexdigest()[:16]
+
 
 @lru_cache(maxsize=4)
 def _shared_list(rules: tuple[FirewallRule, ...]) -> tuple[FirewallRule, ...]:
@@ -294,6 +302,9 @@ class NodeFirewallStatus(Status):
         tuple[str, ...], Field("Deny and Reject rules that match traffic which a failsafe passes.")
     ] = ()
     agent: Reporter | None = None
+    rules_digest: Annotated[
+        str, Field("A digest of the priority, mode and rules that are in the kernel.", maxLength=64)
+    ] = ""
 
 
 class NodeFirewall(Object):
@@ -303,7 +314,7 @@ class NodeFirewall(Object):
     status: NodeFirewallStatus = msgspec.field(default_factory=NodeFirewallStatus)
 
     def __post_init__(self) -> None:
-        share_text(*self.metadata.owner_references, *self.status.conditions)
+        share_text(*self.metadata.owner_references, self.status, *self.status.conditions)
         if self.status.agent:  # the same in each firewall of a node
             self.status.agent = shared(self.status.agent)
 

@@ -210,9 +210,8 @@ class _Pass:
         if not nodes:
             return Ready("NoMatchingNodes", "no node matches any rule: check the node selectors")
         if self._firewall.spec.rollout:
-            enforced = self._progress.enforced(audit=False)
-            if enforced.status != "True":
-                return Progressing("NotEnforced", enforced.message)
+            if self._progress.counts.enforced < nodes:
+                return Progressing("NotEnforced", self._progress.enforced(audit=False).message)
             return Ready("RolledOut", f"the rules are rolled out to {nodes} node(s)")
         return Ready("FannedOut", f"rules are written for {nodes} node(s)")
 

@@ -51,7 +51,7 @@ class Seat:
     def doubt(self, share: Share) -> Doubt | None:
         """Why the node is not known to enforce this share."""
         if self.child and self.holds(share):
-            return liveness.why_not_enforced(self.child, self.node, self.pods)
+            return liveness.why_not_enforced(self.child, share.digest, self.node, self.pods)
         return liveness.doubt_of_agent(self.child, self.node, self.pods) or liveness.NOT_REPORTED
 
     def member(self, share: Share) -> Member:

@@ -33,20 +33,25 @@ NOT_REPORTED = Doubt(LAGGING, "no agent has reported that the current rules are 
 NODE_DOWN = Doubt("NodeNotReady", "the node is not Ready")
 
 
-def why_not_enforced(child: NodeFirewall, node: NodeState, pods: Store[PodState]) -> Doubt | None:
-    """None if this generation of `child` is known to be in the node's kernel now."""
-    reported = doubt_of_report(child)
+def why_not_enforced(
+    child: NodeFirewall, digest: str, node: NodeState, pods: Store[PodState]
+) -> Doubt | None:
+    """None if the rules of `child`, which have this digest, are known to be in the kernel now."""
+    reported = doubt_of_report(child, digest)
     if reported and reported.reason == FAILING:  # it is often why the pod is not ready
         return reported
     return doubt_of_agent(child, node, pods) or reported
 
 
-def doubt_of_report(child: NodeFirewall) -> Doubt | None:
+def doubt_of_report(child: NodeFirewall, digest: str) -> Doubt | None:
     """Takes the agent's last word at face value."""
     ready = child.status.condition(READY)
     if ready is None or ready.observed_generation != child.metadata.generation:
         return NOT_REPORTED
-    return None if ready.status == "True" else Doubt(FAILING, ready.message)
+    if ready.status != "True":
+        return Doubt(FAILING, ready.message)
+    # Generations repeat after a restore of etcd. An older agent or CRD has no digest.
+    return None if child.status.rules_digest in ("", digest) else NOT_REPORTED
 
 
 def doubt_of_agent(

@@ -3,9 +3,9 @@
 import heapq
 from collections.abc import Collection
 
-from api.firewall import ENFORCED, NodeCounts, NodeFirewall
+from api.firewall import BYPASSED, ENFORCED, NodeCounts, NodeFirewall
 from api.status import Condition
-from controllers.firewall.liveness import FAILING, LAGGING, NOT_REPORTED, Doubt, doubt_of_report
+from controllers.firewall.liveness import FAILING, LAGGING, NOT_REPORTED, Doubt
 
 _NAMED = 5
 
@@ -17,22 +17,24 @@ class Progress:
         self._matched = 0
         self._doubts: dict[str, Doubt] = {}
         self._overridden: set[str] = set()
+        self._bypassed: dict[str, Condition] = {}
         self._any_agent = False
 
     def add(
         self, node: str, child: NodeFirewall | None, *, current: bool, doubt: Doubt | None = None
     ) -> None:
-        """`doubt` is what is known against the node beyond its child's status."""
+        """Counts a node. `doubt` says why it is not known to hold the rules."""
         self._matched += 1
         self._any_agent |= bool(child and child.status.conditions)
         if not current:
             self.outdated.append(node)
-        if not (current and child):
+        if doubt or not (current and child):
             self._doubts[node] = doubt or NOT_REPORTED
-        elif doubt := doubt or doubt_of_report(child):
-            self._doubts[node] = doubt
-        else:
-            self._overridden.update(child.status.overridden_rules)
+            return
+        self._overridden.update(child.status.overridden_rules)
+        bypassed = child.status.condition(BYPASSED)
+        if bypassed and bypassed.observed_generation == child.metadata.generation:
+            self._bypassed[node] = bypassed
 
     @property
     def counts(self) -> NodeCounts:
@@ -43,6 +45,10 @@ class Progress:
             return Condition(ENFORCED, "False", "NoMatchingNodes", "no node matches any rule")
         if self._doubts:
             return Condition(ENFORCED, "False", *self._why_not())
+        if self._bypassed:
+            first = self._bypassed[min(self._bypassed)]
+            message = f"on {some(self._bypassed)}: {first.message}"
+            return Condition(ENFORCED, "False", first.reason, message)
         message = f"the rules are in the kernel of {self._matched} node(s), as their agents report"
         if audit:
             message += ", in Audit mode: nothing is dropped"

@@ -29,6 +29,10 @@ class Share:
         self.size = 1 + len(self._encoded) + sum(map(len, self._encoded))
         """The length of the rules in JSON."""
 
+    @cached_property
+    def digest(self) -> str:
+        return self.spec.digest()
+
     def body(self, node: str) -> Json:
         """Spells out the defaults too: an apply undoes edits only to the fields that it names."""
         spec = self.spec

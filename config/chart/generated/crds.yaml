@@ -1409,6 +1409,10 @@ items:
                         default: 1
                     description: The agent that wrote this status. The status counts only while these
                       facts still hold.
+                  rulesDigest:
+                    type: string
+                    description: A digest of the priority, mode and rules that are in the kernel.
+                    maxLength: 64
                 description: What the node's agent last observed. Ready means that this generation is
                   in the kernel.
                 default:

@@ -29,10 +29,14 @@ async def doubts(
         nodes = await snapshot(client, replace(NODE_STATES, name=node))
         pods = await snapshot(client, replace(AGENT_PODS, fields=node and f"spec.nodeName={node}"))
     except Forbidden:
-        return {each.metadata.name: doubt_of_report(each) or UNSEEN for each in children}
+        return {
+            each.metadata.name: doubt_of_report(each, each.spec.digest()) or UNSEEN
+            for each in children
+        }
     found = {}
     for child in children:
         state = nodes.get(("", child.spec.node_name))
-        if doubt := why_not_enforced(child, state, pods) if state else _NO_NODE:
+        doubt = why_not_enforced(child, child.spec.digest(), state, pods) if state else _NO_NODE
+        if doubt:
             found[child.metadata.name] = doubt
     return found
