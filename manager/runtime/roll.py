@@ -27,6 +27,8 @@ NOT_REPORTING = (
     "or cannot reach the API server"
 )
 _LABELS = "app.kubernetes.io/component=manager"
+SPARE_LABELS = "netsteward.dev/role=manager,app.kubernetes.io/component!=manager"
+"""Selects the pods behind a kube-dns that wants another value for the usual label."""
 _BEHIND_KUBE_DNS = "kube-system"
 
 
@@ -90,7 +92,8 @@ class Roll:
     def pods(self) -> list[Watch[ReplicaPod]]:
         """Beside the Lease, or where they have taken kube-dns over."""
         namespaces = dict.fromkeys((self.key[0], _BEHIND_KUBE_DNS))
-        return [Watch(POD, ReplicaPod, each, labels=_LABELS) for each in namespaces]
+        usual = [Watch(POD, ReplicaPod, each, labels=_LABELS) for each in namespaces]
+        return [*usual, Watch(POD, ReplicaPod, _BEHIND_KUBE_DNS, labels=SPARE_LABELS)]
 
     def reads(self, subjects: Watch[Any]) -> list[Reads[Any]]:
         """For a reconciler whose plan calls `members`. A renewal alone causes no pass."""

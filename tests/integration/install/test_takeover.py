@@ -5,6 +5,8 @@ No pod runs here, so nothing answers. tests/e2e/test_lifecycle.py has the querie
 
 import pytest
 
+from manager.runtime.roll import Roll
+from netsteward.install import DEFAULT_NAMESPACE as HOME
 from tests.support.cluster import running_cluster
 from tests.support.install import manifests
 from tests.support.tools import report, tool
@@ -107,6 +109,17 @@ def test_pods_that_do_not_fit_are_a_no_go(cluster, site, check):
     install(cluster)
     assert "--from-cluster" in failures()[check]
     assert "scale deployment" not in tool("takeover", code=1).stdout
+
+
+@pytest.mark.parametrize("key", ["name", "component"])
+def test_each_replica_is_awaited_once_whichever_of_our_labels_kube_dns_takes(cluster, key):
+    add_kube_dns(cluster, {f"app.kubernetes.io/{key}": "coredns"}, (53, 53), {})
+    install(cluster, "--from-cluster")
+    watches = Roll((HOME, "netsteward-replicas")).pods
+    pods = [
+        pod for it in watches for pod in cluster.list("Pod", it.namespace, labelSelector=it.labels)
+    ]
+    assert [pod["metadata"]["name"] for pod in pods] == ["netsteward-1", "netsteward-2"]
 
 
 def test_an_upgrade_that_forgets_the_takeover_is_refused(cluster):

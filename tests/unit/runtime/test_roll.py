@@ -46,7 +46,7 @@ def test_pods_behind_kube_dns_count_only_for_the_install_that_they_belong_to():
         pods = [pod(name, namespace="kube-system") for name in ("a", "silent")]
         return [each.name for each in ROLL.members_of(entered, pods)]
 
-    assert [each.namespace for each in ROLL.pods] == ["home", "kube-system"]
+    assert {each.namespace for each in ROLL.pods} == {"home", "kube-system"}
     assert names([entry("a", "2")]) == ["a", "silent"]
     assert names([entry("vm", "2")]) == ["vm (pid 7)"]
 
