@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from api.kind import Kind
 from api.meta import Json, Object
@@ -32,6 +33,8 @@ class CustomResource:
     short_names: tuple[str, ...] = ()
     selectable_fields: tuple[str, ...] = ()
     annotations: tuple[tuple[str, str], ...] = ()
+    written_by: Literal["cluster admins", "chosen teams", "every team"] = "cluster admins"
+    """Decides the roles of a namespaced resource. Whoever may view its namespace may read it."""
 
     @cached_property
     def schema(self) -> Json:

@@ -171,7 +171,10 @@ class NetworkEgress(Object):
 
 
 NETWORK_EGRESS_CRD = CustomResource(
-    NETWORK_EGRESS, NetworkEgress, columns=(Column("Router", ".spec.networkRouterRef.name"),)
+    NETWORK_EGRESS,
+    NetworkEgress,
+    columns=(Column("Router", ".spec.networkRouterRef.name"),),
+    written_by="chosen teams",
 )
 
 

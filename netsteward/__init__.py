@@ -5,3 +5,5 @@ For `run`, `wiring` builds the controllers from those flags, and `serve` runs th
 comes. `install` derives the manifests from the same flags, which `roles` declares. `tools` does the
 work of the other commands, and `demo` runs everything on one machine.
 """
+
+__version__ = "0.2.0"

@@ -5,7 +5,7 @@ import pkgutil
 
 import click
 
-from netsteward import commands
+from netsteward import __version__, commands
 
 
 class _Subcommands(click.Group):
@@ -31,6 +31,6 @@ class _Subcommands(click.Group):
         'Completion: eval "$(_NETSTEWARD_COMPLETE=bash_source netsteward)"  # or zsh_source'
     ),
 )
-@click.version_option(package_name="netsteward", message="netsteward %(version)s")
+@click.version_option(__version__, message="netsteward %(version)s")
 def main() -> None:
     """Cluster DNS, egress, node firewalls and node-local DNS for Kubernetes, in one process."""

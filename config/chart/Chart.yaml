@@ -3,5 +3,5 @@ apiVersion: v2
 name: netsteward
 description: Cluster DNS, egress, node firewalls and node-local DNS, in one process
 type: application
-version: '0.1.0'
-appVersion: '0.1.0'
+version: '0.2.0'
+appVersion: '0.2.0'

@@ -64,7 +64,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: manager
-        image: netsteward:0.1.0
+        image: netsteward:0.2.0
         args:
         - run
         ports:

@@ -119,7 +119,7 @@ spec:
             requests: {cpu: 100m, memory: 128Mi}
         # It shares the pod's /etc/resolv.conf, which the client points at NetBird's DNS.
         - name: relay
-          image: netsteward:0.1.0  # the manager's image
+          image: netsteward:0.2.0  # the manager's image
           args:
             - forward
             - --configmap-name=networkrouter-office-forwarder

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.metadata import version
 
+from api.crd import CustomResource
 from api.kind import DAEMON_SET, NAMESPACE, SERVICE_ACCOUNT
 from api.meta import Json
-from netsteward import wiring
+from netsteward import __version__, wiring
 from netsteward.install import DEFAULT_NAMESPACE, admission, failsafe_guard, kube_dns, workload
 from netsteward.install.kube_dns import KubeDns
 from netsteward.install.policy import BINDING, POLICY
-from netsteward.install.rbac import manager_rbac
+from netsteward.install.rbac import manager_rbac, team_roles
 from netsteward.install.workload import NAME
 from netsteward.roles import run
 from netsteward.settings import RunFlags
 
-DEFAULT_IMAGE = f"{NAME}:{version(NAME)}"
+DEFAULT_IMAGE = f"{NAME}:{__version__}"
 
 FIXED_AGENT_FLAGS = (
     *("cleanup", "kubeconfig", "context", "node-name", "state-dir"),
@@ -56,6 +56,7 @@ class Install:
             *self.policies(),
             *self.home(),
             *self.rbac(),
+            *self.team_roles(),
             *self.manager(),
             *agent,
         ]
@@ -63,8 +64,10 @@ class Install:
         return sorted(objects, key=lambda each: each["kind"] not in (POLICY.name, BINDING.name))
 
     def crds(self) -> list[Json]:
-        controllers = wiring.build(self.flags)
-        return _labelled(_kept(crd.definition()) for each in controllers for crd in each.crds)
+        return _labelled(_kept(crd.definition()) for crd in resources(self.flags))
+
+    def team_roles(self) -> list[Json]:
+        return _labelled(role for crd in resources(self.flags) for role in team_roles(crd))
 
     def policies(self) -> list[Json]:
         """Admission checks that no CRD can make."""
@@ -121,6 +124,11 @@ class Install:
     def _arguments(self) -> tuple[str, ...]:
         """The fitted flags stand here as well as in the environment, which older images ignore."""
         return (*_spelled(self._fitted), *self.run_arguments)
+
+
+def resources(flags: RunFlags) -> list[CustomResource]:
+    """Those that the enabled controllers serve."""
+    return [crd for controller in wiring.build(flags) for crd in controller.crds]
 
 
 def _add_arguments(daemon_set: Json, arguments: tuple[str, ...]) -> None:

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ import yaml
 
 from api.meta import Json
 from api.versions import OLDEST
-from netsteward import wiring
+from netsteward import __version__, wiring
 from netsteward.install import DEFAULT_NAMESPACE
-from netsteward.install.bundle import FIXED_AGENT_FLAGS, Install
+from netsteward.install.bundle import FIXED_AGENT_FLAGS, Install, resources
 from netsteward.install.conditions import changed, conditions, flag_name, is_switch, typed_default
 from netsteward.install.rbac import manager_rbac
 from netsteward.install.workload import NAME
@@ -48,7 +47,8 @@ def wanted_files(config: Path) -> dict[str, str]:
             "fixedForAgent": list(FIXED_AGENT_FLAGS),
             "oldest": OLDEST,
         },
-        "crds": {"items": list(_crds(install))},
+        "crds": {"items": list(_of_resources(install, install.crds()))},
+        "teams": {"items": list(_of_resources(install, install.team_roles()))},
         "rights": {"items": list(_rights(install))},
         "policies": {"items": install.policies()},
         "home": {"items": install.home()},
@@ -71,8 +71,8 @@ def _chart() -> Json:
         "name": NAME,
         "description": "Cluster DNS, egress, node firewalls and node-local DNS, in one process",
         "type": "application",
-        "version": version(NAME),
-        "appVersion": version(NAME),
+        "version": __version__,
+        "appVersion": __version__,
     }
 
 
@@ -87,13 +87,14 @@ def _flags(command: click.Command) -> Json:
     }
 
 
-def _crds(install: Install) -> Iterator[Json]:
-    def names(flags: RunFlags) -> list[str]:
-        return [crd.kind.resource for each in wiring.build(flags) for crd in each.crds]
-
-    needed = conditions(install.flags, names)
-    for crd in install.crds():
-        yield {"when": needed[crd["metadata"]["name"]], "object": crd}
+def _of_resources(install: Install, objects: list[Json]) -> Iterator[Json]:
+    """Gives each CRD or team role the conditions under which its resource is served."""
+    needed = conditions(install.flags, lambda flags: [it.kind.resource for it in resources(flags)])
+    for each in objects:
+        resource = each["metadata"]["name"]
+        for rule in each.get("rules", ()):
+            resource = f"{rule['resources'][0]}.{rule['apiGroups'][0]}"
+        yield {"when": needed[resource], "object": each}
 
 
 def _rights(install: Install) -> Iterator[Json]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from api.crd import CustomResource
 from api.meta import Json
 from manager.runtime.declaration import Right
 from manager.runtime.rights import election_rights, rights_of
@@ -10,6 +11,8 @@ from netsteward import wiring
 from netsteward.settings import RunFlags
 
 _GROUP = "rbac.authorization.k8s.io"
+_READ = "get", "list", "watch"
+_WRITE = "create", "update", "patch", "delete", "deletecollection"
 
 
 def manager_rbac(flags: RunFlags, account: str, namespace: str) -> Iterator[Json]:
@@ -20,6 +23,26 @@ def manager_rbac(flags: RunFlags, account: str, namespace: str) -> Iterator[Json
     if flags["leader_elect"] and any(controller.needs_lease for controller in controllers):
         lease = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
         yield from grant(f"{account}-election", election_rights(*lease), account, namespace)
+
+
+def team_roles(crd: CustomResource) -> Iterator[Json]:
+    """ClusterRoles for the users of a namespace. None lets them write a status."""
+    kind = crd.kind
+
+    def role(suffix: str, verbs: tuple[str, ...], part_of: str | None) -> Json:
+        labels = {f"{_GROUP}/aggregate-to-{part_of}": "true"} if part_of else {}
+        return {
+            "apiVersion": f"{_GROUP}/v1",
+            "kind": "ClusterRole",
+            "metadata": {"name": f"netsteward-{kind.name.lower()}-{suffix}", "labels": labels},
+            "rules": _rules([Right(kind, verbs)]),
+        }
+
+    if not kind.namespaced:
+        return
+    yield role("viewer", _READ, "view")
+    if crd.written_by != "cluster admins":
+        yield role("editor", _READ + _WRITE, "edit" if crd.written_by == "every team" else None)
 
 
 def grant(role: str, rights: Iterable[Right], account: str, namespace: str) -> Iterator[Json]:

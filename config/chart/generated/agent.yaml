@@ -196,7 +196,7 @@ items:
         enableServiceLinks: false
         containers:
         - name: agent
-          image: netsteward:0.1.0
+          image: netsteward:0.2.0
           args:
           - agent
           - --node-name=$(NODE_NAME)

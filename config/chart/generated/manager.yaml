@@ -65,7 +65,7 @@ items:
             type: RuntimeDefault
         containers:
         - name: manager
-          image: netsteward:0.1.0
+          image: netsteward:0.2.0
           args:
           - run
           - --dns-lameduck=0

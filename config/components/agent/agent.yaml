@@ -204,7 +204,7 @@ spec:
       enableServiceLinks: false
       containers:
       - name: agent
-        image: netsteward:0.1.0
+        image: netsteward:0.2.0
         args:
         - agent
         - --node-name=$(NODE_NAME)

@@ -1,7 +1,10 @@
 """config/default on a cluster of its own, with a manager under the installed ServiceAccount."""
 
+import contextlib
+
 import pytest
 
+from netsteward.demo.control_plane import KubectlFailed
 from netsteward.demo.process import Process, free_port
 from netsteward.install import DEFAULT_NAMESPACE as HOME
 from tests.support.cluster import Refused
@@ -67,6 +70,35 @@ def test_the_scheduler_spreads_the_replicas_even_onto_a_small_control_plane_node
     finally:
         scheduler.stop()
         cluster.kubectl("delete", "pods,nodes", "--all", f"--namespace={HOME}", "--force")
+
+
+def test_a_team_reads_its_egresses_and_writes_them_once_it_is_given_the_role(cluster, installed):
+    def may(user, verb, *what):
+        with contextlib.suppress(KubectlFailed):
+            return bool(cluster.kubectl("auth", "can-i", verb, *what, f"--as={user}", f"-n{team}"))
+        return False
+
+    def bind(user, role):
+        options = f"--clusterrole={role}", f"--user={user}", f"--namespace={team}"
+        cluster.kubectl("create", "rolebinding", role, *options)
+
+    team, plane = cluster.new_namespace(), cluster.plane
+    bind("ada", "admin")
+    bind("vic", "view")
+    flags = [f"--kubeconfig={plane.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+    flags.append("--controllers=clusterrole-aggregation-controller")
+    aggregator = Process(
+        [plane.bin / "kube-controller-manager", *flags], plane.folder / "roles.log"
+    )
+    try:
+        eventually(lambda: all(may(user, "list", "networkegresses") for user in ("ada", "vic")))
+    finally:
+        aggregator.stop()
+    assert not may("ada", "create", "networkegresses")
+    bind("ada", "netsteward-networkegress-editor")
+    eventually(lambda: may("ada", "create", "networkegresses"))
+    assert not may("ada", "patch", "networkegresses", "--subresource=status")
+    assert not may("ada", "create", "nodelocaldns")
 
 
 def test_every_sample_is_listed():

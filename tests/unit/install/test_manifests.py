@@ -1,10 +1,17 @@
+from dataclasses import replace
+
 import pytest
+import yaml
 from click.testing import CliRunner
 
-from netsteward import wiring
+from api.egress import NETWORK_EGRESS_CRD
+from api.firewall import CLUSTER_FIREWALL_CRD
+from netsteward import __version__, wiring
 from netsteward.cli import main
 from netsteward.commands import run
 from netsteward.install import kustomize
+from netsteward.install.rbac import team_roles
+from tests.support import released
 from tests.support.install import CONFIG, manifests
 
 HOME = "netsteward-system"
@@ -66,7 +73,21 @@ def test_no_tool_deletes_a_crd_in_passing():
 
 def test_each_controller_has_a_role_of_its_own(default):
     wanted = {f"netsteward-{name}" for name in (*wiring.NAMES, "election")}
-    assert names(default, "Role", "ClusterRole") == wanted
+    assert names(default, "RoleBinding", "ClusterRoleBinding") == wanted
+
+
+def test_a_resource_that_every_team_may_write_joins_edit_and_a_cluster_wide_one_has_no_role():
+    _, editor = team_roles(replace(NETWORK_EGRESS_CRD, written_by="every team"))
+    assert editor["metadata"]["labels"] == {"rbac.authorization.k8s.io/aggregate-to-edit": "true"}
+    assert list(team_roles(CLUSTER_FIREWALL_CRD)) == []
+
+
+def test_this_release_has_a_version_and_an_image_of_its_own(default):
+    last = yaml.safe_load((released.tree() / "config/chart/Chart.yaml").read_text())
+    chart = yaml.safe_load((CONFIG / "chart/Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == __version__ != last["version"]
+    assert pod_of(default)["containers"][0]["image"] == f"netsteward:{__version__}"
+    assert CliRunner().invoke(main, ["--version"]).stdout == f"netsteward {__version__}\n"
 
 
 def test_no_right_is_a_wildcard_or_reaches_secrets_or_rbac():
