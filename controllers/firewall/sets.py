@@ -130,7 +130,7 @@ def sets_saved(revision: Revision) -> set[str]:
 
 def missing_set(spec: ClusterFirewallSpec, view: View) -> Outcome | None:
     """Why agents could not load these rules yet, if one of their sets is the cause."""
-    found = {name: view.get(SETS).get(("", name)) for name in spec.sets}
+    found = {name: view[SETS].get(("", name)) for name in spec.sets}
     if absent := [name for name, each in found.items() if each is None]:
         return Waiting("MissingSet", f"there is no AddressSet {some(absent)}: create it")
     if early := [name for name, each in found.items() if each and each.status.addresses is None]:
@@ -140,7 +140,7 @@ def missing_set(spec: ClusterFirewallSpec, view: View) -> Outcome | None:
 
 def set_troubles(spec: ClusterFirewallSpec, view: View) -> Iterator[Outcome]:
     """What a firewall's status says of its sets that work, but need attention."""
-    found = list(filter(None, (view.get(SETS).get(("", name)) for name in spec.sets)))
+    found = list(filter(None, (view[SETS].get(("", name)) for name in spec.sets)))
     if deleted := [each.metadata.name for each in found if each.metadata.deletion_timestamp]:
         message = f"the AddressSet {some(deleted)} is deleted, and stays only while rules name it"
         yield Outcome("SetDeleted", message)

@@ -78,9 +78,9 @@ class View:
     def __getitem__(self, watch: Watch[T]) -> Store[T]:
         return self._stores[watch]
 
-    def get(self, watch: Watch[T]) -> Store[T]:
-        """An empty store if the view was made without this watch."""
-        return self._stores.get(watch, Store())
+    def on_demand(self, watch: Watch[T]) -> Store[T] | None:
+        """The store of an on-demand watch; None until it is listed, and while it fails."""
+        return self._stores.get(watch)
 
 
 def controller_uid(item: Object) -> tuple[str, ...]:

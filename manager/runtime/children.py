@@ -84,10 +84,16 @@ class Children:
     async def converge(
         self, stages: Sequence[Iterable[Child | Keep]], announce: Callable[[int], Awaitable[None]]
     ) -> None:
-        """Applies the stages in order, then prunes. `announce` hears the size of each batch."""
+        """Applies the stages in order, then prunes. `announce` hears the size of each batch.
+
+        A child that cannot be written holds up the later stages. In the last, it holds up nothing.
+        """
         wanted: set[_ChildKey] = set()
         pacer = Pacer()
+        earlier, self._refused = self._refused, {}
         for stage in stages:
+            if self._refused:
+                raise ChildErrors(list(self._refused.values()))
             writes: _Writes = {}
             for child in stage:
                 address = child.watch.kind, child.key
@@ -101,7 +107,7 @@ class Children:
                         writes[address, desired.digest] = partial(self._apply, desired)
                 await pacer.pace()
             await announce(len(writes))
-            await self._run(writes)
+            await self._run(writes, earlier)
 
         deletions: _Writes = {}
         for watch, item in self.existing():
@@ -113,8 +119,9 @@ class Children:
             del self._settled[address]
         self._taken &= wanted
         await announce(len(deletions))
-        await self._run(deletions)
-        self._refused.clear()
+        await self._run(deletions, earlier)
+        if self._refused:
+            raise ChildErrors(list(self._refused.values()))
 
     def take_summary(self) -> str:
         """What was written since the last call, such as `applied 3 NodeFirewall`."""
@@ -220,14 +227,12 @@ class Children:
                 self._informers[watch].forget(seen)
             self._changes["deleted", watch.kind.name] += 1
 
-    async def _run(self, writes: _Writes) -> None:
+    async def _run(self, writes: _Writes, earlier: Mapping[_Job, KubeError]) -> None:
         """Makes every write that can be made, so that refused children hold up no other.
 
-        A write that was refused before comes last, and only a few of those are tried each time.
+        A write that was refused `earlier` comes last, and only a few of those are tried each time.
         """
-        if not writes:
-            return
-        refused = self._refused = {job: why for job, why in self._refused.items() if job in writes}
+        refused = {job: why for job, why in earlier.items() if job in writes}
         remaining = iter([*(job for job in writes if job not in refused), *refused])
         setbacks = 0
 
@@ -247,8 +252,7 @@ class Children:
         async with asyncio.TaskGroup() as workers:
             for _ in range(min(CONCURRENCY, len(writes))):
                 workers.create_task(work())
-        if refused:
-            raise ChildErrors(list(refused.values()))
+        self._refused |= refused
 
 
 def _spec_of(reply: bytes) -> object:

@@ -46,6 +46,8 @@ class Reads(Generic[T]):
     """For an update: fewer subjects, from what differs between old and new. None asks `affects`."""
     delay: float = 0.0
     """Seconds for which changes are gathered into one pass."""
+    on_demand: bool = False
+    """Watched only while a plan `demands` it, and then only for the subjects of such plans."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ class Reconciler(Generic[S]):
 
     @property
     def watches(self) -> list[Watch[Any]]:
-        others = [*(owned.watch for owned in self.owns), *(read.watch for read in self.reads)]
+        """The watches that run all the time."""
+        reads = [read for read in self.reads if not read.on_demand]
+        others = [*(owned.watch for owned in self.owns), *(read.watch for read in reads)]
         return list(dict.fromkeys([self.subject, *others]))
 
 

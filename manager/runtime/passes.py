@@ -18,6 +18,7 @@ from manager.pacing import paced
 from manager.runtime.children import ChildErrors, Children, NameTaken
 from manager.runtime.conditions import has_status, inventory_of, next_status
 from manager.runtime.declaration import Context, Reconciler, S
+from manager.runtime.demands import Demands
 from manager.runtime.finalizers import Finalizers
 from manager.runtime.plan import Failed, Outcome, Plan, Progressing, Stalled
 from manager.runtime.status_writer import StatusWriter
@@ -34,7 +35,9 @@ class Passes(Generic[S]):
         reconciler: Reconciler[S],
         context: Context,
         informers: Mapping[Watch[Any], Informer[Any]],
+        demands: Demands,
     ) -> None:
+        self._demands = demands
         self._reconciler = reconciler
         self._context = context
         self._kind = reconciler.subject.kind
@@ -48,7 +51,7 @@ class Passes(Generic[S]):
         self.finalizers = Finalizers(reconciler.finalizer, self._subjects, context.client)
 
     def view(self) -> View:
-        return View(self._stores, datetime.now(UTC))
+        return View(self._stores | self._demands.stores(), datetime.now(UTC))
 
     async def run(self, key: Key, failures: int) -> Plan | None:
         """The plan with its true outcome, or None where there was nothing to plan."""

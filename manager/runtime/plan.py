@@ -70,7 +70,8 @@ class Plan:
     """What status says once the children are in place."""
     stages: Sequence[Iterable[Child | Keep]] | None = None
     """Every child. A stage is applied concurrently, and only after the one before it succeeded;
-    then owned objects that no stage names are deleted. None leaves all children as they are.
+    with the last stage, whether or not all of it succeeds, owned objects that no stage names are
+    deleted. None leaves all children as they are.
     A large stage should be a generator, which the runtime drains in slices."""
     status: Status | None = None
     """The kind's own status fields. None keeps them."""
@@ -82,6 +83,8 @@ class Plan:
     """Write no status at all, because another controller would only write it back."""
     again_after: float | None = None
     """Seconds after which to plan again, though nothing changed."""
+    demands: Sequence[Watch[Any]] = ()
+    """The on-demand `Reads` to watch until the next plan, which follows once they are listed."""
 
 
 Planning = Generator[None, None, Plan]

@@ -14,6 +14,7 @@ from manager.kube.errors import KubeError
 from manager.kube.informer import Handler, Informer
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Context, Owns, Reads, Reconciler, S
+from manager.runtime.demands import Demands
 from manager.runtime.passes import Passes
 from manager.runtime.plan import Failed
 from manager.runtime.queue import WorkQueue
@@ -39,12 +40,13 @@ class ReconcileLoop(Generic[S]):
         self._reconciler = reconciler
         self._context = context
         self._informers: dict[Watch[Any], Informer[Any]] = {}
+        self._demands = Demands(context.informers, self._demanded_changed, self._plan_again)
         ERRORS.labels(reconciler.name)
         for result in ("success", "error", "requeue_after"):
             TOTAL.labels(reconciler.name, result)
 
     def problem(self) -> str | None:
-        for watch, informer in self._informers.items():
+        for watch, informer in (self._informers | self._demands.running).items():
             if informer.problem:
                 return f"{watch}: {informer.problem}"
         return None
@@ -58,9 +60,10 @@ class ReconcileLoop(Generic[S]):
             }
             for informer in self._informers.values():
                 await informer.synced.wait()
-            self._passes = Passes(reconciler, self._context, self._informers)
             self._queue: WorkQueue[Key] = WorkQueue(reconciler.name, tenant_of=_namespace)
             stack.callback(self._queue.close)
+            stack.callback(self._demands.close)
+            self._passes = Passes(reconciler, self._context, self._informers, self._demands)
             for watch, handler in self._handlers():
                 stack.enter_context(self._informers[watch].subscribed(handler))
             for key in self._informers[reconciler.subject].store.all_keys():
@@ -74,10 +77,11 @@ class ReconcileLoop(Generic[S]):
 
     def _handlers(self) -> list[tuple[Watch[Any], Handler[Any]]]:
         reconciler = self._reconciler
+        reads = [read for read in reconciler.reads if not read.on_demand]
         return [
             (reconciler.subject, self._subject_changed),
             *((owned.watch, partial(self._child_changed, owned)) for owned in reconciler.owns),
-            *((read.watch, partial(self._input_changed, read)) for read in reconciler.reads),
+            *((read.watch, partial(self._input_changed, read)) for read in reads),
         ]
 
     def _subject_changed(self, old: S | None, new: S | None) -> None:
@@ -101,11 +105,21 @@ class ReconcileLoop(Generic[S]):
             else:
                 self._queue.add(key)
 
+    def _plan_again(self, key: Key) -> None:
+        self._queue.add(key)
+
+    def _demanded_changed(self, watch: Watch[Any], old: Any, new: Any) -> None:
+        for read in self._reconciler.reads:
+            if read.on_demand and read.watch == watch:
+                self._input_changed(read, old, new)
+
     def _input_changed(self, read: Reads[Any], old: Any, new: Any) -> None:
         view = self._passes.view()
         keys = read.narrow(old, new, view) if read.narrow and old and new else None
         if keys is None:
             keys = [key for item in filter(None, (old, new)) for key in read.affects(item, view)]
+        if read.on_demand:
+            keys = self._demands.subjects_of(read.watch).intersection(keys)
         for key in keys:
             if read.delay:
                 self._queue.add_after(key, read.delay)
@@ -137,6 +151,7 @@ class ReconcileLoop(Generic[S]):
                 exc_info=not isinstance(error, KubeError),
             )
             return "error"
+        self._demands.update(key, plan.demands if plan else ())
         if plan is not None and isinstance(plan.outcome, Failed):
             return "error"
         if plan is not None and plan.again_after is not None:

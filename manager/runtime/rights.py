@@ -38,6 +38,7 @@ def _watch_right(watch: Watch[Any]) -> Right:
 def _reconciler_rights(reconciler: Reconciler[Any]) -> Iterator[Right]:
     subject = reconciler.subject
     yield from map(_watch_right, reconciler.watches)
+    yield from (_watch_right(read.watch) for read in reconciler.reads if read.on_demand)
     yield events_right(subject)
     if has_status(subject.type):
         yield Right(subject.kind, ("update",), subject.namespace, subresource="status")

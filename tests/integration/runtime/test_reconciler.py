@@ -5,13 +5,14 @@ import contextlib
 
 import msgspec
 import pytest
+from prometheus_client import REGISTRY
 
 from api.crd import CustomResource
 from api.kind import CONFIG_MAP, SERVICE, Kind
 from api.meta import Model, Object
 from api.status import InventoryStatus
 from manager.kube.watch import Watch
-from manager.runtime.declaration import Controller, Owns, Reconciler, Task
+from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, Task, every
 from manager.runtime.manager import Manager, Options
 from manager.runtime.plan import Child, Plan, Ready
 from tests.support.cluster import Refused
@@ -55,6 +56,7 @@ class Boxes:
         self.items = Watch(CONFIG_MAP, Item, namespace, labels="boxed")
         self.crashing = Crashing()
         self.passes = 0
+        self.reads = []
 
     def plan(self, box, _):
         self.passes += 1
@@ -70,7 +72,7 @@ class Boxes:
     @contextlib.asynccontextmanager
     async def running(self, connection):
         subject = Watch(BOX, Box, self.namespace)
-        reconciler = Reconciler("box", subject, self.plan, [Owns(self.items)])
+        reconciler = Reconciler("box", subject, self.plan, [Owns(self.items)], self.reads)
         controllers = [Controller("box", [reconciler]), Controller("crash", tasks=[self.crashing])]
         stop = asyncio.Event()
         manager = asyncio.create_task(Manager(controllers, connection, Options()).run(stop))
@@ -181,6 +183,49 @@ async def test_a_failed_stage_holds_back_the_next_but_not_its_siblings(boxes, pr
     proxy.heal()
     await boxes.reach("Packed")
     assert boxes.contents() == {"a": "1", "b": "1", "c": "1"}
+
+
+async def test_a_refused_child_holds_up_pruning_only_from_an_earlier_stage(boxes, proxy):
+    boxes.put(["old"])
+    await boxes.reach("Packed")
+    proxy.inject("PATCH .*/configmaps/bad", status=403)
+    boxes.put(["bad"], ["new"])
+    await boxes.reach("Forbidden")
+    assert boxes.contents() == {"old": "1"}
+    boxes.put(["new"], ["bad"])
+    await boxes.reach("Forbidden")
+    assert boxes.contents() == {"new": "1"}
+
+
+async def test_an_on_demand_watch_runs_only_while_a_plan_asks_for_it(
+    cluster, namespace, client, proxy
+):
+    def plan(box, view):
+        seen[box.metadata.name].append(view.on_demand(notes) and view[notes].all_keys())
+        return Plan(Ready("Packed", "packed"), demands=[notes] if box.spec.value == "ask" else [])
+
+    def add_note(name):
+        metadata = {"name": name, "namespace": namespace, "labels": {"note": ""}}
+        cluster.create({**CONFIG_MAP.type_meta, "metadata": metadata})
+
+    seen = {"box": [], "other": []}
+    notes, boxes = Watch(CONFIG_MAP, Item, namespace, labels="note"), Boxes(cluster, namespace)
+    boxes.plan = plan
+    boxes.reads = [Reads(notes, every(Watch(BOX, Box, namespace)), on_demand=True)]
+    cluster.install_crds([CustomResource(BOX, Box).definition()])
+    add_note("a")
+    async with boxes.running(client.connection):
+        boxes.put(name="other")
+        await boxes.reach("Packed", "other")
+        assert not proxy.seen("GET .*labelSelector=note")
+        boxes.put(value="ask")
+        await soon(lambda: [(namespace, "a")] in seen["box"])
+        add_note("b")
+        await soon(lambda: len(seen["box"][-1]) == 2)
+        assert not any(seen["other"])
+        cluster.delete("Box", "box", namespace)
+        labels = {"watch": str(notes)}
+        await soon(lambda: REGISTRY.get_sample_value("netsteward_watch_objects", labels) is None)
 
 
 async def test_a_failed_prune_stays_on_record_and_is_retried(boxes, proxy):
