@@ -6,7 +6,7 @@ that a client may well have asked for as they are. No I/O.
 
 from collections.abc import Sequence
 
-from dataplane.dns.message.names import MAX_NAME, ROOT, Name, child, parent
+from dataplane.dns.message.names import MAX_NAME, ROOT, Name, child, lineage, parent
 from dataplane.dns.message.records import AAAA, NXDOMAIN, A
 from dataplane.dns.policy.step import Policy
 from dataplane.dns.request import Asker, Request, Search
@@ -40,6 +40,15 @@ class Autopath:
         if self._policy.treats_families_apart((name, *names), asker):
             return None
         return Search(names, denial)
+
+    def depends_on_client(self, name: Name, type_: int) -> bool:
+        """Whether the step may search from this name for the pods of some namespace."""
+        if self.on and name.endswith(self._services):
+            for above in lineage(name):
+                if parent(above) == self._services and above in self._authority.names:
+                    namespace = above[1 : 1 + above[0]].decode()
+                    return self.may_search(name, type_, Asker(namespace, searches=True))
+        return False
 
     def may_search(self, name: Name, type_: int, asker: Asker) -> bool:
         """Whether this looks like the first query of a search for a name with dots in it."""

@@ -17,6 +17,7 @@ from dataplane.dns.message.names import MAX_LABEL, MAX_NAME
 from dataplane.dns.message.records import ANY, EXISTS
 from dataplane.dns.message.template import Template
 from dataplane.dns.message.wire import AD, MAX_UDP_SIZE, RCODE, TC, parse_query, reply_opt
+from dataplane.dns.node_cache import KEY_HEADER
 from dataplane.dns.pipeline import Pipeline
 from dataplane.dns.request import Forward, Reason
 from dataplane.dns.resolver import Resolver
@@ -227,6 +228,8 @@ class FastPath:
         return self._no_name if offset == domain_at else None
 
     def _learn(self, packet: bytes, end: int) -> Form | None:
+        if KEY_HEADER in packet:  # the responder finds its client, and brings it back without that
+            return None
         query = parse_query(packet, self.udp_size)
         if query is None or query.rejection or len(query.name) != end - 12:
             return None
@@ -245,7 +248,7 @@ class FastPath:
             dnssec_ok=query.dnssec_ok,
         )
         # Otherwise the bytes that name the form do not prove the rest of a packet well formed.
-        if query.options <= 1 and packet[6:12] == int(query.edns).to_bytes(6):
+        if len(query.options) <= 1 and packet[6:12] == int(query.edns).to_bytes(6):
             if len(self._forms) >= _MAX_FORMS:
                 self._forms.clear()
             self._forms[packet[2:12] + packet[end : end + _FORM_BYTES]] = form

@@ -3,6 +3,7 @@
 import msgspec
 
 from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.records import IN, Answer
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.message.template import Template
@@ -29,6 +30,7 @@ class Remembered(msgspec.Struct, gc=False):
     """Of the pipeline, when it began to work on the answer."""
     until: float
     """When the TTL of an upstream's record in it next counts down."""
+    depends_on_client: bool
 
 
 class Memory(dict[tuple[bytes, Asker], Remembered]):
@@ -37,18 +39,22 @@ class Memory(dict[tuple[bytes, Asker], Remembered]):
     _size = 0
 
     def keep(self, request: Request, answer: Answer, version: int, until: float) -> None:
-        question = request.question
+        question, trail = request.question, request.trail
         if answer.cause is not None or (template := _compiled(request, answer)) is None:
             return
-        key = question.name + key_suffix(question.type, question.flags, question.dnssec_ok)
+        key = key_of(question)
         if (old := self.pop((key, request.asker), None)) is not None:
             self._size -= _size(key, old)
-        entry = Remembered(template, tuple(request.trail.rules), version, until)
+        entry = Remembered(template, tuple(trail.rules), version, until, trail.depends_on_client)
         if self._size + _size(key, entry) > _CAPACITY:
             self.clear()
             self._size = 0
         self[key, request.asker] = entry
         self._size += _size(key, entry)
+
+
+def key_of(question: Question) -> bytes:
+    return question.name + key_suffix(question.type, question.flags, question.dnssec_ok)
 
 
 def _size(key: bytes, entry: Remembered) -> int:

@@ -92,7 +92,16 @@ class Pipeline:
             return False
         return self._authority.complete and not self._authority.has(name)
 
+    def depends_on_client(self, question: Question) -> bool:
+        """Whether the steps can decide this name differently for two clients."""
+        name, type_ = question.name, question.type
+        return self.askers.matter and (
+            self.policy.depends_on_client(name, type_)
+            or self.autopath.depends_on_client(name, type_)
+        )
+
     def decide(self, request: Request) -> Decision:
+        request.trail.depends_on_client |= self.depends_on_client(request.question)
         for step in self.steps:
             if (decision := step.decide(request)) is not None:
                 request.trail.decisions.append((request.question.name, step, decision))
@@ -139,6 +148,7 @@ class Pipeline:
         while request.question.type not in (CNAME, ANY) and (alias := theirs.pop(name, None)):
             passed.append(alias)
             onward = request.about(name := alias.data.lower())
+            request.trail.depends_on_client |= self.depends_on_client(onward.question)
             elsewhere = by_domain and self._route_for(name) is not route
             if elsewhere or self.decide(replace(onward, trail=Trail())) != decision:
                 return _behind(passed, (yield from self._resolve(onward, behind_alias=True)))

@@ -75,6 +75,8 @@ class Trail(msgspec.Struct, gc=False):
     rules: list[Reason] = []
     response: Response | None = None
     """The last one from an upstream, or from the cache."""
+    depends_on_client: bool = False
+    """Whether another client could get another answer."""
 
     @property
     def upstream(self) -> str:

@@ -10,6 +10,7 @@ from dataplane.dns.identity import identify
 from dataplane.dns.message.records import REFUSED, Answer, Cause
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Query, encode_reply
+from dataplane.dns.node_cache import NodeCaches
 from dataplane.dns.pipeline import Pipeline
 from dataplane.dns.request import Decision, Forward, Request, Search, Trail
 from dataplane.dns.zone.authority import Authority
@@ -21,6 +22,7 @@ SEARCH_SECONDS = 1.0
 class Resolver:
     def __init__(self, authority: Authority, forwarder: Forwarder) -> None:
         self.pipeline = Pipeline(authority, forwarder.route_for)
+        self.node_caches = NodeCaches(self.pipeline.askers)
         self.forwarder = forwarder
         self.host_name = b""
         """Told to whoever asks which replica this is, unless it is empty."""

@@ -5,8 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from dataplane.dns.fastpath import FastPath
+from dataplane.dns.forward.exchange import Question
+from dataplane.dns.memory import key_of
+from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS
-from dataplane.dns.message.wire import RCODE, parse_query
+from dataplane.dns.message.wire import RCODE, Query, parse_query
+from dataplane.dns.node_cache import has_key, uncacheable, without_options
 from dataplane.dns.observers import Finished, Observer, log_query
 from dataplane.dns.request import Trail
 from dataplane.dns.resolver import Resolver
@@ -61,10 +65,16 @@ class Responder:
         if query is None:
             self.tally.ignored += 1
             return False
+        sender, is_cached = source, bool(query.options) and has_key(query)
+        if is_cached:
+            source = self.resolver.node_caches.client_of(query, sender)
+            if (reply := self._at_once_for_node_cache(query, received_at, source)) is not None:
+                client.send(reply)
+                return True
         trail, waited = Trail(), False
 
         def send(reply: bytes) -> None:
-            client.send(reply)
+            client.send(uncacheable(reply) if is_cached and trail.depends_on_client else reply)
             rcode = BADVERS if query.rejection == BADVERS else reply[3] & RCODE
             seconds = time.monotonic() - received_at
             self.tally.responses[rcode] += 1
@@ -76,12 +86,27 @@ class Responder:
                 for observer in self.observers:
                     observer(finished)
                 if self.log_queries and not query.rejection:
-                    log_query(finished, client.address)
+                    log_query(
+                        finished, client.address if source == sender else show_address(source)
+                    )
 
         self.tally.requests[counted_type(query.type)] += 1
         self.resolver.respond(query, self._tcp, send, source, trail)
         waited = True
         return True
+
+    def _at_once_for_node_cache(self, query: Query, received_at: float, pod: bytes) -> bytes | None:
+        now, pipeline = time.monotonic(), self.resolver.pipeline
+        if query.rejection or (reply := self.at_once(without_options(query), now, pod)) is None:
+            return None
+        self.tally.durations.observe(now - received_at)
+        if not pipeline.askers.matter:
+            return reply
+        question = Question(query.name, query.type, query.flags, query.dnssec_ok)
+        remembered = pipeline.memory.get((key_of(question), pipeline.askers[pod]))
+        if pipeline.depends_on_client(question) or (remembered and remembered.depends_on_client):
+            return uncacheable(reply)
+        return reply
 
     def _one_by_one(
         self, packets: list[bytes], now: float, read_sources: Callable[[], list[bytes]]

@@ -8,6 +8,7 @@ from typing import cast
 from dataplane.dns.forward.exchange import show
 from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
+from dataplane.dns.node_cache import KEY_HEADER
 from dataplane.dns.turns import TURN_SECONDS, Turns
 
 MAX_CONNECTIONS = 1000
@@ -58,6 +59,13 @@ class Connections:
             theirs = self._of_client[connection.source]
             theirs[connection] = theirs.pop(connection)
 
+    def reassign(self, connection: "Connection", client: bytes) -> None:
+        """Counts the connection, and its turns, for another client from now on."""
+        if client != connection.source and connection in self.active_at:
+            self.remove(connection)
+            connection.source = client
+            self.admit(connection)
+
     def remove(self, connection: "Connection") -> None:
         if self.active_at.pop(connection, None) is not None:
             del self._of_client[connection.source][connection]
@@ -107,8 +115,9 @@ class Connection(asyncio.Protocol):
 
     def __init__(self, responder: Responder, connections: Connections) -> None:
         self.source = b""
-        """The client's packed address."""
+        """The client's packed address. Of a node cache, that of the pod for which it last asked."""
         self._responder = responder
+        self._node_caches = responder.resolver.node_caches
         self._connections = connections
         self._buffer = bytearray()
         self._unanswered = 0
@@ -132,7 +141,7 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._peer = transport.get_extra_info("peername") or ("", 0)
-        self.source = packed_host(self._peer)
+        self.source = self._host = packed_host(self._peer)
         self._connections.admit(self)
 
     def connection_lost(self, _: Exception | None) -> None:
@@ -145,6 +154,9 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
+        if self._node_caches.keys and KEY_HEADER in self._buffer and self._has_query():
+            packet = bytes(self._buffer[2 : 2 + int.from_bytes(self._buffer[:2])])
+            self._connections.reassign(self, self._node_caches.sender_of(packet, self._host))
         self._serve_in_turn()
         if self._scheduled and self._reading and len(self._buffer) > _READ_AHEAD:
             self._reading = False
@@ -208,12 +220,12 @@ class Connection(asyncio.Protocol):
             packet = bytes(buffer[2:end])
             del buffer[:end]
             taken += 1
-            if (reply := responder.at_once(packet, now, self.source)) is not None:
+            if (reply := responder.at_once(packet, now, self._host)) is not None:
                 replies += len(reply).to_bytes(2) + reply
                 at_once += 1
             else:
                 self._unanswered += 1
-                if not responder.in_general(packet, self, now, self.source):
+                if not responder.in_general(packet, self, now, self._host):
                     self._unanswered -= 1
             if len(replies) > _BYTES_PER_TURN or time.monotonic() > now + _SLICE_SECONDS:
                 break

@@ -36,6 +36,7 @@ class UdpListener:
         self._outbox: list[tuple[Any, bytes]] = []
         self._loop = asyncio.get_running_loop()
         self._responder = responder
+        self._sender_of = responder.resolver.node_caches.sender_of
         self._express = None if responder.log_queries else Express(responder)
         self._turns = turns or Turns(limits_reached)
 
@@ -83,14 +84,14 @@ class UdpListener:
 
     def _in_turn(self, packet: bytes, client: "_Client", received_at: float, source: bytes) -> None:
         job = partial(self._responder.in_general, packet, client, received_at, source)
-        self._turns.run(source, job, len(packet) + _PACKET_OVERHEAD)
+        self._turns.run(self._sender_of(packet, source), job, len(packet) + _PACKET_OVERHEAD)
 
     def _sort_backlog(self, now: float) -> None:
         datagrams = self.datagrams
         while time.monotonic() < now + _SORTING_SECONDS and (packets := datagrams.receive()):
             by_source = defaultdict(list)
             for position, source in enumerate(datagrams.sources()):
-                by_source[source].append(position)
+                by_source[self._sender_of(packets[position], source)].append(position)
             for source, positions in by_source.items():
                 theirs = [packets[position] for position in positions]
                 peers = list(map(datagrams.peer, positions))

@@ -56,7 +56,8 @@ class Query(msgspec.Struct, gc=False):
     name: Name = ROOT
     type: int = 0
     edns: bool = False
-    options: int = 0
+    options: Sequence[tuple[int, bytes]] = ()
+    """The code and the value of each EDNS option."""
     dnssec_ok: bool = False
     udp_size: int = MIN_UDP_SIZE
     rejection: int = NOERROR
@@ -140,19 +141,20 @@ def _read_records(query: Query, packet: bytes, offset: int, before: int, additio
             if ttl >> 16 & 0xFF:
                 query.rejection = BADVERS
             else:
-                query.options = _count_options(packet, offset - length, offset)
+                query.options = _read_options(packet, offset - length, offset)
     if offset != len(packet):
         raise Malformed
 
 
-def _count_options(packet: bytes, offset: int, end: int) -> int:
-    count = 0
+def _read_options(packet: bytes, offset: int, end: int) -> list[tuple[int, bytes]]:
+    options = []
     while offset < end:
-        offset += PAIR.size + PAIR.unpack_from(packet, offset)[1]
-        count += 1
+        code, length = PAIR.unpack_from(packet, offset)
+        offset += PAIR.size + length
+        options.append((code, packet[offset - length : offset]))
     if offset != end:
         raise Malformed
-    return count
+    return options
 
 
 def opt_record(size: int, dnssec_ok: bool, rcode: int = 0, cause: Cause | None = None) -> bytes:

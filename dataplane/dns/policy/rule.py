@@ -61,11 +61,12 @@ class Match:
             and closest(name, self.except_domains) is None
         )
 
-    def fits(self, type_: int, asker: Asker) -> bool:
-        return (
-            (not self.types or type_ in self.types)
-            and type_ not in self.except_types
-            and (not self.namespaces or asker.namespace in self.namespaces)
+    def fits(self, type_: int, asker: Asker | None) -> bool:
+        """Without an asker, whether it fits some client."""
+        if (self.types and type_ not in self.types) or type_ in self.except_types:
+            return False
+        return asker is None or (
+            (not self.namespaces or asker.namespace in self.namespaces)
             and (not self.sources or self.sources in asker.within)
             and not (
                 self.except_sources and (asker.is_server or self.except_sources in asker.within)

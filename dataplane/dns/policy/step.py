@@ -55,7 +55,7 @@ class Policy:
                 return decision
         return None
 
-    def fitting(self, name: Name, type_: int, asker: Asker) -> Iterator[Rule]:
+    def fitting(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:
         for rule in self.rules_of(name):
             if not rule.match.fits(type_, asker):
                 continue
@@ -64,6 +64,10 @@ class Policy:
             if isinstance(rule.action, Translate) and type_ != AAAA:
                 continue
             yield rule
+
+    def depends_on_client(self, name: Name, type_: int) -> bool:
+        """Whether a rule takes this query from some clients only."""
+        return any(rule.match.depends_on_client for rule in self.fitting(name, type_, None))
 
     def treats_families_apart(self, path: Sequence[Name], asker: Asker) -> bool:
         """Whether searches for A and for AAAA could end at different names of the path."""

@@ -1,0 +1,96 @@
+"""Queries that a node cache sends for a pod, and the replies that it must not keep. No I/O.
+
+The cache adds two EDNS options: the pod's address as a client subnet (RFC 7871), and a key that
+only the nodes are given. A source address alone cannot prove that a node asks. A node's queries
+come from bridge and tunnel addresses that no API lists, and kube-proxy can masquerade a pod's own
+query to the same ones.
+"""
+
+from collections.abc import Mapping, Set
+
+from dataplane.dns.askers import Askers
+from dataplane.dns.message.names import ROOT
+from dataplane.dns.message.records import NOERROR, NOTIMP, OPT, SERVFAIL, SOA
+from dataplane.dns.message.template import denial_body
+from dataplane.dns.message.wire import (
+    FIELDS,
+    HEADER,
+    PAIR,
+    RCODE,
+    TC,
+    Query,
+    opt_record,
+    parse_query,
+    read_name,
+)
+from dataplane.dns.policy.actions import made_up_soa
+
+KEY_OPTION = 0xFDF3  # for local use (RFC 6891 9)
+KEY_BYTES = 16
+KEY_HEADER = PAIR.pack(KEY_OPTION, KEY_BYTES)
+"""A packet without these bytes is not from a node cache."""
+
+_SUBNET_OPTION = 8
+_WHOLE_ADDRESS = {4: b"\0\1\x20\0", 16: b"\0\2\x80\0"}  # family, prefix length, scope
+_SOA_FOR_NO_TIME = denial_body(made_up_soa(ROOT, 0))
+
+
+class NodeCaches:
+    def __init__(self, askers: Askers) -> None:
+        self.keys: Mapping[bytes, Set[bytes]] = {}
+        """The keys that count, each with the addresses on which its caches listen."""
+        self._askers = askers
+
+    def client_of(self, query: Query, source: bytes) -> bytes:
+        """The address that a node cache has passed on, or else the source."""
+        # Of several options with one code, the cache overwrites only the first.
+        options = dict(reversed(query.options))
+        listening = self.keys.get(options.get(KEY_OPTION, b""))
+        subnet = options.get(_SUBNET_OPTION, b"")
+        address = subnet[4:]
+        if listening is None or subnet[:4] != _WHOLE_ADDRESS.get(len(address)):
+            return source
+        is_from_pod = bool(self._askers[source].namespace)  # which has got hold of the key
+        # On the node's own network, a client asks from the address that it asks.
+        return source if is_from_pod or address in listening else address
+
+    def sender_of(self, packet: bytes, source: bytes) -> bytes:
+        """`client_of`, for a packet that has not been read yet."""
+        query = parse_query(packet) if self.keys and KEY_HEADER in packet else None
+        return self.client_of(query, source) if query else source
+
+
+def has_key(query: Query) -> bool:
+    """Whether a node cache may keep the reply. That is so even if the key is not known here."""
+    return any(code == KEY_OPTION for code, _ in query.options)
+
+
+def without_options(query: Query) -> bytes:
+    header = HEADER.pack(query.id, query.flags, 1, 0, 0, 1)
+    return header + query.question + opt_record(query.udp_size, query.dnssec_ok)
+
+
+def uncacheable(reply: bytes) -> bytes:
+    """The same reply, in a form that a node cache hands on but does not keep.
+
+    It obeys a TTL of 0. But it keeps a failure for 5 s unless that is truncated, and an empty
+    answer unless that has an SOA.
+    """
+    id_, flags, _, answers, authority, additional = HEADER.unpack_from(reply)
+    if flags & RCODE in (SERVFAIL, NOTIMP):
+        return PAIR.pack(id_, flags | TC) + reply[PAIR.size :]
+    changed, has_soa, opt = bytearray(reply), False, b""
+    offset = question_end = read_name(reply, HEADER.size)[1] + PAIR.size
+    for position in range(answers + authority + additional):
+        start, offset = offset, read_name(reply, offset)[1]
+        type_, class_, _, length = FIELDS.unpack_from(reply, offset)
+        if type_ == OPT:
+            opt = reply[start:]
+            break
+        FIELDS.pack_into(changed, offset, type_, class_, 0, length)
+        has_soa |= type_ == SOA and position < answers + authority
+        offset += FIELDS.size + length
+    if flags & RCODE != NOERROR or answers or has_soa:
+        return bytes(changed)
+    header = HEADER.pack(id_, flags, 1, 0, 1, bool(opt))
+    return header + reply[HEADER.size : question_end] + _SOA_FOR_NO_TIME + opt
