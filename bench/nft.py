@@ -17,7 +17,7 @@ from api.firewall import NODE_FIREWALL_CRD
 from bench import rows
 from bench.fanout import fresh_cluster, quietly
 from bench.report import Report, cpu_seconds, memory_mib
-from dataplane.nft import kernel, render
+from dataplane.nft import changes, kernel, render
 from dataplane.nft.failsafes import Failsafes
 from tests.e2e.firewall.agent import Agent, api_on_the_outside
 from tests.e2e.firewall.edge import Edge
@@ -57,8 +57,8 @@ def load(report):
             for _ in range(ROUNDS):  # all but the first replace a table of this size
                 started = time.monotonic()
                 section = render.section(render.section_key("large"), firewall("large", *rules))
-                commands = render.transaction(render.table([section], Failsafes()), {})
-                asyncio.run(kernel.commit(commands))
+                messages = changes.replacement(render.table([section], Failsafes()), {})
+                asyncio.run(kernel.commit(messages))
                 times.append(time.monotonic() - started)
         summarise(
             report, f"parse, render and load 1,000 rules with 10,000 addresses, {shape}", times

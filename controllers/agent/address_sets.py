@@ -10,10 +10,9 @@ from api.addressset import Members as Resolved
 from api.firewall import network
 from controllers.agent.enforcer import Members
 from controllers.agent.watch import address_set
-from dataplane.nft import render
-from dataplane.nft.expressions import Json
+from dataplane.nft import conditions
 from dataplane.nft.model import AddressSet
-from dataplane.nft.packing import pack
+from dataplane.nft.objects import Object
 from manager.kube.informer import Informer
 from manager.kube.informers import Informers
 
@@ -29,7 +28,7 @@ class _Followed:
     stack: contextlib.ExitStack
     since: float = field(default_factory=time.monotonic)
     addresses: Sequence[str] | None = None
-    objects: Sequence[Json] | str = ()
+    objects: Sequence[Object] | str = ()
 
 
 class AddressSets(contextlib.AbstractContextManager["AddressSets"]):
@@ -52,7 +51,7 @@ class AddressSets(contextlib.AbstractContextManager["AddressSets"]):
             is_new = time.monotonic() < followed.since + _PATIENCE_SECONDS
             if is_new and not followed.informer.synced.is_set():
                 return None
-        members: dict[str, Sequence[Json] | str] = {}
+        members: dict[str, Sequence[Object] | str] = {}
         room = MAX_ADDRESSES
         for name, followed in self._followed.items():  # the oldest first, so that they keep room
             addresses = _addresses(name, followed.informer)
@@ -78,9 +77,9 @@ class AddressSets(contextlib.AbstractContextManager["AddressSets"]):
         return _Followed(informer, stack)
 
 
-def compile_set(name: str, addresses: Sequence[str]) -> Sequence[Json] | str:
+def compile_set(name: str, addresses: Sequence[str]) -> Sequence[Object] | str:
     try:
-        return pack(render.address_set(AddressSet(name, tuple(map(network, addresses)))))
+        return conditions.address_set(AddressSet(name, tuple(map(network, addresses))))
     except ValueError as error:
         return f"cannot be read: {error}"
 

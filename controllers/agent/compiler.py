@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from api.firewall import NodeFirewall, rule_faults
 from controllers.agent.received import Received
 from controllers.agent.rules import firewall_name, to_firewall
 from dataplane.nft import render
 from dataplane.nft.model import Firewall
-from dataplane.nft.packing import pack
+from dataplane.nft.objects import Set
 from dataplane.nft.render import Section
 from manager.runtime.plan import Stalled
 
@@ -20,7 +20,7 @@ LIMITS = {
     "firewalls": 500,
     "rules": 5_000,
     "addresses, ports and interfaces": 100_000,
-    "kernel sets": 5_000,
+    "kernel sets": 10_000,
 }
 """With twice these, an agent that restarts beside its old table would come near its 512 MiB."""
 _FIREWALLS, _RULES, _ENTRIES, _KERNEL_SETS = LIMITS
@@ -66,9 +66,8 @@ def compile_firewall(key: str, resource: NodeFirewall) -> Compiled | Stalled:
         return refusal("InvalidRules", fault)
     firewall = to_firewall(firewall_name(resource), resource.spec)
     section = render.section(key, firewall)
-    objects = pack(section.objects)
-    size = size_of(resource) + Size({_KERNEL_SETS: sum("set" in item for item in objects)})
-    return Compiled(firewall, replace(section, objects=objects), size)
+    sets = sum(isinstance(each, Set) for each in section.objects)
+    return Compiled(firewall, section, size_of(resource) + Size({_KERNEL_SETS: sets}))
 
 
 def too_large(sizes: Iterable[Size], set_names: Iterable[str]) -> Stalled | None:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from dataplane.nft import render
-from dataplane.nft.expressions import Json
 from dataplane.nft.failsafes import Failsafes
+from dataplane.nft.objects import Object
 from dataplane.nft.render import Section
 
 Sections = Mapping[str, Section]
-AddressSets = Mapping[str, Sequence[Json]]
+AddressSets = Mapping[str, Sequence[Object]]
 
 FAILSAFES = "failsafes"
 """Their key, among the keys of sections and AddressSets."""
@@ -17,7 +17,7 @@ FAILSAFES = "failsafes"
 
 @dataclass(frozen=True)
 class Content:
-    objects: Sequence[Json] = ()
+    objects: Sequence[Object] = ()
     sections: Sections = field(default_factory=dict)
     failsafes: Failsafes | None = None
     """None in a table that an earlier agent left."""
@@ -34,7 +34,7 @@ class Content:
         return cls(render.table(sections.values(), failsafes, shared), sections, failsafes, sets)
 
     @classmethod
-    def inherited(cls, objects: Sequence[Json]) -> "Content":
+    def inherited(cls, objects: Sequence[Object]) -> "Content":
         sections = {each.key: each for each in render.sections_in(objects)}
         return cls(objects, sections, None, render.address_sets_in(objects))
 

@@ -16,17 +16,17 @@ from controllers.agent.saved import Saved
 from controllers.agent.table import Table
 from dataplane.nft import render
 from dataplane.nft.analysis import overridden
-from dataplane.nft.expressions import Json, address_set_key
+from dataplane.nft.conditions import address_set_key
 from dataplane.nft.failsafes import Failsafes
 from dataplane.nft.model import Firewall, Rule
-from dataplane.nft.render import Count
+from dataplane.nft.objects import Count, Object
 from manager.runtime.plan import Outcome, Ready, Stalled
 
 __all__ = ["Enforcer", "Finding", "Members", "edition"]
 
 log = structlog.get_logger()
 
-Members = Mapping[str, Sequence[Json] | str]
+Members = Mapping[str, Sequence[Object] | str]
 """By an AddressSet's name: its kernel sets, or why they are not known."""
 LookUp = Callable[[Set[str]], Awaitable[Members | None]]
 """None while the answer is still on its way."""

@@ -8,7 +8,7 @@ from controllers.agent.compiler import Compiled
 from dataplane.nft import kernel
 from dataplane.nft.flows import IDLE_SECONDS, SHAPES, overflow_counter
 from dataplane.nft.model import PROTOCOL_NUMBERS, Action, Direction, Protocol
-from dataplane.nft.render import Count
+from dataplane.nft.objects import Count
 
 _PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from dataplane.nft.model import Firewall, Rule
-from dataplane.nft.render import Count
+from dataplane.nft.objects import Count
 
 _LABELS = "firewall", "rule", "action", "direction", "mode"
 

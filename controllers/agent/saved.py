@@ -11,18 +11,24 @@ import msgspec
 import structlog
 
 from controllers.agent.content import Content
-from dataplane.nft.expressions import Json
-from dataplane.nft.packing import pack
+from dataplane.nft.objects import Chain, Counter, Object, Rule, Set, Table
 
 log = structlog.get_logger()
 
 FILE_NAME = "table.msgpack"
+_KINDS: dict[str, type[Object]] = {
+    "table": Table,
+    "chain": Chain,
+    "rule": Rule,
+    "set": Set,
+    "counter": Counter,
+}
 
 
 class _Document(msgspec.Struct):
     format: Literal[1]
     objects: bytes
-    """A list of packed objects, in MessagePack."""
+    """In MessagePack: a list in which each item maps a kind to the fields of one object."""
     crc32: int
 
 
@@ -43,7 +49,7 @@ class Saved:
             self.content = Content.inherited(_decode(data))
         except FileNotFoundError:
             pass
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, KeyError) as error:
             log.error("ignoring the saved rules", file=str(self._path), error=str(error))
         return self.content
 
@@ -64,15 +70,20 @@ class Saved:
             self.content, self.problem = content, None
 
 
-def _decode(data: bytes) -> list[Json]:
+def _decode(data: bytes) -> list[Object]:
     document = msgspec.msgpack.decode(data, type=_Document)
     if zlib.crc32(document.objects) != document.crc32:
         raise ValueError("the file is damaged")
-    return msgspec.msgpack.decode(document.objects, type=list[Json])
+    return [
+        msgspec.msgpack.decode(fields, type=_KINDS[kind])
+        for item in msgspec.msgpack.decode(document.objects, type=list[dict[str, msgspec.Raw]])
+        for kind, fields in item.items()
+    ]
 
 
 def _replace(path: Path, content: Content) -> None:
-    objects = msgspec.msgpack.encode(pack(content.objects))
+    kinds = {type_: kind for kind, type_ in _KINDS.items()}
+    objects = msgspec.msgpack.encode([{kinds[type(each)]: each} for each in content.objects])
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:

@@ -2,21 +2,18 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import structlog
 from prometheus_client import Counter, Histogram
 
-from controllers.agent.content import Content, Sections
+from controllers.agent.content import Content
 from controllers.agent.saved import Saved
-from dataplane.nft import kernel, render
-from dataplane.nft.changes import changes
-from dataplane.nft.expressions import Json
+from dataplane.nft import kernel
+from dataplane.nft.changes import changes, replacement
 from dataplane.nft.kernel import NftError, Reading
-from dataplane.nft.packing import pack
-from dataplane.nft.render import Count
-
-__all__ = ["LOAD_SECONDS", "REPAIRS", "Content", "Sections", "Table"]
+from dataplane.nft.netlink import Message
+from dataplane.nft.objects import Count, Rule
 
 log = structlog.get_logger()
 
@@ -38,7 +35,6 @@ class Table:
         self.is_known = False
         """Whether the kernel has been read once. Until then, `content` says nothing."""
         self._saved = saved or Saved()
-        self._packed: Sequence[Json] = ()
         self._shape: str | None = None
         self._outline: object = None
         self._generation = 0  # at which the table was last read
@@ -46,11 +42,11 @@ class Table:
 
     async def load(self, content: Content) -> None:
         """Changes only what differs. If this fails, the kernel holds what it held before."""
-        packed = pack(content.objects)
-        if not (packed and self._packed and await self._is_intact() and await self._edit(packed)):
+        is_edit = content.objects and self.content.objects and await self._is_intact()
+        if not (is_edit and await self._edit(content)):
             self.refresh_counts()
-            await _commit(render.transaction(packed, self.counts))
-        self.content, self._packed, self._shape = content, packed, None
+            await _commit(replacement(content.objects, self.counts))
+        self.content, self._shape = content, None
         with contextlib.suppress(NftError):  # then the next check loads it again
             await self.remember()
 
@@ -65,7 +61,7 @@ class Table:
         reading = await self._read()
         self.counts = reading.counts
         # A flush in the instant between must not become the shape to keep.
-        if reading.rules == sum("rule" in item for item in self._packed):
+        if reading.rules == sum(isinstance(each, Rule) for each in self.content.objects):
             self._shape = reading.shape
 
     async def check(self) -> None:
@@ -87,10 +83,10 @@ class Table:
 
     async def _inherit(self) -> None:
         self._outline = kernel.outline()
-        reading, self._packed = await self._read(), await kernel.objects()
+        reading, objects = await self._read(), await kernel.objects()
         # An agent that ran nft saved nothing, so a file is older than its table.
         saved = None if reading.written_by_nft else await self._saved.read()
-        self.content, self._shape = Content.inherited(self._packed), reading.shape
+        self.content, self._shape = Content.inherited(objects), reading.shape
         self.is_known = True
         if reading.written_by_nft or reading.dormant:
             log.info("loading the table again, awake and in a form that every nft can read")
@@ -106,9 +102,9 @@ class Table:
                 self._shape = shape
         return self._shape is not None
 
-    async def _edit(self, packed: Sequence[Json]) -> bool:
+    async def _edit(self, content: Content) -> bool:
         try:
-            await _commit(list(changes(self._packed, packed)))
+            await _commit(changes(self.content.objects, content.objects))
         except NftError as error:
             log.warning("cannot edit the table; replacing it", error=str(error))
             return False
@@ -122,6 +118,6 @@ class Table:
         return reading
 
 
-async def _commit(commands: Sequence[Json]) -> None:
+async def _commit(messages: Iterable[Message]) -> None:
     with LOAD_SECONDS.time():
-        await kernel.commit(commands)
+        await kernel.commit(messages)

@@ -1,44 +1,49 @@
-"""The commands that turn one table into another, and leave alone what is equal. No I/O."""
+"""The messages that turn one table into another. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from dataplane.nft.expressions import Json
-from dataplane.nft.packing import ranges_in
+from dataplane.nft.netlink import Message
+from dataplane.nft.objects import Chain, Count, Counter, Object, Rule, Set, Table
+
+REMOVAL = (*Table().add(), Table().delete())
+"""Adding the table first makes the deletion succeed where there is none."""
 
 
 class _Index:
-    def __init__(self, objects: Sequence[Json]) -> None:
-        self.named: dict[tuple[str, str], Json] = {}
-        self.rules: dict[str, list[Json]] = {}
-        for item in objects:
-            ((kind, body),) = item.items()
-            if kind == "rule":
-                self.rules.setdefault(body["chain"], []).append(item)
+    def __init__(self, objects: Sequence[Object]) -> None:
+        self.named: dict[tuple[type, str], Table | Chain | Set | Counter] = {}
+        self.rules: dict[str, list[Rule]] = {}
+        for each in objects:
+            if isinstance(each, Rule):
+                self.rules.setdefault(each.chain, []).append(each)
             else:
-                self.named[kind, body["name"]] = item
+                self.named[type(each), each.name] = each
 
 
-def changes(old_objects: Sequence[Json], new_objects: Sequence[Json]) -> Iterator[Json]:
-    """Both are packed, and neither is empty. A set's name must determine its type."""
+def replacement(objects: Sequence[Object], counts: Mapping[str, Count]) -> Iterator[Message]:
+    """Replaces whatever the kernel holds. The counters start from `counts`."""
+    resumed = [
+        Counter(each.name, counts.get(each.name, Count())) if isinstance(each, Counter) else each
+        for each in objects
+    ]
+    yield from REMOVAL
+    yield from changes((), resumed)
+
+
+def changes(old_objects: Sequence[Object], new_objects: Sequence[Object]) -> Iterator[Message]:
+    """Edits a table that stays, and leaves alone what is equal."""
     old, new = _Index(old_objects), _Index(new_objects)
     for chain, rules in old.rules.items():
         if new.rules.get(chain) != rules:
-            yield {"flush": old.named["chain", chain]}
-    yield from ({"delete": item} for key, item in old.named.items() if key not in new.named)
-    for key, item in new.named.items():
-        if key not in old.named or ("chain" in item and item != old.named[key]):
-            yield {"add": item}
-        elif "set" in item:
-            yield from _changed_elements(old.named[key]["set"], item["set"])
-    for chain, rules in new.rules.items():
+            yield Chain(chain).flush()
+    yield from (each.delete() for key, each in old.named.items() if key not in new.named)
+    for key, each in new.named.items():
+        if each == (before := old.named.get(key)):
+            continue
+        if isinstance(each, Set) and isinstance(before, Set):
+            yield from each.change_from(before)
+        else:
+            yield from each.add()
+    for chain, rules in new.rules.items():  # after all that they refer to
         if old.rules.get(chain) != rules:
-            yield from ({"add": rule} for rule in rules)
-
-
-def _changed_elements(old: Json, new: Json) -> Iterator[Json]:
-    if old["members"] == new["members"]:
-        return
-    before, after = set(ranges_in(old)), set(ranges_in(new))
-    for verb, ranges in (("delete", before - after), ("add", after - before)):
-        if ranges:
-            yield {verb: {"element": new | {"members": b"".join(sorted(ranges))}}}
+            yield from (rule.append() for rule in rules)

@@ -1,196 +1,253 @@
-"""Matches in the JSON of libnftables-json(5), where a user's text is a value and never syntax."""
+"""What rules are made of: the fields of a packet, tests of them, and statements. No I/O.
 
-import hashlib
+Each gives `Code`, and a rule is the sum of its parts. A user's text is only ever a value in it.
+All is encoded in ways that nft can print and read again.
+"""
+
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import chain, pairwise, product
-from socket import AF_INET, AF_INET6, inet_ntop
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
 
-from dataplane.nft.failsafes import Essential
-from dataplane.nft.model import (
-    ADDRESS_BITS,
-    PROTOCOL_NUMBERS,
-    AddressSet,
-    Match,
-    Network,
-    Protocol,
-    every_address,
-    fits,
-    spans_of,
-)
-from dataplane.nft.spans import Span, Spans
+import msgspec
 
-Json = dict[str, Any]
-_Ways = list[list[Json]]
-"""The conditions of each way in which a field can match."""
-_Spell = Callable[[Span], Any]
+from dataplane.nft import uapi as nf
+from dataplane.nft.netlink import attribute, nested, parse, split, string, text, u32, u64
+from dataplane.nft.spans import Span
 
-_MANY_SETS, _SHORT_LIST = 64, 64
-_RANGES_PER_RULE = 16  # of each of its three lists: a kernel rule holds 128 expressions
+Code = bytes
+"""The kernel's expressions, as netlink carries them. They run in order, until a test fails."""
 
-INTERFACE = {"Ingress": {"meta": {"key": "iifname"}}, "Egress": {"meta": {"key": "oifname"}}}
-_FAMILY = {"meta": {"key": "nfproto"}}
-PROTOCOL = {"meta": {"key": "l4proto"}}
-IP_HEADER = {4: "ip", 6: "ip6"}
+_REGISTER = nf.NFT_REG32_00
+_TYPE_BITS = 6  # of each part, in nft's number for a concatenation
 
 
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
+class Datatype(msgspec.Struct, frozen=True):
+    """The type of a field, or of a set's keys."""
 
-
-def address_set_key(name: str) -> str:
-    """Starts the names of its sets in the kernel, one for each family."""
-    return f"set{digest(name)}"
-
-
-def compare(left: Json, right: Any, operator: str = "==") -> Json:
-    return {"match": {"op": operator, "left": left, "right": right}}
-
-
-def one_of(left: Json, values: Sequence[Any], operator: str = "==") -> Json:
-    return compare(left, {"set": list(values)}, operator)
-
-
-def field(header: str, name: str) -> Json:
-    return {"payload": {"protocol": header, "field": name}}
-
-
-def protocol_is(protocol: Protocol) -> Json:
-    return compare(PROTOCOL, PROTOCOL_NUMBERS[protocol])
-
-
-def family_is(family: int) -> Json:
-    return compare(_FAMILY, f"ipv{family}")
-
-
-def address_set_definitions(addresses: AddressSet) -> Iterator[Json]:
-    for family, spans in addresses.spans.items():
-        name = f"{address_set_key(addresses.name)}_{family}"
-        yield _definition(name, f"ipv{family}_addr", [_address(family, each) for each in spans])
-
-
-def essential_conditions(essential: Essential) -> Iterator[Json]:
-    header = essential.protocol.lower()
-    yield family_is(essential.family)
-    yield protocol_is(essential.protocol)
-    if essential.icmp_types:
-        yield one_of(field(header, "type"), essential.icmp_types)
-    if essential.icmp_code is not None:
-        yield compare(field(header, "code"), essential.icmp_code)
-    if essential.ports:
-        yield compare(field(header, "sport"), essential.ports[0])
-        yield compare(field(header, "dport"), essential.ports[1])
-
-
-class Conditions:
-    """Turns matches into conditions, and collects the named sets that those refer to.
-
-    The kernel finds a set by walking a list, so its time to load a table grows with the square of
-    the sets. Equal lists therefore share a set, and a list of one range needs none. Once there are
-    many sets, a short list is spelled out in its rule instead.
-    """
-
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-        self._sets: dict[str, Json] = {}
+    id: int
+    """nft's number for it. The kernel only stores that, for nft to print a set by."""
+    size: int
+    host_order: bool = False
 
     @property
-    def sets(self) -> list[Json]:
-        return list(self._sets.values())
+    def registers(self) -> int:
+        return -(-self.size // nf.NFT_REG32_SIZE)
 
-    def of(self, match: Match, *, reverse: bool = False) -> Iterator[list[Json]]:
-        """Those of each kernel rule that a match needs. A packet matches if it fits any one.
+    def encode(self, value: int) -> bytes:
+        return value.to_bytes(self.size, sys.byteorder if self.host_order else "big")
 
-        With `reverse`, they match the packets that travel the other way.
+
+@dataclass(frozen=True)
+class Field:
+    """Something about a packet that a rule can test."""
+
+    type: Datatype
+    load: Callable[[int], Code]
+    """Puts the field into the register with this number."""
+
+    def equals(self, value: int) -> Code:
+        return self.starts_with(self.type.encode(value))
+
+    def starts_with(self, prefix: bytes) -> Code:
+        return self.load(_REGISTER) + _compare(nf.NFT_CMP_EQ, prefix)
+
+    def is_none_of(self, *values: int) -> Code:
+        tests = (_compare(nf.NFT_CMP_NEQ, self.type.encode(each)) for each in values)
+        return self.load(_REGISTER) + b"".join(tests)
+
+    def is_within(self, spans: Sequence[Span]) -> Code:
+        """Tests for sorted ranges without a set, with one expression for each.
+
+        A rule has no "or". So: between the lowest and the highest, and in none of the gaps.
         """
-        source, destination = ("daddr", "saddr") if reverse else ("saddr", "daddr")
-        common = list(_interface_and_protocol(match))
-        ports: _Ways = [[]]
-        if match.ports:
-            port = field(match.protocol.lower(), "sport" if reverse else "dport")
-            ports = self._within(port, "inet_service", match.port_spans, _port)
-        sides = match.sources, match.source_sets, match.destinations, match.destination_sets
-        if not any(sides) and len(match.families) > 1:
-            yield from ([*common, *each] for each in ports)
-            return
-        for family in match.protocol_families:
-            sources = self._address_in(family, source, match.sources, match.source_sets)
-            destinations = self._address_in(
-                family, destination, match.destinations, match.destination_sets
+        first, last = spans[0][0], spans[-1][1]
+        size = last - first + 1
+        if size == 1:
+            return self.equals(first)
+        if len(spans) == 1 and self.type.size >= 4 and size.bit_count() == 1 and not first % size:
+            return self.masked((1 << 8 * self.type.size) - size).equals(first)  # prints as a CIDR
+        code = [self.load(_REGISTER), self._range(nf.NFT_RANGE_EQ, first, last)]
+        for (_, below), (above, _) in pairwise(spans):
+            code.append(self._range(nf.NFT_RANGE_NEQ, below + 1, above - 1))
+        return b"".join(code)
+
+    def is_in(self, set_name: str) -> Code:
+        operands = text(nf.NFTA_LOOKUP_SET, set_name), u32(nf.NFTA_LOOKUP_SREG, _REGISTER)
+        return self.load(_REGISTER) + _expression("lookup", *operands)
+
+    def masked(self, mask: int, xor: int = 0) -> "Field":
+        """The field `self & mask ^ xor`."""
+
+        def load(register: int) -> Code:
+            return self.load(register) + _expression(
+                "bitwise",
+                u32(nf.NFTA_BITWISE_SREG, register),
+                u32(nf.NFTA_BITWISE_DREG, register),
+                u32(nf.NFTA_BITWISE_LEN, self.type.size),
+                _value(nf.NFTA_BITWISE_MASK, self.type.encode(mask)),
+                _value(nf.NFTA_BITWISE_XOR, self.type.encode(xor)),
             )
-            for ways in product(ports, sources, destinations):
-                yield [family_is(family), *common, *chain(*ways)]
 
-    def _address_in(
-        self, family: int, end: str, networks: Sequence[Network], sets: Sequence[AddressSet]
-    ) -> _Ways:
-        spans = spans_of(networks, family)
-        if not (networks or sets) or list(spans) == [every_address(family)]:
-            return [[]]
-        left = field(IP_HEADER[family], end)
-        ways = [[compare(left, f"@{address_set_key(each.name)}_{family}")] for each in sets]
-        return ways + self._within(left, f"ipv{family}_addr", spans, partial(_address, family))
+        return Field(self.type, load)
 
-    def _within(self, left: Json, type_: str, spans: Spans, spell: _Spell) -> _Ways:
-        ranges = list(spans)
-        if len(ranges) < 2 or (len(self._sets) >= _MANY_SETS and len(ranges) <= _SHORT_LIST):
-            starts = range(0, len(ranges), _RANGES_PER_RULE)
-            return [_spelled_out(left, ranges[at : at + _RANGES_PER_RULE], spell) for at in starts]
-        # Named by its content, so that an edit of one rule reloads no other rule's sets.
-        name = f"{self._prefix}_set{digest(repr((type_, ranges)))}"
-        if name not in self._sets:
-            self._sets[name] = _definition(name, type_, list(map(spell, ranges)))
-        return [[compare(left, f"@{name}")]]
+    def _range(self, operator: int, first: int, last: int) -> Code:
+        return _expression(
+            "range",
+            u32(nf.NFTA_RANGE_SREG, _REGISTER),
+            u32(nf.NFTA_RANGE_OP, operator),
+            _value(nf.NFTA_RANGE_FROM_DATA, self.type.encode(first)),
+            _value(nf.NFTA_RANGE_TO_DATA, self.type.encode(last)),
+        )
 
 
-def _spelled_out(left: Json, ranges: Sequence[Span], spell: _Spell) -> list[Json]:
-    """A rule has no "or". So: between the lowest and the highest, and in none of the gaps."""
-    gaps = ((below[1] + 1, above[0] - 1) for below, above in pairwise(ranges))
-    hull = compare(left, spell((ranges[0][0], ranges[-1][1])))
-    return [hull, *(compare(left, spell(gap), "!=") for gap in gaps)]
+class Ends(NamedTuple):
+    """The same field at each end of a packet's way."""
+
+    source: Field
+    destination: Field
 
 
-def _interface_and_protocol(match: Match) -> Iterator[Json]:
-    if names := _widest(match.interfaces):
-        yield _any_of(INTERFACE[match.direction], names)
-    if match.number is not None:
-        yield compare(PROTOCOL, match.number)
-    if match.icmp_types:
-        yield _any_of(field(match.protocol.lower(), "type"), sorted(set(match.icmp_types)))
+def count(counter_name: str) -> Code:
+    type_ = u32(nf.NFTA_OBJREF_IMM_TYPE, nf.NFT_OBJECT_COUNTER)
+    return _expression("objref", type_, text(nf.NFTA_OBJREF_IMM_NAME, counter_name))
 
 
-def _definition(name: str, type_: str, elements: list[Any]) -> Json:
-    return {"name": name, "type": type_, "flags": ["interval"], "elem": elements}
+def count_in_set(set_name: str, key: Sequence[Field]) -> Code:
+    """Counts the packet in its element, which is added or renewed. A full set fails like a test."""
+    code, register = b"", _REGISTER
+    for part in key:
+        code += part.load(register)
+        register += part.type.registers
+    return code + _expression(
+        "dynset",
+        text(nf.NFTA_DYNSET_SET_NAME, set_name),
+        u32(nf.NFTA_DYNSET_OP, nf.NFT_DYNSET_OP_UPDATE),
+        u32(nf.NFTA_DYNSET_SREG_KEY, _REGISTER),
+        nested(nf.NFTA_DYNSET_EXPR, text(nf.NFTA_EXPR_NAME, "counter"), nested(nf.NFTA_EXPR_DATA)),
+    )
 
 
-def _any_of(left: Json, values: Sequence[Any]) -> Json:
-    return one_of(left, values) if len(values) > 1 else compare(left, values[0])
+def concatenation(key: Sequence[Field]) -> Datatype:
+    """The type of a key of several fields. Each fills whole registers."""
+    id_ = 0
+    for part in key:
+        id_ = id_ << _TYPE_BITS | part.type.id
+    return Datatype(id_, nf.NFT_REG32_SIZE * sum(part.type.registers for part in key))
 
 
-def _widest(interfaces: Sequence[str]) -> list[str]:
-    """Without those that a prefix covers: the ranges of a set must not overlap."""
-    names = set(interfaces)
-    prefixes = {name for name in names if name.endswith("*")}
-    return sorted(name for name in names if not any(fits(name, it) for it in prefixes - {name}))
+def log(prefix: str, per_minute: int, burst: int) -> Code:
+    """Writes to the kernel's log. Past the rate, it fails like a test."""
+    rate = u64(nf.NFTA_LIMIT_RATE, per_minute), u64(nf.NFTA_LIMIT_UNIT, 60)
+    line = text(nf.NFTA_LOG_PREFIX, prefix), u32(nf.NFTA_LOG_LEVEL, nf.NFT_LOGLEVEL_INFO)
+    return _expression("limit", *rate, u32(nf.NFTA_LIMIT_BURST, burst)) + _expression("log", *line)
 
 
-def _port(span: Span) -> int | Json:
-    first, last = span
-    return first if first == last else {"range": [first, last]}
+def jump(chain: str) -> Code:
+    return _verdict(nf.NFT_JUMP, text(nf.NFTA_VERDICT_CHAIN, chain))
 
 
-def _address(family: int, span: Span) -> str | Json:
-    first, last = span
-    size = last - first + 1
-    if size == 1:
-        return _spell(family, first)
-    if size.bit_count() == 1 and first % size == 0:
-        length = ADDRESS_BITS[family] - size.bit_length() + 1
-        return {"prefix": {"addr": _spell(family, first), "len": length}}
-    return {"range": [_spell(family, first), _spell(family, last)]}
+def goto(chain: str) -> Code:
+    return _verdict(nf.NFT_GOTO, text(nf.NFTA_VERDICT_CHAIN, chain))
 
 
-def _spell(family: int, address: int) -> str:
-    packed = address.to_bytes(ADDRESS_BITS[family] // 8)
-    return inet_ntop(AF_INET if family == 4 else AF_INET6, packed)
+def expressions_in(code: Code) -> Iterator[tuple[str, bytes]]:
+    """The name and the operands of each expression."""
+    for _, expression in split(code):
+        fields = parse(expression)
+        yield string(fields[nf.NFTA_EXPR_NAME]), fields.get(nf.NFTA_EXPR_DATA, b"")
+
+
+def sets_in(code: Code) -> Iterator[str]:
+    """The names of the sets that the code looks something up in."""
+    for name, operands in expressions_in(code):
+        if name == "lookup":
+            yield string(parse(operands)[nf.NFTA_LOOKUP_SET])
+
+
+def _expression(name: str, *operands: bytes) -> Code:
+    data = nested(nf.NFTA_EXPR_DATA, *operands)
+    return nested(nf.NFTA_LIST_ELEM, text(nf.NFTA_EXPR_NAME, name), data)
+
+
+def _value(type_: int, value: bytes) -> bytes:
+    return nested(type_, attribute(nf.NFTA_DATA_VALUE, value))
+
+
+def _compare(operator: int, value: bytes) -> Code:
+    operands = u32(nf.NFTA_CMP_SREG, _REGISTER), u32(nf.NFTA_CMP_OP, operator)
+    return _expression("cmp", *operands, _value(nf.NFTA_CMP_DATA, value))
+
+
+def _verdict(code: int, target: bytes = b"") -> Code:
+    verdict = nested(nf.NFTA_DATA_VERDICT, u32(nf.NFTA_VERDICT_CODE, code), target)
+    register = u32(nf.NFTA_IMMEDIATE_DREG, nf.NFT_REG_VERDICT)
+    return _expression("immediate", register, nested(nf.NFTA_IMMEDIATE_DATA, verdict))
+
+
+def _reject(type_: int) -> Code:
+    code = attribute(nf.NFTA_REJECT_ICMP_CODE, bytes([nf.NFT_REJECT_ICMPX_PORT_UNREACH]))
+    return _expression("reject", u32(nf.NFTA_REJECT_TYPE, type_), code)
+
+
+def _field(type_: Datatype, name: str, destination: int, *operands: bytes) -> Field:
+    """A field that the expression `name` loads, into the register in the operand `destination`."""
+    return Field(type_, cache(lambda into: _expression(name, u32(destination, into), *operands)))
+
+
+def _meta(type_: Datatype, key: int) -> Field:
+    return _field(type_, "meta", nf.NFTA_META_DREG, u32(nf.NFTA_META_KEY, key))
+
+
+def _payload(type_: Datatype, offset: int, base: int = nf.NFT_PAYLOAD_TRANSPORT_HEADER) -> Field:
+    place = u32(nf.NFTA_PAYLOAD_BASE, base), u32(nf.NFTA_PAYLOAD_OFFSET, offset)
+    size = u32(nf.NFTA_PAYLOAD_LEN, type_.size)
+    return _field(type_, "payload", nf.NFTA_PAYLOAD_DREG, *place, size)
+
+
+def _ends(type_: Datatype, offset: int, base: int) -> Ends:
+    return Ends(_payload(type_, offset, base), _payload(type_, offset + type_.size, base))
+
+
+def _address_type(end: int) -> Field:
+    question = u32(nf.NFTA_FIB_RESULT, nf.NFT_FIB_RESULT_ADDRTYPE), u32(nf.NFTA_FIB_FLAGS, end)
+    return _field(_TYPE_FIB_ADDR, "fib", nf.NFTA_FIB_DREG, *question)
+
+
+# As in nft's datatype.h.
+_TYPE_NFPROTO, _TYPE_IPADDR, _TYPE_IP6ADDR = Datatype(2, 1), Datatype(7, 4), Datatype(8, 16)
+_TYPE_INET_PROTOCOL, _TYPE_INET_SERVICE = Datatype(12, 1), Datatype(13, 2)
+_TYPE_ICMP_TYPE, _TYPE_ICMP6_TYPE = Datatype(14, 1), Datatype(29, 1)
+_TYPE_TCP_FLAG, _TYPE_ICMP_CODE = Datatype(15, 1), Datatype(32, 1)
+_TYPE_MARK, _TYPE_CT_STATE = Datatype(19, 4, host_order=True), Datatype(26, 4, host_order=True)
+_TYPE_FIB_ADDR, _TYPE_IFNAME = Datatype(38, 4, host_order=True), Datatype(41, 16, host_order=True)
+
+MARK = _meta(_TYPE_MARK, nf.NFT_META_MARK)
+PROTOCOL = _meta(_TYPE_INET_PROTOCOL, nf.NFT_META_L4PROTO)
+INTERFACE = {
+    "Ingress": _meta(_TYPE_IFNAME, nf.NFT_META_IIFNAME),
+    "Egress": _meta(_TYPE_IFNAME, nf.NFT_META_OIFNAME),
+}
+ADDRESS = {
+    4: _ends(_TYPE_IPADDR, 12, nf.NFT_PAYLOAD_NETWORK_HEADER),
+    6: _ends(_TYPE_IP6ADDR, 8, nf.NFT_PAYLOAD_NETWORK_HEADER),
+}
+ADDRESS_TYPE = Ends(_address_type(nf.NFTA_FIB_F_SADDR), _address_type(nf.NFTA_FIB_F_DADDR))
+PORT = _ends(_TYPE_INET_SERVICE, 0, nf.NFT_PAYLOAD_TRANSPORT_HEADER)
+ICMP_TYPE = {4: _payload(_TYPE_ICMP_TYPE, 0), 6: _payload(_TYPE_ICMP6_TYPE, 0)}
+ICMP_CODE = _payload(_TYPE_ICMP_CODE, 1)
+
+_FAMILY = _meta(_TYPE_NFPROTO, nf.NFT_META_NFPROTO)
+IS_FAMILY = {4: _FAMILY.equals(nf.NFPROTO_IPV4), 6: _FAMILY.equals(nf.NFPROTO_IPV6)}
+
+_STATE = _field(_TYPE_CT_STATE, "ct", nf.NFTA_CT_DREG, u32(nf.NFTA_CT_KEY, nf.NFT_CT_STATE))
+IS_INVALID = _STATE.masked(nf.NF_CT_STATE_INVALID_BIT).is_none_of(0)
+IS_ESTABLISHED = _STATE.masked(2 << nf.IP_CT_ESTABLISHED | 2 << nf.IP_CT_RELATED).is_none_of(0)
+
+_SYN, _ACK = 0x02, 0x10
+IS_NO_BARE_SYN = _payload(_TYPE_TCP_FLAG, 13).masked(_SYN | _ACK).is_none_of(_SYN)
+
+ACCEPT, DROP, RETURN = _verdict(nf.NF_ACCEPT), _verdict(nf.NF_DROP), _verdict(nf.NFT_RETURN)
+RESET, UNREACHABLE = _reject(nf.NFT_REJECT_TCP_RST), _reject(nf.NFT_REJECT_ICMPX_UNREACH)

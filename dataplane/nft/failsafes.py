@@ -16,6 +16,9 @@ from dataplane.nft.model import (
 
 LOOPBACK = "lo"
 LOCAL_DNS = "NodeLocal DNS"
+PROBE_MARK = 0x6E
+"""Packets of the node's sockets with exactly this mark pass. It has none of the bits that
+kube-proxy, Calico, Cilium or the AWS plugin route or filter by."""
 DEFAULT_PORTS = (22, 6443, 2379, 2380, 10250, 10257, 10259)
 """SSH, the API server, etcd's clients and peers, kubelet, controller-manager and scheduler."""
 

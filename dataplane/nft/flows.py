@@ -9,17 +9,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
 
-from dataplane.nft.datatypes import DATATYPES, padded
+from dataplane.nft.conditions import Conditions
 from dataplane.nft.expressions import (
-    IP_HEADER,
+    ADDRESS,
+    ICMP_TYPE,
+    IS_FAMILY,
+    MARK,
+    PORT,
     PROTOCOL,
-    Json,
-    compare,
-    family_is,
-    field,
-    one_of,
+    Code,
+    Field,
+    concatenation,
+    count_in_set,
 )
-from dataplane.nft.model import ADDRESS_BITS, PROTOCOL_NUMBERS, IpAddress, Match
+from dataplane.nft.model import PROTOCOL_NUMBERS, IpAddress, Match
+from dataplane.nft.objects import Set
+from dataplane.nft.uapi import NFT_REG32_SIZE
 
 IDLE_SECONDS = 24 * 3600
 """A flow is forgotten after this long without a packet. A nightly job is still there by day."""
@@ -47,8 +52,8 @@ class Shape:
     family: int
     protocols: tuple[int, ...]
     size: int = MAX_OTHERS
-    detail: tuple[str, str, str] | None = None
-    """The header, field and type of the key's last part."""
+    detail: Field | None = None
+    """The key's last part."""
     inverted: bool = False
     """It is for all protocols but those."""
 
@@ -57,64 +62,50 @@ class Shape:
             match.number is None or (match.number in self.protocols) != self.inverted
         )
 
-    def definition(self, prefix: str) -> Json:
-        address = f"ipv{self.family}_addr"
-        detail = [self.detail[2]] if self.detail else []
-        return {
-            "name": self.set_name(prefix),
-            "type": ["mark", address, address, "inet_proto", *detail],
-            "flags": ["dynamic", "timeout"],
-            "size": self.size,
-            "timeout": IDLE_SECONDS,
-        }
+    def definition(self, prefix: str) -> Set:
+        key = concatenation(self._key(0))
+        return Set(self.set_name(prefix), key, ("dynamic", "timeout"), self.size, IDLE_SECONDS)
 
     def set_name(self, prefix: str) -> str:
         return f"{prefix}_{self.name}{self.family}"
 
-    def statements(self, prefix: str, position: int, match: Match) -> Iterator[Json]:
-        """A full set ends the rule, as a condition that fails does."""
-        yield family_is(self.family)
-        if match.number is None and len(self.protocols) > 1:
-            yield one_of(PROTOCOL, self.protocols, "!=" if self.inverted else "==")
-        elif self.name == "icmp":
-            yield compare(PROTOCOL, self.protocols[0])
-        # nft can print no plain constant in a key. This is one, and it changes no mark.
-        rule = {"|": [{"&": [{"meta": {"key": "mark"}}, 0]}, position + 1]}
-        addresses = [field(IP_HEADER[self.family], end) for end in ("saddr", "daddr")]
-        detail = [field(*self.detail[:2])] if self.detail else []
-        yield {
-            "set": {
-                "op": "update",
-                "set": f"@{self.set_name(prefix)}",
-                "elem": {"concat": [rule, *addresses, PROTOCOL, *detail]},
-                "stmt": [{"counter": None}],
-            }
-        }
+    def counting(self, prefix: str, position: int, match: Match, conditions: Conditions) -> Code:
+        """Counts a packet of this shape for the rule at `position`. Fails if the set is full."""
+        code = IS_FAMILY[self.family]
+        if match.number is None and self.inverted:
+            code += PROTOCOL.is_none_of(*self.protocols)
+        elif match.number is None or self.name == "icmp":  # nft needs it, to print the type
+            code += conditions.one_of(PROTOCOL, self.protocols)
+        return code + count_in_set(self.set_name(prefix), self._key(position))
 
     def decode(self, key: bytes) -> FlowKey:
-        size = ADDRESS_BITS[self.family] // 8
-        source, destination, rest = key[4 : 4 + size], key[4 + size :][:size], key[4 + 2 * size :]
-        detail = rest[padded(DATATYPES["inet_proto"].size) :]
+        parts = []
+        for field in self._key(0):
+            parts.append(key[: field.type.size])
+            key = key[NFT_REG32_SIZE * field.type.registers :]
+        rule, source, destination, protocol = parts[:4]
         return FlowKey(
-            int.from_bytes(key[:4], sys.byteorder) - 1,
+            int.from_bytes(rule, sys.byteorder) - 1,
             ip_address(source),
             ip_address(destination),
-            rest[0],
-            int.from_bytes(detail[:2]) if self.name == "ports" else None,
-            detail[0] if self.name == "icmp" else None,
+            int.from_bytes(protocol),
+            int.from_bytes(parts[-1]) if self.name == "ports" else None,
+            int.from_bytes(parts[-1]) if self.name == "icmp" else None,
         )
 
+    def _key(self, position: int) -> list[Field]:
+        # nft can print no plain constant in a key. This is one, and it changes no mark.
+        rule = MARK.masked(0, xor=position + 1)
+        return [rule, *ADDRESS[self.family], PROTOCOL, *filter(None, [self.detail])]
 
-def _shapes(family: int, icmp: str, number: int) -> Iterator[Shape]:
-    yield Shape("ports", family, _WITH_PORTS, MAX_WITH_PORTS, ("th", "dport", "inet_service"))
-    yield Shape("icmp", family, (number,), detail=(icmp, "type", f"{icmp}_type"))
-    yield Shape("other", family, (*_WITH_PORTS, number), inverted=True)
+
+def _shapes(family: int, icmp: int) -> Iterator[Shape]:
+    yield Shape("ports", family, _WITH_PORTS, MAX_WITH_PORTS, PORT.destination)
+    yield Shape("icmp", family, (icmp,), detail=ICMP_TYPE[family])
+    yield Shape("other", family, (*_WITH_PORTS, icmp), inverted=True)
 
 
-SHAPES = (
-    *_shapes(4, "icmp", PROTOCOL_NUMBERS["ICMP"]),
-    *_shapes(6, "icmpv6", PROTOCOL_NUMBERS["ICMPv6"]),
-)
+SHAPES = (*_shapes(4, PROTOCOL_NUMBERS["ICMP"]), *_shapes(6, PROTOCOL_NUMBERS["ICMPv6"]))
 
 
 def overflow_counter(prefix: str) -> str:

@@ -4,22 +4,55 @@ import asyncio
 import contextlib
 import errno
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dataplane.nft import messages, netlink
-from dataplane.nft.expressions import Json
-from dataplane.nft.messages import GET, IN_OUR_TABLE, Counted, Fields, Kind
-from dataplane.nft.netlink import Socket, parse, split, string, text
-from dataplane.nft.packing import pack
-from dataplane.nft.render import FAMILY, HOOKS, NAME, Count
+from dataplane.nft import uapi as nf
+from dataplane.nft.expressions import expressions_in
+from dataplane.nft.netlink import (
+    NETLINK_NETFILTER,
+    Fields,
+    Message,
+    Refused,
+    Socket,
+    parse,
+    split,
+    string,
+    text,
+)
+from dataplane.nft.objects import (
+    NAME,
+    NFGENMSG,
+    Chain,
+    Count,
+    Counter,
+    Object,
+    Rule,
+    Set,
+    Table,
+    is_written_by_nft,
+    request,
+)
+from dataplane.nft.render import HOOKS
 
-_FAMILY_HEADER = 4
+_SUBSYSTEM = NFGENMSG.pack(nf.NFPROTO_UNSPEC, 0, nf.NFNL_SUBSYS_NFTABLES)
+_BEGIN = Message(nf.NFNL_MSG_BATCH_BEGIN, 0, _SUBSYSTEM)
+_END = Message(nf.NFNL_MSG_BATCH_END, 0, _SUBSYSTEM)
 _ADVICE = {
     errno.EPERM: "nftables is not permitted: run as root, with the NET_ADMIN capability",
     errno.EPROTONOSUPPORT: "this kernel has no nftables: load the module nf_tables",
     errno.EMSGSIZE: "the rules do not fit a netlink message: raise the sysctl net.core.wmem_max",
 }
+MODULES = {
+    "ct": "nft_ct",
+    "fib": "nft_fib_inet",
+    "reject": "nft_reject_inet",
+    "limit": "nft_limit",
+    "log": "nft_log",
+    "objref": "nft_objref",
+    "counter": "nft_counter",
+}
+"""The kernel's modules, by the expressions that need them. nf_tables itself has the others."""
 
 
 class NftError(Exception):
@@ -33,17 +66,26 @@ class Reading:
     counts: dict[str, Count]
     rules: int = 0
     written_by_nft: bool = False
-    """As the tables of release 0.1 were. Other versions of nft may crash on such a table."""
+    """Other versions of nft may crash on such a table."""
     dormant: bool = False
 
 
-async def commit(commands: Sequence[Json]) -> None:
-    """Carries out all of the commands, or none. They are in nft's JSON, or packed."""
-    await asyncio.to_thread(_commit, commands)
+@dataclass(frozen=True)
+class Counted:
+    """An element of a set that the kernel fills."""
+
+    key: bytes
+    count: Count
+    seconds_left: int
 
 
-async def objects() -> Sequence[Json]:
-    """The table, packed, so that it can be added again. Empty if there is none."""
+async def commit(messages: Iterable[Message]) -> None:
+    """Carries out all of the messages, or none."""
+    await asyncio.to_thread(_commit, messages)
+
+
+async def objects() -> Sequence[Object]:
+    """What the table holds, so that it can be added again. Empty if there is none."""
     return await asyncio.to_thread(_objects)
 
 
@@ -52,91 +94,125 @@ async def read() -> Reading:
 
 
 def generation() -> int:
-    """It rises with each transaction, on any table."""
+    """A number that rises with each transaction, on any table."""
     with _connected() as kernel:
-        reply = kernel.get(Kind.GENERATION + GET, IN_OUR_TABLE[:_FAMILY_HEADER])
-        return int.from_bytes(parse(reply[_FAMILY_HEADER:])[1])
+        return _fields(kernel.get(request(nf.NFT_MSG_GETGEN))).number(nf.NFTA_GEN_ID)
 
 
 def outline() -> list[Fields]:
     """The table's own state and its base chains. Unlike `read`, it is cheap at any size."""
     with _connected() as kernel:
-        rules = (_list(kernel, Kind.RULE, text(2, hook)) for hook in HOOKS.values())
-        return [*_list(kernel, Kind.TABLE), *(rule for chain in rules for rule in chain)]
+        found = _list(kernel, nf.NFT_MSG_GETTABLE)
+        for hook in HOOKS.values():
+            found += _list(kernel, nf.NFT_MSG_GETRULE, text(nf.NFTA_RULE_CHAIN, hook))
+        return found
 
 
 def counts() -> dict[str, Count]:
     with _connected() as kernel:
-        return messages.counts_from(_list(kernel, Kind.COUNTER))
+        return _counts(kernel)
 
 
-def counted_in(set_name: str) -> list[Counted]:
+def counted_in(set_name: str) -> Iterator[Counted]:
     with _connected() as kernel:
-        return list(messages.counted_from(_elements(kernel, set_name)))
+        elements = _elements(kernel, set_name)
+    for element in map(parse, elements):
+        if counter := element.nested(nf.NFTA_SET_ELEM_EXPR):  # one added by hand has none
+            yield Counted(
+                element.nested(nf.NFTA_SET_ELEM_KEY)[nf.NFTA_DATA_VALUE],
+                Count.decode(counter.nested(nf.NFTA_EXPR_DATA)),
+                element.number(nf.NFTA_SET_ELEM_EXPIRATION) // 1000,
+            )
 
 
 @contextlib.contextmanager
 def _connected() -> Iterator[Socket]:
     try:
-        with Socket(netlink.NETFILTER) as kernel:
+        with Socket(NETLINK_NETFILTER) as kernel:
             yield kernel
     except OSError as error:
-        cause = _ADVICE.get(error.errno or 0, f"nftables failed: {error.strerror}")
-        raise NftError(cause) from error
+        raise NftError(_ADVICE.get(error.errno or 0) or _cause(error)) from error
 
 
-def _commit(commands: Sequence[Json]) -> None:
-    steps = (step for command in commands for step in command.items())
+def _cause(error: OSError) -> str:
+    """Names the rule that the kernel refused, or the module that it lacks."""
+    subject, needs = "nftables failed", []
+    if isinstance(error, Refused):
+        if error.request.type == request(nf.NFT_MSG_NEWRULE).type:
+            rule = Rule.decode(_fields(error.request.body))
+            subject = f'the kernel refused the rule "{rule.comment}"'
+            needs = [name for name, _ in expressions_in(rule.code)]
+        elif error.request.type == request(nf.NFT_MSG_NEWOBJ).type:
+            needs = ["counter"]
+    modules = " or ".join(MODULES[name] for name in needs if name in MODULES)
+    if modules and error.errno == errno.ENOENT:
+        logger = ", or its logger nf_log_syslog" if "log" in needs else ""
+        return f"this kernel lacks the module {modules}{logger}: install it, or load it on the host"
+    return f"{subject}: {error.strerror}"
+
+
+def _commit(messages: Iterable[Message]) -> None:
     with _connected() as kernel:
-        kernel.send(messages.batch((verb, each) for verb, item in steps for each in pack([item])))
+        kernel.send([_BEGIN, *messages, _END])
 
 
-def _objects() -> list[Json]:
+def _objects() -> list[Object]:
     with _connected() as kernel:
-        if not _list(kernel, Kind.TABLE):
+        if not _list(kernel, nf.NFT_MSG_GETTABLE):
             return []
-        found: list[Json] = [{"table": {"family": FAMILY, "name": NAME}}]
-        for body in map(messages.set_from, _list(kernel, Kind.SET)):
-            members = messages.members_from(body, _given_elements(kernel, body))
-            found.append({"set": body | {"members": members}})
-        for name in messages.counts_from(_list(kernel, Kind.COUNTER)):
-            found.append({"counter": {"family": FAMILY, "table": NAME, "name": name}})
-        found += map(messages.chain_from, _list(kernel, Kind.CHAIN))
-        found += map(messages.rule_from, _list(kernel, Kind.RULE))
-        return found
+        sets = map(Set.decode, _list(kernel, nf.NFT_MSG_GETSET))
+        return [
+            Table(),
+            *(each.filled_from(map(parse, _given_elements(kernel, each))) for each in sets),
+            *map(Counter, _counts(kernel)),
+            *map(Chain.decode, _list(kernel, nf.NFT_MSG_GETCHAIN)),
+            *map(Rule.decode, _list(kernel, nf.NFT_MSG_GETRULE)),
+        ]
 
 
 def _read() -> Reading:
     with _connected() as kernel:
-        if not (table := _list(kernel, Kind.TABLE)):
+        if not (table := _list(kernel, nf.NFT_MSG_GETTABLE)):
             return Reading("", {})
-        rules, sets = _list(kernel, Kind.RULE), _list(kernel, Kind.SET)
+        rules, sets = _list(kernel, nf.NFT_MSG_GETRULE), _list(kernel, nf.NFT_MSG_GETSET)
         shape = hashlib.blake2b()
-        for fields in (*table, *_list(kernel, Kind.CHAIN), *rules):
+        for fields in (*table, *_list(kernel, nf.NFT_MSG_GETCHAIN), *rules):
             shape.update(b"".join(fields.values()))
-        for body in map(messages.set_from, sets):
-            elements = _given_elements(kernel, body)
-            if "interval" not in body["flags"]:  # a hash table changes its order as it grows
-                elements = b"".join(sorted(element for _, element in split(elements)))
-            shape.update(body["name"].encode() + elements)
-        found = messages.counts_from(_list(kernel, Kind.COUNTER))
-    by_nft = any(map(messages.is_written_by_nft, sets))
-    return Reading(shape.hexdigest(), found, len(rules), by_nft, messages.is_dormant(table[0]))
+        for each in map(Set.decode, sets):  # a hash table changes its order as it grows
+            shape.update(each.name.encode() + b"".join(sorted(_given_elements(kernel, each))))
+        found = _counts(kernel)
+    dormant = bool(table[0].number(nf.NFTA_TABLE_FLAGS) & nf.NFT_TABLE_F_DORMANT)
+    return Reading(shape.hexdigest(), found, len(rules), any(map(is_written_by_nft, sets)), dormant)
 
 
-def _given_elements(kernel: Socket, body: Json) -> bytes:
-    return b"" if "dynamic" in body["flags"] else _elements(kernel, body["name"])
+def _counts(kernel: Socket) -> dict[str, Count]:
+    return {
+        string(each[nf.NFTA_OBJ_NAME]): Count.decode(each.nested(nf.NFTA_OBJ_DATA))
+        for each in _list(kernel, nf.NFT_MSG_GETOBJ)
+        if each.number(nf.NFTA_OBJ_TYPE) == nf.NFT_OBJECT_COUNTER
+    }
 
 
-def _elements(kernel: Socket, set_name: str) -> bytes:
-    return b"".join(each.get(3, b"") for each in _list(kernel, Kind.ELEMENT, text(2, set_name)))
+def _given_elements(kernel: Socket, of: Set) -> list[bytes]:
+    return [] if "dynamic" in of.flags else _elements(kernel, of.name)
 
 
-def _list(kernel: Socket, kind: Kind, within: bytes = b"") -> list[Fields]:
+def _elements(kernel: Socket, set_name: str) -> list[bytes]:
+    replies = _list(kernel, nf.NFT_MSG_GETSETELEM, text(nf.NFTA_SET_ELEM_LIST_SET, set_name))
+    listed = b"".join(each.get(nf.NFTA_SET_ELEM_LIST_ELEMENTS, b"") for each in replies)
+    return [element for _, element in split(listed)]
+
+
+def _list(kernel: Socket, type_: int, *within: bytes) -> list[Fields]:
     try:
-        replies = kernel.dump(kind + GET, IN_OUR_TABLE + within)
-    except FileNotFoundError:
+        replies = kernel.dump(request(type_, *within))
+    except Refused as error:
+        if error.errno != errno.ENOENT:
+            raise
         return []
-    listed = (parse(reply[_FAMILY_HEADER:]) for reply in replies)
     # Tables and chains are listed for the whole family.
-    return [fields for fields in listed if string(fields[1]) == NAME]
+    return [each for each in map(_fields, replies) if string(each[nf.NFTA_TABLE_NAME]) == NAME]
+
+
+def _fields(body: bytes) -> Fields:
+    return parse(body[NFGENMSG.size :])

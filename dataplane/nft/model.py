@@ -10,7 +10,6 @@ from typing import Literal
 from dataplane.nft.spans import Span, Spans
 
 IpAddress = IPv4Address | IPv6Address
-Address = IpAddress  # its released name
 Network = IPv4Network | IPv6Network
 Action = Literal["Allow", "Deny", "Reject"]
 Direction = Literal["Ingress", "Egress"]

@@ -4,21 +4,48 @@ import contextlib
 import os
 import socket
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
-ROUTE, NETFILTER = 0, 12
-REQUEST, CREATE, APPEND = 0x1, 0x400, 0x800
+NETLINK_ROUTE, NETLINK_NETFILTER = 0, 12
+NLM_F_CREATE, NLM_F_APPEND = 0x400, 0x800
 
-_ATTRIBUTE = struct.Struct("=HH")
-_HEADER = struct.Struct("=IHHII")
-_NESTED, _TYPE_MASK = 0x8000, 0x3FFF
-_DUMP, _DUMP_INTERRUPTED = 0x300, 0x10
-_ERROR, _DONE = 2, 3
-_SOL_NETLINK, _CAP_ACK, _STRICT_CHECK, _SO_SNDBUFFORCE = 270, 10, 12, 32
+_NLM_F_REQUEST, _NLM_F_DUMP_INTR, _NLM_F_DUMP = 0x1, 0x10, 0x300
+_NLMSG_ERROR, _NLMSG_DONE = 2, 3
+_NLA_F_NESTED, _NLA_TYPE_MASK = 0x8000, 0x3FFF
+_SOL_NETLINK, _SO_SNDBUFFORCE = 270, 32
+_NETLINK_NO_ENOBUFS = 5  # a flood of errors does not hide the first
+_NETLINK_CAP_ACK = 10  # an error quotes only the header of its request
+_NETLINK_GET_STRICT_CHK = 12  # a dump honours its filter
+_ATTRIBUTE = struct.Struct("=HH")  # length and type
+_HEADER = struct.Struct("=IHHII")  # length, type, flags, sequence number and port
 _LARGEST_REPLY = 1 << 16
 _DUMP_ATTEMPTS = 5
+
+
+class Message(NamedTuple):
+    type: int
+    flags: int
+    body: bytes
+
+
+class Refused(OSError):
+    """The kernel's answer to the `request` that it would not carry out."""
+
+    def __init__(self, code: int, request: Message) -> None:
+        super().__init__(code, os.strerror(code))
+        self.request = request
+
+
+class Fields(dict[int, bytes]):
+    """Attributes by their types. An absent one reads as zero, or as empty."""
+
+    def number(self, type_: int) -> int:
+        return int.from_bytes(self.get(type_, b""))
+
+    def nested(self, type_: int) -> "Fields":
+        return parse(self.get(type_, b""))
 
 
 def attribute(type_: int, value: bytes) -> bytes:
@@ -26,7 +53,7 @@ def attribute(type_: int, value: bytes) -> bytes:
 
 
 def nested(type_: int, *parts: bytes) -> bytes:
-    return attribute(type_ | _NESTED, b"".join(parts))
+    return attribute(type_ | _NLA_F_NESTED, b"".join(parts))
 
 
 @lru_cache(maxsize=1024)
@@ -48,20 +75,16 @@ def split(data: bytes) -> Iterator[tuple[int, bytes]]:
     at = 0
     while at < len(data):
         length, type_ = _ATTRIBUTE.unpack_from(data, at)
-        yield type_ & _TYPE_MASK, data[at + 4 : at + length]
+        yield type_ & _NLA_TYPE_MASK, data[at + 4 : at + length]
         at += length + -length % 4
 
 
-def parse(data: bytes) -> dict[int, bytes]:
-    return dict(split(data))
+def parse(data: bytes) -> Fields:
+    return Fields(split(data))
 
 
 def string(value: bytes) -> str:
     return value.rstrip(b"\0").decode(errors="replace")
-
-
-def message(type_: int, flags: int, body: bytes) -> bytes:
-    return _HEADER.pack(_HEADER.size + len(body), type_, REQUEST | flags, 0, 0) + body
 
 
 class Socket:
@@ -69,8 +92,9 @@ class Socket:
 
     def __init__(self, protocol: int) -> None:
         self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, protocol)
-        self._socket.setsockopt(_SOL_NETLINK, _CAP_ACK, 1)  # an error does not quote the request
-        self._socket.setsockopt(_SOL_NETLINK, _STRICT_CHECK, 1)  # a dump honours its filter
+        self._sent: Sequence[Message] = ()
+        for option in _NETLINK_NO_ENOBUFS, _NETLINK_CAP_ACK, _NETLINK_GET_STRICT_CHK:
+            self._socket.setsockopt(_SOL_NETLINK, option, 1)
 
     def __enter__(self) -> Self:
         return self
@@ -78,9 +102,9 @@ class Socket:
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def send(self, messages: Iterable[bytes]) -> None:
-        """As one datagram, which the kernel carries out before this returns."""
-        data = b"".join(messages)
+    def send(self, messages: Sequence[Message]) -> None:
+        """Sends one datagram, which the kernel carries out before this returns."""
+        data = self._encode(messages)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, len(data))
         with contextlib.suppress(PermissionError):  # in a user namespace, wmem_max is the limit
             self._socket.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, len(data))
@@ -88,29 +112,37 @@ class Socket:
         with contextlib.suppress(BlockingIOError):  # only failures are answered
             self._receive(socket.MSG_DONTWAIT)
 
-    def get(self, type_: int, body: bytes) -> bytes:
-        self._socket.send(message(type_, 0, body))
-        return self._receive()[0][2]
+    def get(self, request: Message) -> bytes:
+        self._socket.send(self._encode([request]))
+        return self._receive()[0].body
 
-    def dump(self, type_: int, body: bytes) -> list[bytes]:
-        """Asks again if there was a change meanwhile, but does not wait for a quiet moment."""
+    def dump(self, request: Message) -> list[bytes]:
+        """Lists objects. Asks again after a change meanwhile, but waits for no quiet moment."""
         for _ in range(_DUMP_ATTEMPTS):
-            self._socket.send(message(type_, _DUMP, body))
+            self._socket.send(self._encode([request._replace(flags=_NLM_F_DUMP)]))
             replies = self._receive()
-            while replies[-1][0] != _DONE:
+            while replies[-1].type != _NLMSG_DONE:
                 replies += self._receive()
-            if not any(flags & _DUMP_INTERRUPTED for _, flags, _ in replies):
+            if not any(each.flags & _NLM_F_DUMP_INTR for each in replies):
                 break
-        return [reply for _, _, reply in replies[:-1]]
+        return [each.body for each in replies[:-1]]
 
-    def _receive(self, flags: int = 0) -> list[tuple[int, int, bytes]]:
-        """The type, flags and body of each message in the next datagram."""
+    def _encode(self, messages: Sequence[Message]) -> bytes:
+        """Numbers the messages, so that an error can be traced to one."""
+        self._sent, parts = messages, list[bytes]()
+        for number, (type_, flags, body) in enumerate(messages):
+            length = _HEADER.size + len(body)
+            parts += _HEADER.pack(length, type_, _NLM_F_REQUEST | flags, number, 0), body
+        return b"".join(parts)
+
+    def _receive(self, flags: int = 0) -> list[Message]:
+        """The messages of the next datagram."""
         data, at, found = self._socket.recv(_LARGEST_REPLY, flags), 0, []
         while at < len(data):
-            length, type_, message_flags, _, _ = _HEADER.unpack_from(data, at)
+            length, type_, message_flags, number, _ = _HEADER.unpack_from(data, at)
             body = data[at + _HEADER.size : at + length]
-            if type_ in (_ERROR, _DONE) and (code := -struct.unpack_from("=i", body)[0]):
-                raise OSError(code, os.strerror(code))
-            found.append((type_, message_flags, body))
+            if type_ in (_NLMSG_ERROR, _NLMSG_DONE) and (code := struct.unpack_from("=i", body)[0]):
+                raise Refused(-code, self._sent[number])
+            found.append(Message(type_, message_flags, body))
             at += length + -length % 4
         return found

@@ -54,12 +54,12 @@ def _clean_up(state_dir: Path | None) -> None:
     import asyncio
 
     from controllers.agent.saved import FILE_NAME
-    from dataplane.nft import kernel, render
+    from dataplane.nft import changes, kernel, objects
 
     try:
-        asyncio.run(kernel.commit(render.REMOVAL))
+        asyncio.run(kernel.commit(changes.REMOVAL))
         if state_dir:
             (state_dir / FILE_NAME).unlink(missing_ok=True)
     except (kernel.NftError, OSError) as error:
         raise click.ClickException(str(error)) from error
-    click.echo(f"table {render.FAMILY} {render.NAME} is removed")
+    click.echo(f"table {objects.FAMILY} {objects.NAME} is removed")

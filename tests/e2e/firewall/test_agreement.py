@@ -13,9 +13,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from controllers.agent.compiler import Compiled
+from controllers.agent.content import Content
 from controllers.agent.flows import read_flows
-from controllers.agent.table import Content, Table
-from dataplane.nft import expressions, kernel, render
+from controllers.agent.table import Table
+from dataplane.nft import conditions, kernel, render
 from dataplane.nft.verdict import verdict
 from tests.e2e.firewall.nft_versions import RELEASES, nft
 from tests.e2e.firewall.site import SOCKET_FAMILY
@@ -100,12 +101,12 @@ def _send(node, wire, packet, length):
 
 
 def _content(firewalls, failsafes, many_sets):
-    """With `many_sets` at 0, lists are spelled out as in a very large firewall."""
-    with mock.patch.multiple(expressions, _MANY_SETS=many_sets, _RANGES_PER_RULE=2):
+    """With `many_sets` at 0, lists are compared range by range, as in a very large firewall."""
+    with mock.patch.object(conditions, "MANY_SETS", many_sets):
         sections = [render.section(render.section_key(each.name), each) for each in firewalls]
     matches = [rule.match for each in firewalls for rule in each.rules]
     sets = {
-        expressions.address_set_key(each.name): render.address_set(each)
+        conditions.address_set_key(each.name): conditions.address_set(each)
         for match in matches
         for each in match.source_sets + match.destination_sets
     }

@@ -3,12 +3,13 @@
 import asyncio
 import re
 import socket
+import struct
 from ipaddress import ip_network
 
 import pytest
 
-from dataplane.nft import kernel, render
-from dataplane.nft.failsafes import DEFAULT_PORTS, Failsafes
+from dataplane.nft import changes, kernel, render
+from dataplane.nft.failsafes import DEFAULT_PORTS, PROBE_MARK, Failsafes
 from dataplane.nft.model import Firewall, Match, Rule
 from tests.e2e.firewall.site import (
     DROPPED,
@@ -39,7 +40,7 @@ def load(site, *firewalls, **failsafes):
 
 def commit(site, objects):
     with site.node.entered():
-        asyncio.run(kernel.commit(render.transaction(objects, {})))
+        asyncio.run(kernel.commit(changes.replacement(objects, {})))
 
 
 @both_families
@@ -182,6 +183,41 @@ def test_a_failsafe_connection_that_is_older_than_connection_tracking_lives_on(s
         disguised.settimeout(0.2)
         with listening(site.outside, OFFICE[4], 80), pytest.raises(TimeoutError):
             disguised.connect((OFFICE[4], 80))
+
+
+@both_families
+@pytest.mark.parametrize(("mark", "passes"), [(PROBE_MARK, True), (PROBE_MARK | 0x4000, False)])
+def test_only_the_whole_mark_of_the_probe_passes(site, family, mark, passes):
+    load(site, firewall("a", DENY_IN, DENY_OUT | {"action": "Reject"}))
+    with (
+        listening(site.outside, OFFICE[family], 80),
+        open_socket(site.node, OFFICE[family], socket.SOCK_STREAM) as probe,
+    ):
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_MARK, mark)
+        probe.settimeout(30)
+        assert (probe.connect_ex((OFFICE[family], 80)) == 0) == passes
+
+
+def test_a_segment_outside_the_window_does_not_get_its_connection_rejected(site):
+    load(site, firewall("a", rule("web", "Allow", ports=[80]), rule("rest", "Reject", "Any")))
+    site.node.sysctl("netfilter/nf_conntrack_checksum", 0)
+    with (
+        listening(site.node, NODE[4], 80) as server,
+        open_socket(site.outside, NODE[4], socket.SOCK_STREAM) as client,
+        open_socket(site.outside, NODE[4], socket.SOCK_RAW, socket.IPPROTO_TCP) as raw,
+    ):
+        client.settimeout(30)
+        client.connect((NODE[4], 80))
+        with server.accept()[0] as session:
+            acknowledged, sent = struct.unpack_from("!II", raw.recv(100), 24)  # the SYN-ACK
+            load(site, firewall("a", rule("rest", "Reject", "Any")))
+            far_ahead, ack = (sent + (1 << 30)) % (1 << 32), 0x10
+            segment = client.getsockname()[1], 80, far_ahead, acknowledged + 1, 5 << 4, ack, 1024
+            raw.sendto(struct.pack("!HHIIBBH4x", *segment) + b"late", (NODE[4], 0))
+            with site.node.entered():
+                assert sum(each.packets for each in kernel.counts().values()) == 1
+            client.send(b"still here")
+            assert session.recv(100) == b"still here"
 
 
 def test_audit_counts_and_logs_but_neither_drops_nor_allows(site):

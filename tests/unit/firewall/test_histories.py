@@ -22,7 +22,7 @@ from controllers.agent.machine import LAST_REVIEW
 from controllers.agent.received import Received
 from dataplane.nft.failsafes import Failsafes, Peer
 from dataplane.nft.kernel import NftError
-from dataplane.nft.packing import pack
+from dataplane.nft.objects import Rule, Set
 from manager.runtime.plan import Ready
 from tests.support.firewall import node_firewall, rule
 
@@ -48,11 +48,11 @@ class Table:
 
     @classmethod
     def of(cls, objects):
-        comments = {item["rule"]["comment"] for item in objects if "rule" in item}
+        comments = {each.comment for each in objects if isinstance(each, Rule)}
         versions = {each[0]: each for each in comments if each[1] == "."}
         servers = [int(each[-1]) for each in comments if each.startswith("outbound")]
-        sets = [item["set"] for item in objects if "set" in item]
-        members = [it["members"][3] for it in sets if it["name"][:3] == "set" and it["members"]]
+        sets = [each for each in objects if isinstance(each, Set)]
+        members = [it.members[3] for it in sets if it.name[:3] == "set" and it.members]
         return cls(versions, next(iter(members), None), next(iter(servers), None))
 
     def has(self, kind):
@@ -88,7 +88,7 @@ class Node(history.RuleBasedStateMachine):
     def start(self):
         self.content = Content.inherited(self.objects)
         if self.disk.content:
-            self.disk.content = Content.inherited(pack(self.disk.content.objects))
+            self.disk.content = Content.inherited(self.disk.content.objects)
         self.enforcer, self.listed = Enforcer(self, self.probe, self.look_up, self.disk), False
 
     def fate(self):
@@ -116,7 +116,7 @@ class Node(history.RuleBasedStateMachine):
         return {name: compile_set(name, [f"10.0.0.{self.member}"]) for name in names}
 
     async def load(self, content):
-        objects = pack(content.objects)
+        objects = content.objects
         new = Table.of(objects)
         if self.fate() == "fails" or new.has("unloadable"):
             raise NftError("nftables failed")

@@ -9,6 +9,7 @@ from controllers.agent import catalogue, compiler
 from controllers.agent.compiler import Compiled
 from controllers.agent.received import Received
 from dataplane.nft import render
+from dataplane.nft.objects import Set
 from tests.support.firewall import firewall, node_firewall, rule
 
 ENTRIES = "addresses, ports and interfaces"
@@ -63,6 +64,7 @@ def test_the_kernel_sets_of_a_firewall_do_not_grow_with_its_rules():
     def sets(count):
         lists = ([f"10.{n // 256}.{n % 256}.{host}" for host in (1, 3)] for n in range(count))
         rules = (rule(f"r{n}", sources=each) for n, each in enumerate(lists))
-        return sum("set" in item for item in render.section("fw", firewall("a", *rules)).objects)
+        objects = render.section("fw", firewall("a", *rules)).objects
+        return sum(isinstance(each, Set) for each in objects)
 
     assert sets(400) == sets(100)

@@ -1,7 +1,7 @@
 """Which changes are kept, in situations that are hard to time against a real network."""
 
+from controllers.agent.content import Content
 from controllers.agent.rollout import Rollout
-from controllers.agent.table import Content
 from dataplane.nft.failsafes import Failsafes
 from dataplane.nft.kernel import NftError
 from dataplane.nft.render import Section

@@ -1,0 +1,125 @@
+"""From a match to the tests of kernel rules, and the sets that those look in. No I/O."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
+from dataplane.nft.expressions import (
+    ADDRESS,
+    ICMP_TYPE,
+    INTERFACE,
+    IS_FAMILY,
+    PORT,
+    PROTOCOL,
+    Code,
+    Field,
+)
+from dataplane.nft.model import AddressSet, Match, Network, every_address, fits, spans_of
+from dataplane.nft.objects import Set
+from dataplane.nft.spans import Span, Spans
+
+MANY_SETS = 16
+SHORT_LIST = 16
+"""Ranges. A kernel rule holds 128 expressions and 4 KiB, and so three such lists with ease."""
+
+
+def digest(text: str, size: int = 6) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
+
+
+def address_set_key(name: str) -> str:
+    """Starts the names of an AddressSet's sets in the kernel, one for each family."""
+    return f"set{digest(name)}"
+
+
+def address_set(addresses: AddressSet) -> list[Set]:
+    return [
+        Set.of(_set_name(addresses, family), ADDRESS[family].source.type, spans)
+        for family, spans in addresses.spans.items()
+    ]
+
+
+class Conditions:
+    """Turns matches into tests, and collects the sets that those refer to.
+
+    A list is one test, a look-up in a set, so that lists never multiply rules. But the kernel finds
+    a set by walking all of them, and its time to load a table grows with their square. So equal
+    lists share a set, and once there are many sets, a short list is compared range by range.
+    """
+
+    def __init__(self) -> None:
+        self.sets: dict[str, Set] = {}
+
+    def of(self, match: Match, *, reverse: bool = False) -> Iterator[Code]:
+        """The tests of each kernel rule that a match needs. A packet matches if it passes any one.
+
+        That is one rule for each family, and more only where AddressSets add to a list. With
+        `reverse`, they match the packets that travel the other way.
+        """
+        common = b"".join(self._besides_addresses(match, reverse))
+        sides = match.sources, match.source_sets, match.destinations, match.destination_sets
+        if not any(sides) and len(match.families) > 1:
+            yield common
+            return
+        for family in match.protocol_families:
+            source, destination = reversed(ADDRESS[family]) if reverse else ADDRESS[family]
+            for tests in product(
+                self._address_in(source, family, match.sources, match.source_sets),
+                self._address_in(destination, family, match.destinations, match.destination_sets),
+            ):
+                yield b"".join((IS_FAMILY[family], common, *tests))
+
+    def one_of(self, field: Field, values: Iterable[int]) -> Code:
+        """Tests for a few single values, with a set unless there is only one."""
+        spans = [(each, each) for each in sorted(set(values))]
+        return self._in_set(field, spans) if len(spans) > 1 else field.is_within(spans)
+
+    def _besides_addresses(self, match: Match, reverse: bool) -> Iterator[Code]:
+        if match.interfaces:
+            yield self._named(INTERFACE[match.direction], set(match.interfaces))
+        if match.number is not None:
+            yield PROTOCOL.equals(match.number)
+        if match.icmp_types:
+            (family,) = match.protocol_families
+            yield self._within(ICMP_TYPE[family], Spans((it, it) for it in match.icmp_types))
+        if match.ports:
+            yield self._within(PORT.source if reverse else PORT.destination, match.port_spans)
+
+    def _address_in(
+        self, field: Field, family: int, networks: Sequence[Network], sets: Sequence[AddressSet]
+    ) -> list[Code]:
+        spans = spans_of(networks, family)
+        if not (networks or sets) or list(spans) == [every_address(family)]:
+            return [b""]
+        tests = [field.is_in(_set_name(each, family)) for each in sets]
+        return [*tests, self._within(field, spans)] if spans else tests
+
+    def _named(self, field: Field, names: set[str]) -> Code:
+        """Tests for interfaces. Ranges of names cannot be printed, so a list always needs a set."""
+        prefixes = {name for name in names if name.endswith("*")}
+        widest = [it for it in names if not any(fits(it, each) for each in prefixes - {it})]
+        size = field.type.size
+        starts = sorted(
+            name[:-1].encode() if name in prefixes else name.encode().ljust(size, b"\0")
+            for name in widest
+        )
+        if len(starts) == 1:
+            return field.starts_with(starts[0])
+        ends = ((each.ljust(size, b"\0"), each.ljust(size, b"\xff")) for each in starts)
+        return self._in_set(field, [(int.from_bytes(a), int.from_bytes(b)) for a, b in ends])
+
+    def _within(self, field: Field, spans: Spans) -> Code:
+        if len(spans) == 1 or (len(spans) <= SHORT_LIST and len(self.sets) >= MANY_SETS):
+            return field.is_within(list(spans))
+        return self._in_set(field, list(spans))
+
+    def _in_set(self, field: Field, spans: list[Span]) -> Code:
+        # Named by its content, so that an edit of one rule reloads no other rule's sets.
+        name = f"list{digest(repr((field.type.id, spans)), size=10)}"
+        if name not in self.sets:
+            self.sets[name] = Set.of(name, field.type, spans)
+        return field.is_in(name)
+
+
+def _set_name(addresses: AddressSet, family: int) -> str:
+    return f"{address_set_key(addresses.name)}_{family}"
