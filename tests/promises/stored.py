@@ -1,23 +1,30 @@
 """A small cluster as the release leaves it, and the way to put that back into etcd."""
 
-import base64
 import json
 import tempfile
 from pathlib import Path
 
-import requests
-
-from tests.support import released
+from tests.support import etcd, released
 from tests.support.cluster import running_cluster
 from tests.support.config_maps import config_map
+from tests.support.contract import conditions
+from tests.support.dns_policy import answer, policy
 from tests.support.egress import Router, port, wait_for_rest
-from tests.support.firewall import cluster_firewall, node, rule
+from tests.support.firewall import (
+    address_set,
+    children_of,
+    cluster_firewall,
+    node,
+    report_as_agent,
+    rule,
+    set_node_status,
+)
 from tests.support.nodelocaldns import container_patch, kube_proxy, resource, service
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
 
 HOME, ROUTERS, TEAM = "netsteward-system", "routers", "team"
-_OURS = "ClusterFirewall", "NetworkEgress", "NodeLocalDNS", "NodeFirewall"
+SUBJECTS = "ClusterFirewall", "AddressSet", "ClusterDNSPolicy", "NetworkEgress", "NodeLocalDNS"
 _BUILT_IN = {  # with their folders in etcd
     "Node": "minions",
     "Service": "services/specs",
@@ -25,6 +32,8 @@ _BUILT_IN = {  # with their folders in etcd
     "ConfigMap": "configmaps",
     "ServiceAccount": "serviceaccounts",
     "DaemonSet": "daemonsets",
+    "ControllerRevision": "controllerrevisions",
+    "NetworkPolicy": "networkpolicies",
 }
 
 
@@ -52,7 +61,7 @@ def written_by_the_release():
 def objects(cluster):
     """Without those that the API server and the test's own set-up make."""
     found = []
-    for kind in (*_OURS, *_BUILT_IN):
+    for kind in (*SUBJECTS, "NodeFirewall", *_BUILT_IN):
         listed = cluster.request("GET", cluster.path(kind))
         for each in listed["items"]:
             name, namespace = each["metadata"]["name"], each["metadata"].get("namespace")
@@ -65,32 +74,64 @@ def objects(cluster):
 
 def restore(cluster, stored):
     """The API server would give each object a new uid and new field managers."""
-
-    def encoded(text):
-        return base64.b64encode(text.encode()).decode()
-
-    with requests.Session() as etcd:
-        etcd.trust_env = False
-        for each in stored:
-            kind, metadata = each["kind"], each["metadata"]
-            group, plural = each["apiVersion"].partition("/")[0], cluster.path(kind).split("/")[-1]
-            folder = _BUILT_IN.get(kind, f"{group}/{plural}")
-            key = "/".join(filter(None, ("/registry", folder, metadata.get("namespace"))))
-            pair = {"key": encoded(f"{key}/{metadata['name']}"), "value": encoded(json.dumps(each))}
-            etcd.post(f"{cluster.plane.etcd}/v3/kv/put", json=pair).raise_for_status()
+    for each in stored:
+        kind, metadata = each["kind"], each["metadata"]
+        group, plural = each["apiVersion"].partition("/")[0], cluster.path(kind).split("/")[-1]
+        folder = _BUILT_IN.get(kind, f"{group}/{plural}")
+        key = "/".join(filter(None, ("/registry", folder, metadata.get("namespace"))))
+        etcd.put(cluster.plane, f"{key}/{metadata['name']}", json.dumps(each))
 
 
-def _use(cluster):
-    for name, role in (("edge-1", "edge"), ("db-1", "db")):
+def _use_firewalls(cluster):
+    for number, (name, role) in enumerate((("edge-1", "edge"), ("db-1", "db")), 1):
         cluster.create(node(name, {"role": role}))
+        address = {"type": "InternalIP", "address": f"192.0.2.{number}"}
+        set_node_status(cluster, name, addresses=[address])
     office = rule("office", "Allow", ports=[443, "8000-8100"], sources=["198.51.100.0/24", "::1"])
     rest = rule("rest", "Reject", ports=[443], interfaces=["eth0"], nodeSelector={"role": "edge"})
     out = rule("out", protocol="Any", direction="Egress", destinations=["203.0.113.9"])
     cluster.create(cluster_firewall("web", office, rest, priority=10))
     cluster.create(cluster_firewall("trial", out, mode="Audit"))
 
-    router = Router(cluster, namespace=ROUTERS)
-    router.allow(TEAM)
+    cluster.create(address_set("peers", addresses=["2001:db8::/64"], nodes={}))
+    peers = rule("peers", "Allow", "ICMP", icmpTypes=[8], sourceSets=["peers"], log=True)
+    cluster.apply(cluster_firewall("typo", peers, priority=200))
+    cluster.wait_for("ClusterFirewall", "typo")
+    cluster.apply(cluster_firewall("typo", peers | {"sourceSets": ["pers"]}, priority=200))
+
+    def staged(port):
+        rollout = {"steps": [1], "pause": "0s"}
+        return cluster_firewall("staged", rule(ports=[port]), priority=50, rollout=rollout)
+
+    def rolled_out():
+        for child in cluster.list("NodeFirewall"):
+            report_as_agent(cluster, child["metadata"]["name"])
+        return (
+            conditions(cluster.get("ClusterFirewall", "staged")).get("Ready", {}).get("status")
+            == "True"
+        )
+
+    cluster.apply(staged(8080))
+    eventually(rolled_out, interval=0.5)
+    cluster.apply(staged(9090))  # the first node never reports it
+    eventually(lambda: "9090" in str(children_of(cluster, "staged")))
+
+
+def _use(cluster):
+    _use_firewalls(cluster)
+    cluster.apply(policy("site", answer("A 192.0.2.81", domains="fixed.example")))
+    cluster.wait_for("ClusterDNSPolicy", "site")
+    cluster.apply(policy("site", answer("MX no-preference", domains="fixed.example")))
+
+    router = Router(cluster, namespace=ROUTERS, selector={"app": "router"})
+    limits = {
+        "allowed-namespaces": TEAM,
+        "allowed-targets": json.dumps({TEAM: ["*.example.com", "192.0.2.0/24", "2001:db8::/64"]}),
+        "isolate": "true",
+        "ports-per-namespace": "100",
+    }
+    notes = {f"netsteward.dev/{name}": value for name, value in limits.items()}
+    cluster.patch("Service", router.service, {"metadata": {"annotations": notes}}, ROUTERS)
     router.add("gone", TEAM, "192.0.2.1")  # so that the ports are not those of a fresh start
     router.add("db", TEAM, "db.example.com", [port("sql", 5432), port("dns", 53, "UDP")])
     router.add("api", TEAM, "2001:db8::5")

@@ -1,4 +1,4 @@
-"""What the last release stored opens unchanged, after an upgrade and after a rollback."""
+"""What each release stored opens unchanged, after an upgrade and after a rollback."""
 
 import json
 from functools import partial
@@ -8,21 +8,22 @@ import dns.query
 import pytest
 
 from tests.promises import recorded, stored
+from tests.promises.stored import SUBJECTS
 from tests.support import released
 from tests.support.cluster import running_cluster
 from tests.support.contract import conditions
 from tests.support.egress import egress, wait_for_rest
 from tests.support.waiting import eventually
 
-SUBJECTS = "ClusterFirewall", "NetworkEgress", "NodeLocalDNS"
 SAVED_COPY = "netsteward-dnsconfig"  # it names the rejected version, which a restore renumbers
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+@pytest.fixture(scope="module", params=["first-objects", "objects"])
+def cluster(request, tmp_path_factory):
     with running_cluster(tmp_path_factory.mktemp("cluster")) as running:
         stored.prepare(running)
-        stored.restore(running, recorded("objects"))
+        running.stored = by_name(recorded(request.param))
+        stored.restore(running, running.stored.values())
         yield running
 
 
@@ -41,6 +42,8 @@ def answer(replica, name):
 
 def check_nothing_changed(cluster, manager, reconciles=True):
     assert answer(manager, "wiki.example") == ["192.0.2.80"], "from the saved copy"
+    if ("ClusterDNSPolicy", None, "site") in cluster.stored:
+        assert answer(manager, "fixed.example") == ["192.0.2.81"], "from the last good version"
     eventually(manager.is_leader)
     if reconciles:
         passes = partial(manager.metric, "controller_runtime_reconcile_total", result="success")
@@ -48,7 +51,7 @@ def check_nothing_changed(cluster, manager, reconciles=True):
             eventually(partial(passes, controller=name))
     wait_for_rest(manager)
     now = by_name(stored.objects(cluster))
-    for key, before in by_name(recorded("objects")).items():
+    for key, before in cluster.stored.items():
         after = now[key]
         if key[0] in SUBJECTS:
             assert after["spec"] == before["spec"]
@@ -87,7 +90,7 @@ def test_stored_resources_can_be_edited_and_deleted_and_ports_stay(cluster):
         cluster.wait_for("NetworkEgress", "new", stored.TEAM)
         assert [rule for rule in rules() if rule["dest"] != "192.0.2.77:443"] == before
         assert len({rule["port"] for rule in rules()}) == len(before) + 1
-        for key, each in by_name(recorded("objects")).items():
+        for key, each in cluster.stored.items():
             if key[0] in SUBJECTS:
                 kind, namespace, name = key
                 again = {part: each[part] for part in ("apiVersion", "kind", "spec")}
@@ -97,4 +100,5 @@ def test_stored_resources_can_be_edited_and_deleted_and_ports_stay(cluster):
                 )
                 cluster.delete(kind, name, namespace)
                 cluster.wait_gone(kind, name, namespace)
-    assert cluster.list("NodeFirewall") == cluster.list("DaemonSet") == []
+    assert cluster.list("NodeFirewall") == cluster.list("ControllerRevision") == []
+    assert cluster.list("DaemonSet") == []

@@ -4,6 +4,7 @@ netsteward:
 netsteward agent:
   --node-name: {}
   --cleanup: {switch: true}
+  --state-dir: {}
   --failsafe-ports: {default: '22,6443,2379,2380,10250,10257,10259'}
   --failsafe-sources: {default: '0.0.0.0/0,::/0'}
   --failsafe-egress: {default: none}
@@ -12,26 +13,47 @@ netsteward agent:
   --context: {}
   --metrics-bind-address: {default: ':8080'}
   --health-probe-bind-address: {default: ':8081'}
+  --debug-bind-address: {default: '0'}
   --watch-timeout: {default: 30s}
   --log-level: {default: info, choices: debug info warning error}
   --log-format: {default: text, choices: text json}
 netsteward check:
-  files: {repeats: true, required: true}
+  files: {repeats: true}
   --diff: {switch: true}
+  --delete: {repeats: true}
   -o: {default: text, choices: text json}
   --output: {default: text, choices: text json}
   --cluster-domain: {default: cluster.local}
+  --cluster-domain-aliases: {default: none}
   --dns-config-map: {default: kube-system/kube-dns}
   --kubeconfig: {}
   --context: {}
   --request-timeout: {default: 10s}
+netsteward cleanup:
+  parts: {repeats: true, choices: dns dnsconfig egress firewall nodelocaldns agent}
+  --yes: {switch: true}
+  --image: {}
+  --image-pull-secret: {repeats: true}
+  --namespace: {default: kube-system}
+  --timeout: {default: 5m}
+  --skip-nodes: {switch: true}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
+  --manager-namespace: {}
+  --controllers: {default: '*'}
+  --leader-elect-resource-name: {default: netsteward}
 netsteward demo:
   --check: {switch: true}
+  --kubernetes: {default: '1.34', choices: 1.30 1.31 1.34}
   run_flags: {repeats: true}
 netsteward dns: {}
 netsteward dns compare:
   --server: {repeats: true, required: true}
   --timeout: {default: 2s}
+  --corefile: {repeats: true}
+  --names: {repeats: true}
+  --ignore-known: {switch: true}
   -o: {default: text, choices: text json}
   --output: {default: text, choices: text json}
   --kubeconfig: {}
@@ -39,14 +61,47 @@ netsteward dns compare:
   --request-timeout: {default: 10s}
   --manager-namespace: {}
   --cluster-domain: {default: cluster.local}
+  --cluster-domain-aliases: {default: none}
   --dns-config-map: {default: kube-system/kube-dns}
-  --dns-pods: {default: insecure, choices: insecure disabled}
+  --dns-load-balancer-domains: {default: none}
+  --dns-load-balancer-fallthrough: {switch: true}
+  --no-dns-load-balancer-fallthrough: {switch: true}
+  --dns-node-names: {switch: true}
+  --no-dns-node-names: {switch: true}
+  --dns-pods: {default: insecure, choices: insecure verified disabled}
   --dns-reverse-cidrs: {default: none}
 netsteward dns import:
-  corefile: {required: true}
+  corefile: {repeats: true, required: true}
+  --strict: {switch: true}
   -o: {default: text, choices: text json}
   --output: {default: text, choices: text json}
   --dns-config-map: {default: kube-system/kube-dns}
+netsteward dns tap:
+  --pod: {}
+  -n: {}
+  --namespace: {}
+  --name: {default: .}
+  --rcode: {repeats: true, choices: NOERROR FORMERR SERVFAIL NXDOMAIN NOTIMP REFUSED}
+  --code: {repeats: true, choices: NOERROR FORMERR SERVFAIL NXDOMAIN NOTIMP REFUSED}
+  --replica: {repeats: true}
+  --duration: {default: '0'}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
+  --manager-namespace: {}
+netsteward dns top:
+  --by: {default: pod, choices: pod namespace name}
+  --limit: {default: 20}
+  --replica: {repeats: true}
+  --duration: {default: '0'}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
+  --manager-namespace: {}
 netsteward explain: {}
 netsteward explain dns:
   name: {required: true}
@@ -54,6 +109,9 @@ netsteward explain dns:
   -n: {}
   --namespace: {}
   --ndots: {default: 5}
+  --pod: {}
+  --live: {switch: true}
+  --replica: {repeats: true}
   -o: {default: text, choices: text json}
   --output: {default: text, choices: text json}
   --kubeconfig: {}
@@ -61,17 +119,35 @@ netsteward explain dns:
   --request-timeout: {default: 10s}
   --manager-namespace: {}
   --cluster-domain: {default: cluster.local}
+  --cluster-domain-aliases: {default: none}
   --dns-config-map: {default: kube-system/kube-dns}
-  --dns-pods: {default: insecure, choices: insecure disabled}
+  --dns-load-balancer-domains: {default: none}
+  --dns-load-balancer-fallthrough: {switch: true}
+  --no-dns-load-balancer-fallthrough: {switch: true}
+  --dns-node-names: {switch: true}
+  --no-dns-node-names: {switch: true}
+  --dns-pods: {default: insecure, choices: insecure verified disabled}
   --dns-reverse-cidrs: {default: none}
   --dns-ttl: {default: 5}
   --dns-upstreams: {default: /etc/resolv.conf}
+  --dns-autopath: {switch: true}
+  --no-dns-autopath: {switch: true}
+netsteward explain egress:
+  egress: {required: true}
+  --dial: {switch: true}
+  --relay: {repeats: true}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
 netsteward explain packet:
   --node: {required: true}
   --from: {}
   --to: {}
   --port: {}
-  --protocol: {default: TCP, choices: TCP UDP SCTP ICMP ICMPv6}
+  --protocol: {default: TCP, choices: ICMP IGMP IPIP TCP UDP GRE ESP AH ICMPv6 OSPF VRRP SCTP}
+  --protocol-number: {}
   --direction: {default: Ingress, choices: Ingress Egress}
   --interface: {}
   --source-port: {}
@@ -86,10 +162,31 @@ netsteward explain packet:
   --failsafe-sources: {default: '0.0.0.0/0,::/0'}
   --failsafe-egress: {default: none}
   --service-cidrs: {default: none}
+netsteward firewall: {}
+netsteward firewall flows:
+  --node: {repeats: true}
+  --agent: {repeats: true}
+  --firewall: {repeats: true}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
+  --limit: {}
+netsteward firewall suggest:
+  --node: {repeats: true}
+  --agent: {repeats: true}
+  --firewall: {repeats: true}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
 netsteward forward:
   --configmap-name: {required: true}
   --configmap-namespace: {required: true}
   --bind-address: {}
+  --deny-destinations: {repeats: true}
   --max-connections: {default: 16384}
   --max-udp-sessions: {default: 16384}
   --connect-timeout: {default: 10s}
@@ -99,16 +196,22 @@ netsteward forward:
   --context: {}
   --metrics-bind-address: {default: ':8080'}
   --health-probe-bind-address: {default: ':8081'}
+  --debug-bind-address: {default: '0'}
   --watch-timeout: {default: 30s}
   --log-level: {default: info, choices: debug info warning error}
   --log-format: {default: text, choices: text json}
 netsteward manifests:
   --controllers: {default: '*'}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
   --crds: {switch: true}
   --image: {}
   --namespace: {default: netsteward-system}
   --agent: {switch: true}
+  --agent-arg: {repeats: true}
   --kube-dns: {switch: true}
+  --from-cluster: {switch: true}
   run_flags: {repeats: true}
 netsteward run:
   --controllers: {default: '*'}
@@ -121,14 +224,33 @@ netsteward run:
   --leader-elect-resource-namespace: {}
   --dns-bind-address: {default: ':1053'}
   --cluster-domain: {default: cluster.local}
+  --cluster-domain-aliases: {default: none}
+  --dns-node-names: {switch: true}
+  --no-dns-node-names: {switch: true}
+  --dns-load-balancer-domains: {default: none}
+  --dns-load-balancer-fallthrough: {switch: true}
+  --no-dns-load-balancer-fallthrough: {switch: true}
   --dns-ttl: {default: 5}
   --dns-reverse-cidrs: {default: none}
-  --dns-pods: {default: insecure, choices: insecure disabled}
+  --dns-pods: {default: insecure, choices: insecure verified disabled}
+  --dns-autopath: {switch: true}
+  --no-dns-autopath: {switch: true}
   --dns-upstreams: {default: /etc/resolv.conf}
+  --dns-upstream-transport: {default: UDP, choices: UDP TCP TLS}
+  --dns-upstream-tls-server-name: {}
+  --dns-upstream-order: {default: Sequential, choices: Sequential Random RoundRobin}
   --dns-cache-size: {default: 8}
   --dns-cache-max-ttl: {default: 30}
+  --dns-cache-max-denial-ttl: {}
+  --dns-cache-min-ttl: {}
+  --dns-cache-prefetch: {switch: true}
+  --no-dns-cache-prefetch: {switch: true}
+  --dns-udp-size: {default: 4096}
   --dns-log-queries: {switch: true}
   --no-dns-log-queries: {switch: true}
+  --dns-log: {default: none}
+  --dns-identify: {switch: true}
+  --no-dns-identify: {switch: true}
   --dns-lameduck: {default: 5s}
   --dns-config-map: {default: kube-system/kube-dns}
   --egress-port-range: {default: 10000-19999}
@@ -138,6 +260,7 @@ netsteward run:
   --context: {}
   --metrics-bind-address: {default: ':8080'}
   --health-probe-bind-address: {default: ':8081'}
+  --debug-bind-address: {default: '0'}
   --watch-timeout: {default: 30s}
   --log-level: {default: info, choices: debug info warning error}
   --log-format: {default: text, choices: text json}
@@ -155,3 +278,14 @@ netsteward status:
   --leader-elect: {switch: true, default: true}
   --no-leader-elect: {switch: true, default: true}
   --leader-elect-resource-name: {default: netsteward}
+netsteward takeover:
+  --direct: {switch: true}
+  --names: {repeats: true}
+  --accept-differences: {switch: true}
+  --timeout: {default: 5s}
+  -o: {default: text, choices: text json}
+  --output: {default: text, choices: text json}
+  --kubeconfig: {}
+  --context: {}
+  --request-timeout: {default: 10s}
+  --manager-namespace: {}
