@@ -33,6 +33,8 @@ class Fault:
     headers: dict = field(default_factory=dict)
     hang: bool = False
     """Forward nothing and answer nothing."""
+    delay: float = 0
+    """Seconds to wait before anything else happens."""
     before: Callable | None = None
     lose_reply: bool = False
     """Forward the request, call `after`, and drop the connection."""
@@ -122,6 +124,7 @@ class Proxy:
         line = f"{request.method} {request.raw_path}"
         self.requests.append((time.monotonic(), line))
         fault = next((fault for fault in self._faults if fault.takes(line)), Fault(""))
+        await asyncio.sleep(fault.delay)
         if fault.before:
             await asyncio.to_thread(fault.before)
         if fault.status:
