@@ -107,7 +107,7 @@ class ServerMetrics(Collector):
         )
         yield _counter(
             "netsteward_dns_upstream_failures",
-            "Queries and probes without a usable reply: timeout, network, tls, malformed or probe.",
+            "Tries without a usable reply: timeout, network, tls, malformed, unusable or probe.",
             ("to", "reason"),
             failures,
         )

@@ -19,7 +19,7 @@ from dataplane.dns.message.records import (
     rcode_name,
     type_name,
 )
-from dataplane.dns.message.response import parse_response
+from dataplane.dns.message.response import Unusable, parse_response
 from dataplane.dns.message.wire import Malformed
 from netsteward.tools import output, questions
 from netsteward.tools.known_differences import Case, title_of
@@ -178,6 +178,8 @@ async def ask_once(server: Address, question: Question, tcp: bool = False) -> by
 def _reply(packet: bytes, question: Question) -> Reply:
     try:
         answer = parse_response(packet, question.name, question.type, dnssec_ok=False).answer()
+    except Unusable as what:
+        return Reply(str(what), [])
     except Malformed:
         return Reply(_MALFORMED, [])
     # What an alias leads to has a question of its own, or is an upstream's to vary.

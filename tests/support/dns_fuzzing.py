@@ -59,7 +59,7 @@ def check_response(rest):
     """`rest` is all of an upstream's reply but its id and question, which were matched."""
     packet = (_ASKED[:2] + rest[:10]).ljust(12, b"\0") + _ASKED[12:] + rest[10:]
     if shortcut := _only_addresses(packet, from_text("a.example"), 1):
-        assert (shortcut, False) == _scan(packet, from_text("a.example"), 1)
+        assert (shortcut, True) == _scan(packet, from_text("a.example"), 1, False)
     with contextlib.suppress(Malformed):
         response = parse_response(packet, from_text("a.example"), 1, False)
         response.set_ttl(5)
@@ -78,6 +78,7 @@ def upstream_reply():
         dns.message.make_query("a.example", "A", use_edns=0),
         *("9 CNAME b.example.", "b.example. 9 A 192.0.2.1", "b.example. 9 A 192.0.2.2"),
         *("9 MX 1 a.example.", '9 NAPTR 1 1 "a" "b" "c" a.example.', "9 NSEC b.example. A"),
+        *("example. 9 DNAME test.", "9 HTTPS 1 b.example. alpn=h2"),
         authority=["example. 9 SOA a.example. b.example. 1 2 3 4 5"],
     ).to_wire(want_shuffle=False)
     return reply[2:12] + reply[len(_ASKED) :]

@@ -49,6 +49,11 @@ def answering(*records):
     return behaviour
 
 
+def not_recursing(reply):
+    reply.flags &= ~dns.flags.RA
+    return reply
+
+
 def failing(code):
     return lambda query: reply_to(query, code=code)
 

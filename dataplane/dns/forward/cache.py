@@ -62,15 +62,16 @@ class Cache:
         self._held: dict[bytes, int] = {}
         self._entries: OrderedDict[bytes, Response] = OrderedDict()
 
-    def fresh(self, key: bytes, now: float) -> Response | None:
-        """The entry, with the TTL that it has left."""
+    def fresh(self, key: bytes, now: float, unfinished: bool = False) -> Response | None:
+        """The entry, with the TTL that it has left. An unfinished one only if that is wanted."""
         entry = self._entries.get(key)
         if entry is not None and now >= entry.current_until:  # once a second at most
-            if now >= entry.expires:
+            if now >= entry.expires or (entry.unfinished and not unfinished):
                 return None
             left = math.ceil(entry.expires - now)
             entry.set_ttl(left)
-            entry.current_until = entry.expires - left + 1
+            if not entry.unfinished:
+                entry.current_until = entry.expires - left + 1
             self._entries.move_to_end(key)
             if self._prefetch and left <= math.ceil(entry.ttl / 10):
                 self.refresh(key, entry)
@@ -114,6 +115,8 @@ class Cache:
         if ttl:
             response.ttl, response.max_ttl = ttl, most
             response.expires, response.current_until = now + ttl, now + 1
+            if response.unfinished:  # so that `fresh` looks at it each time
+                response.current_until = now
             self.adopt(key, response)
 
     def adopt(self, key: bytes, entry: Response) -> None:

@@ -89,6 +89,8 @@ class Exchange:
         sent: Sent | None = None,
     ) -> None:
         self.server = server
+        self.error: OSError | None = None
+        """The network error, if one is known."""
         self._question = question
         self._asked = question.name + PAIR.pack(question.type, IN)
         self._done = done
@@ -118,14 +120,16 @@ class Exchange:
         try:
             if flags is not None and self._asked_again_without_edns(flags):
                 return
-        except OSError:
-            flags = None
+        except OSError as error:
+            flags, self.error = None, error.with_traceback(None)
         if flags is not None and sent.port is not None:
             self._ports.give_back(sent.port)
             sent.port = None
             if flags & TC:
                 self._send()
                 return
+        if packet is None and sent.request is not None and self._streams is not None:
+            self.error = self._streams.error
         self.close()
         self._done(self, None if flags is None or flags & TC else packet)
 
@@ -149,15 +153,18 @@ class Exchange:
             packet = inbox[: self._sent.port.socket.recv_into(inbox, 0, DONT_WAIT)]
         except BlockingIOError:
             return
-        except OSError:
+        except OSError as error:
+            self.error = error.with_traceback(None)
             self.received(None)
             return
         if packet[:2] == self._sent.id:
             self.received(packet)
 
     def _asked_again_without_edns(self, flags: int) -> bool:
-        """RFC 6891 6.2.2."""
+        """RFC 6891 6.2.2. A client that validates for itself has no use for such an answer."""
         if not self._edns or flags & RCODE not in (FORMERR, NOTIMP):
+            return False
+        if self._question.dnssec_ok and self._question.flags & CD:
             return False
         self._edns = False
         self._send()

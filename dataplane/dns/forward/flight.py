@@ -1,27 +1,39 @@
 """One question on its way through a list of upstreams."""
 
+import os
+import ssl
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dataplane.dns.forward.exchange import Exchange, Question, Sent
+from dataplane.dns.forward.exchange import Exchange, Question, Sent, show
 from dataplane.dns.forward.ports import Ports
 from dataplane.dns.forward.upstream import Upstream
-from dataplane.dns.message.records import NOERROR, NXDOMAIN
-from dataplane.dns.message.response import Response, parse_response
+from dataplane.dns.message.records import (
+    NOERROR,
+    NXDOMAIN,
+    YXDOMAIN,
+    Answer,
+    Cause,
+    failure,
+    rcode_name,
+)
+from dataplane.dns.message.response import Response, Unusable, parse_response
 from dataplane.dns.message.wire import RCODE, Malformed
 from dataplane.dns.turns import Turns
 
 PATIENCE = 1.0
 """Seconds until the next server is asked too. A late reply from an earlier one still counts."""
 ROUNDS = 4  # so that we fail before a C library, which waits 5 s, gives up on us
-_YXDOMAIN = 6  # a DNAME made the name too long: no other server can do better
-_FINAL = frozenset((NOERROR, NXDOMAIN, _YXDOMAIN))
+MAX_SENDS = 3  # to one server (RFC 9520 3.1)
+_FINAL = frozenset((NOERROR, NXDOMAIN, YXDOMAIN))  # the last: a DNAME made the name too long
 LARGE_REPLY = 1232
+_LOOPS = "forwards back to us"
 
 
 class Flight:
-    """Calls `done` once, with None if no server gave a usable reply.
+    """Calls `done` once, with the first usable reply, or with a failure that names each server.
 
     With `turns`, reading a large reply and asking again count as the time of `client`.
     """
@@ -31,7 +43,7 @@ class Flight:
         ports: Ports,
         upstreams: Sequence[Upstream],
         question: Question,
-        done: Callable[[Response | None], None],
+        done: Callable[[Response | Answer], None],
         turns: Turns | None = None,
         client: bytes = b"",
     ) -> None:
@@ -42,6 +54,7 @@ class Flight:
         self._client = client
         self._untried = list(upstreams)
         self._waiting: dict[Exchange, tuple[Upstream, float]] = {}
+        self._faults: dict[Upstream, str] = {}
         self._rounds = 1
         self._timer = ports.loop.call_later(PATIENCE, self._time_is_up)
 
@@ -66,16 +79,17 @@ class Flight:
                 upstream = untried[0]
             untried.remove(upstream)
             if upstream.loops:
+                self._faults[upstream] = _LOOPS
                 continue
             try:
                 exchange = upstream.ask(self._question, self._replied, ports)
-            except OSError:
-                upstream.failed("network")
+            except OSError as error:
+                self._unreachable(upstream, error)
             else:
                 self._waiting[exchange] = upstream, time.monotonic()
                 return
         if all(upstream.loops for upstream, _ in self._waiting.values()):
-            self._finish(None)
+            self._fail()
 
     def _time_is_up(self) -> None:
         if self._turns is None:
@@ -90,11 +104,15 @@ class Flight:
         for upstream, sent_at in silent.items():
             upstream.timed_out(sent_at)
         if self._rounds == ROUNDS:
-            self._finish(None)
+            self._fail()
             return
         self._rounds += 1
         self._timer = self._ports.loop.call_later(PATIENCE, self._time_is_up)
-        self._untried = self._untried or list(silent)  # the packet may just have been lost
+        if not self._untried:  # the packet may just have been lost
+            sends = Counter(upstream for upstream, _ in self._waiting.values())
+            self._untried = [
+                each for each in silent if sends[each] < MAX_SENDS and each not in self._faults
+            ]
         self.ask_next()
 
     def cancel(self) -> None:
@@ -107,7 +125,7 @@ class Flight:
         upstream, sent_at = self._waiting[exchange]
         if packet is None:
             del self._waiting[exchange]
-            upstream.failed("network")
+            self._unreachable(upstream, exchange.error)
             self.ask_next()
             return
         upstream.replied(packet[3] & RCODE, time.monotonic() - sent_at)
@@ -119,18 +137,47 @@ class Flight:
     def _read(self, exchange: Exchange, packet: bytes) -> None:
         if (asked := self._waiting.pop(exchange, None)) is None:  # ended while it was queued
             return
-        if packet[3] & RCODE in _FINAL:
-            question = self._question
+        upstream, question, rcode = asked[0], self._question, packet[3] & RCODE
+        if rcode not in _FINAL:
+            self._faults[upstream] = f"answered {rcode_name(rcode)}"
+        else:
             try:
                 reply = parse_response(packet, question.name, question.type, question.dnssec_ok)
+            except Unusable as what:
+                self._faults[upstream] = str(what)
+                upstream.failures["unusable"] += 1
             except Malformed:
-                asked[0].failures["malformed"] += 1
+                self._faults[upstream] = "sent a malformed reply"
+                upstream.failures["malformed"] += 1
             else:
                 reply.server = exchange.server
-                self._finish(reply)
+                self.cancel()
+                self._done(reply)
                 return
         self.ask_next()
 
-    def _finish(self, response: Response | None) -> None:
+    def _unreachable(self, upstream: Upstream, error: OSError | None) -> None:
+        self._faults[upstream] = f"cannot be reached: {_in_words(error)}"
+        upstream.failed("network")
+
+    def _fail(self) -> None:
+        silent = {upstream: "did not reply" for upstream, _ in self._waiting.values()}
+        faults = {
+            show(upstream.address): _LOOPS if upstream.loops else fault
+            for upstream, fault in (silent | self._faults).items()
+        }
+        if len(causes := set(faults.values())) == 1:
+            why = causes.pop()
+        else:
+            why = "; ".join(f"{server} {fault}" for server, fault in faults.items())
+        why = why or "the names of the route's servers have no address"
         self.cancel()
-        self._done(response)
+        self._done(failure(why, Cause.NO_REACHABLE_AUTHORITY, ",".join(faults)))
+
+
+def _in_words(error: OSError | None) -> str:
+    if error is None:
+        return "the connection ended without a usable reply"
+    if isinstance(error, ssl.SSLError) or not error.errno:
+        return str(error) or type(error).__name__
+    return os.strerror(error.errno)

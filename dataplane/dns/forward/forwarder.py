@@ -10,17 +10,19 @@ from functools import partial
 from dataplane.address import Address
 from dataplane.dns.forward.cache import Cache, key_suffix, read_key
 from dataplane.dns.forward.exchange import Question
+from dataplane.dns.forward.failures import Failures
 from dataplane.dns.forward.flight import Flight
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.forward.lane import Lane
 from dataplane.dns.forward.ports import Ports
+from dataplane.dns.forward.prober import Prober
 from dataplane.dns.forward.route import Errand, as_forwarding
 from dataplane.dns.forward.route import Route as Route
 from dataplane.dns.forward.route import Waiter as Waiter
 from dataplane.dns.forward.shedding import NamespaceOf, heaviest_errands, heaviest_waiters
-from dataplane.dns.forward.upstream import Probes, Upstream
+from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.message.names import ROOT, Name, closest
-from dataplane.dns.message.records import HINFO, NXDOMAIN, REFUSED, SERVFAIL, Answer, Cause
+from dataplane.dns.message.records import HINFO, NXDOMAIN, REFUSED, Answer, Cause, failure
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import MAX_UDP_SIZE
 from dataplane.dns.turns import Turns
@@ -60,7 +62,8 @@ class Forwarder:
         self._loop = asyncio.get_running_loop()
         self.ports = Ports(self._loop, udp_size=udp_size)
         self.lane = Lane(self._turns)
-        self._probes: Probes = {}
+        self._prober = Prober(self.ports)
+        self._failures = Failures()
         cache.refresh = self._prefetch
 
     @property
@@ -76,7 +79,7 @@ class Forwarder:
         self.routes = {
             domain: old[domain]
             if domain in old and old[domain].forwarding == forwarding
-            else Route(domain, forwarding, probes=self._probes)
+            else Route(domain, forwarding, self._prober)
             for domain, forwarding in wanted.items()
         }
         for domain, route in old.items():
@@ -97,7 +100,7 @@ class Forwarder:
         self.rules = {
             each: old.pop(each)
             if each in old
-            else Route(ROOT, each, next(self._tags).to_bytes(5), self._probes)
+            else Route(ROOT, each, self._prober, next(self._tags).to_bytes(5))
             for each in dict.fromkeys(forwardings)
         }
         self._tagged = {route.tag: route for route in self.rules.values()}
@@ -148,17 +151,17 @@ class Forwarder:
         route = self.route_for(name, forwarding)
         rule = route if forwarding is None else self.rules.get(forwarding)
         if route is None or rule is None:
-            waiter(Answer(SERVFAIL, cause=Cause.NOT_READY))
+            waiter(failure("the route of this name is not known yet", Cause.NOT_READY))
         elif not route.servers:
-            waiter(Answer(REFUSED, cause=Cause.NOT_AUTHORITATIVE))
-        elif question.type == HINFO and name in self._probes:
-            self._probes[name].probe_returned()
+            waiter(Answer(REFUSED, cause=Cause.NOT_AUTHORITATIVE, why="there are no upstreams"))
+        elif question.type == HINFO and name in self._prober.probed:
+            self._prober.probed[name].probe_returned()
             waiter(Answer(REFUSED))
         else:
             key = name + key_suffix(question.type, question.flags, question.dnssec_ok) + rule.tag
             self.lane.hand_over(key)  # so that this client can join it
             now = time.monotonic()
-            if (entry := cache.fresh(key, now)) is not None:
+            if (entry := cache.fresh(key, now, unfinished=True)) is not None:
                 cache.hits[entry.denial] += 1
                 waiter(entry)
             else:
@@ -176,6 +179,7 @@ class Forwarder:
             or len(underway) + self._waiters >= MAX_WAITING
             or key in underway
             or key in route.waiting
+            or key in self._failures
             or self.cache.has_a_say(key, now)
         ):
             return None
@@ -186,6 +190,8 @@ class Forwarder:
         route, stale = errand.route, errand.stale
         if stale is not None and time.monotonic() < stale.retry_at:
             waiter(self._stale_answer(stale))
+        elif failed := self._recent_failure(errand):
+            waiter(failed if stale is None else self._stale_answer(stale))
         elif stale is not None and route.is_down():
             waiter(self._stale_answer(stale))
             self._start_if_idle(errand, question)
@@ -214,8 +220,12 @@ class Forwarder:
 
     def _start_if_idle(self, errand: Errand, question: Question) -> None:
         """For a question that nobody waits for."""
-        if self.flights < MAX_FLIGHTS // 2 and errand.key not in errand.route.waiting:
+        is_idle = self.flights < MAX_FLIGHTS // 2 and errand.key not in errand.route.waiting
+        if is_idle and not self._recent_failure(errand):
             self._start(errand, question)
+
+    def _recent_failure(self, errand: Errand) -> Answer | None:
+        return self._failures.current(errand.key, errand.route.upstreams, time.monotonic())
 
     def _start(self, errand: Errand, question: Question) -> None:
         self._errands[errand] = None
@@ -271,7 +281,7 @@ class Forwarder:
     def _refusal(self, errand: Errand, limit: str, clients: int = 1) -> Response | Answer:
         self._limits_reached[limit] += clients
         if errand.stale is None:
-            return Answer(REFUSED, cause=Cause.OTHER)
+            return Answer(REFUSED, cause=Cause.OTHER, why=f"the limit {limit} is reached")
         return self._stale_answer(errand.stale, clients)
 
     def _abandon(self, errand: Errand) -> None:
@@ -285,18 +295,23 @@ class Forwarder:
         if errand.stale_timer is not None:
             errand.stale_timer.cancel()
 
-    def _landed(self, errand: Errand, response: Response | None) -> None:
+    def _landed(self, errand: Errand, outcome: Response | Answer) -> None:
         self._end(errand)
-        if response is not None:
-            route, bounds = errand.route, errand.rule.forwarding
-            if route.tag or self.route_for(errand.name) is route:  # else the routes have moved on
-                response.client = errand.client
-                self.cache.put(errand.key, response, time.monotonic(), bounds)
-            self._release(errand, response)
-        elif errand.stale is not None:
-            self._fall_back(errand)
+        route, now = errand.route, time.monotonic()
+        is_current = route.tag or self.route_for(errand.name) is route
+        if isinstance(outcome, Response):
+            if is_current:
+                outcome.client = errand.client
+                self.cache.put(errand.key, outcome, now, errand.rule.forwarding)
+                self._failures.pop(errand.key, None)
+            self._release(errand, outcome)
+            return
+        if is_current:
+            self._failures.keep(errand.key, outcome, route.upstreams, now)
+        if errand.stale is None:
+            self._release(errand, outcome)
         else:
-            self._release(errand, Answer(SERVFAIL, cause=Cause.NO_REACHABLE_AUTHORITY))
+            self._fall_back(errand)
 
     def _fall_back(self, errand: Errand) -> None:
         assert errand.stale is not None

@@ -43,14 +43,10 @@ class Errand(msgspec.Struct, eq=False):
 
 class Route:
     def __init__(
-        self,
-        domain: Name,
-        servers: tuple[Address, ...] | Forwarding,
-        tag: bytes = b"",
-        probes: Probes | None = None,
+        self, domain: Name, forwarding: Forwarding, probes: Probes, tag: bytes = b""
     ) -> None:
         self.domain = domain
-        self.forwarding = as_forwarding(servers)
+        self.forwarding = forwarding
         self.servers = self.forwarding.servers
         self.tag = tag
         """Ends the cache keys of a rule's route. Routes of domains never share a name."""
@@ -101,7 +97,7 @@ class Route:
         elif how.transport == "TLS":
             name = how.server_name or host.partition("%")[0]
             streams = Streams(address, tls_context(how.ca_bundle), name)
-        return Upstream(address, self.domain, streams, self._probes)
+        return Upstream(address, self.domain, self._probes, streams)
 
 
 def as_forwarding(servers: tuple[Address, ...] | Forwarding) -> Forwarding:

@@ -1,12 +1,12 @@
 """The health of one upstream server, and whether it leads back to us."""
 
-import asyncio
 import contextlib
 import secrets
 import ssl
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from typing import Protocol
 
 import structlog
 
@@ -15,17 +15,19 @@ from dataplane.dns.forward.exchange import Exchange, Question, Sent, show
 from dataplane.dns.forward.ports import Ports
 from dataplane.dns.forward.streams import Streams
 from dataplane.dns.message.names import ROOT, Name, child
-from dataplane.dns.message.records import HINFO, SERVFAIL
+from dataplane.dns.message.records import SERVFAIL
 from dataplane.dns.message.wire import RCODE
 from dataplane.dns.tally import Durations
 
 log = structlog.get_logger()
 
-PROBE_INTERVAL = 1.0
-_PROBES_PER_INTERVAL = 100  # when more servers are down, each is probed less often
 
-Probes = dict[Name, "Upstream"]
-"""The servers that are being probed, by the name that each is asked for."""
+class Probes(Protocol):
+    """Keeps probing the servers that it is given."""
+
+    def add(self, upstream: "Upstream") -> None: ...
+
+    def remove(self, upstream: "Upstream") -> None: ...
 
 
 class Upstream:
@@ -36,11 +38,7 @@ class Upstream:
     """
 
     def __init__(
-        self,
-        address: Address,
-        domain: Name,
-        streams: Streams | None = None,
-        probes: Probes | None = None,
+        self, address: Address, domain: Name, probes: Probes, streams: Streams | None = None
     ) -> None:
         self.address = address
         self.healthy = True
@@ -52,13 +50,11 @@ class Upstream:
         self.failures: Counter[str] = Counter()
         self.udp = streams is None
         self.streams = streams or Streams(address)
-        self._probes = {} if probes is None else probes
+        self._probes = probes
         self._replied_at = 0.0
         self._closed = False
         self._reported = False
         self._probe_returned = False
-        self._probe: Exchange | None = None
-        self._timer: asyncio.TimerHandle | None = None
 
     def ask(
         self,
@@ -99,25 +95,10 @@ class Upstream:
 
     def close(self) -> None:
         self._closed = True
-        self._end_probe()
+        self._probes.remove(self)
         self.streams.close()
 
-    def _count_and_probe(self, how: str) -> None:
-        self.failures[how] += 1
-        if self._timer is None and not self._closed:
-            self._send_probe()
-
-    def _send_probe(self) -> None:
-        loop = asyncio.get_running_loop()
-        self._probe_returned = False
-        self._probes[self.probe_name] = self
-        interval = PROBE_INTERVAL * max(1, len(self._probes) / _PROBES_PER_INTERVAL)
-        self._timer = loop.call_later(interval, self._check_again)
-        with contextlib.suppress(OSError):
-            question = Question(self.probe_name, HINFO)
-            self._probe = self.ask(question, self._probe_ended, Ports(loop, spare=0))
-
-    def _probe_ended(self, _: Exchange, packet: bytes | None) -> None:
+    def probe_answered(self, _: Exchange, packet: bytes | None) -> None:
         if packet is not None:
             self._replied_at = time.monotonic()
             self._recover()
@@ -125,26 +106,23 @@ class Upstream:
             if not self._probe_returned and packet[3] & RCODE != SERVFAIL:
                 self.loops = False
 
-    def _check_again(self) -> None:
-        self._end_probe()
+    def end_probe(self) -> bool:
+        """Counts a probe whose time is up, and returns whether another is needed."""
+        self._probe_returned = False
         if not self.healthy:
             self.failures["probe"] += 1
             if not self._reported:
                 self._reported = True
                 why = {"error": str(self.streams.error)} if self.streams.error else {}
                 log.warning("an upstream does not answer", upstream=show(self.address), **why)
-        if self.loops or not self.healthy:
-            self._send_probe()
+        return self.loops or not self.healthy
+
+    def _count_and_probe(self, how: str) -> None:
+        self.failures[how] += 1
+        if not self._closed:
+            self._probes.add(self)
 
     def _recover(self) -> None:
         if self._reported:
             log.info("an upstream answers again", upstream=show(self.address))
         self.healthy, self._reported = True, False
-
-    def _end_probe(self) -> None:
-        self._probes.pop(self.probe_name, None)
-        if self._timer is not None:
-            self._timer.cancel()
-        if self._probe is not None:
-            self._probe.close()
-        self._timer = self._probe = None

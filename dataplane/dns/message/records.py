@@ -11,8 +11,9 @@ from dataplane.dns.message.names import Name, to_text
 
 # Plain integers: an enum's members cost too much on the path of a query.
 A, NS, CNAME, SOA, PTR, HINFO, TXT, AAAA, SRV = 1, 2, 5, 6, 12, 13, 16, 28, 33
+SIG, NXT, DNAME, DS, CDS, ZONEMD, SVCB, HTTPS = 24, 30, 39, 43, 59, 63, 64, 65
 OPT, RRSIG, NSEC, NSEC3, TSIG, IXFR, AXFR, ANY = 41, 46, 47, 50, 250, 251, 252, 255
-NOERROR, FORMERR, SERVFAIL, NXDOMAIN, NOTIMP, REFUSED, BADVERS = 0, 1, 2, 3, 4, 5, 16
+NOERROR, FORMERR, SERVFAIL, NXDOMAIN, NOTIMP, REFUSED, YXDOMAIN, BADVERS = 0, 1, 2, 3, 4, 5, 6, 16
 IN = 1
 
 EXISTS = 0
@@ -41,9 +42,15 @@ class Record(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def value(self) -> str:
-        """The data as a zone file has it."""
-        form = dnslib.RDMAP.get(type_name(self.type), dnslib.RD)
-        return str(form.parse(dnslib.DNSBuffer(self.data), len(self.data)).toZone())
+        """The data as a zone file has it, or in hexadecimal if it is not valid (RFC 3597 5)."""
+        import dns.exception  # on first use: answering queries needs no text
+        import dns.rdata
+
+        size = len(self.data)
+        try:
+            return dns.rdata.from_wire("IN", f"TYPE{self.type}", self.data, 0, size).to_text()
+        except dns.exception.DNSException:
+            return f"\\# {size} {self.data.hex()}".rstrip()
 
     def __str__(self) -> str:
         return f"{to_text(self.name)} {self.ttl} IN {type_name(self.type)} {self.value}"
@@ -57,16 +64,14 @@ class Answer(msgspec.Struct, gc=False):
     authoritative: bool = False
     authentic: bool = False
     cause: Cause | None = None
+    why: str = ""
+    """What went wrong, for the operator. Clients are told only `cause`."""
+    upstream: str = ""
+    """The servers that failed, if it was they."""
 
 
-class _Uncompressed(dnslib.DNSBuffer):  # type: ignore[misc]
-    encode_name = dnslib.DNSBuffer.encode_name_nocompress
-
-
-def pack_data(data: dnslib.RD) -> bytes:
-    buffer = _Uncompressed()
-    data.pack(buffer)
-    return bytes(buffer.data)
+def failure(why: str, cause: Cause = Cause.OTHER, upstream: str = "") -> Answer:
+    return Answer(SERVFAIL, cause=cause, why=why, upstream=upstream)
 
 
 def type_name(code: int) -> str:
@@ -101,7 +106,9 @@ def srv_target(record: Record) -> Name:
 
 
 def txt_record(name: Name, ttl: int, text: str) -> Record:
-    return Record(name, TXT, ttl, pack_data(dnslib.TXT(text)))
+    buffer = dnslib.DNSBuffer()
+    dnslib.TXT(text).pack(buffer)
+    return Record(name, TXT, ttl, bytes(buffer.data))
 
 
 def soa_record(apex: Name, ttl: int, server: Name, mailbox: Name, serial: int) -> Record:

@@ -4,15 +4,16 @@ import re
 import struct
 from bisect import bisect_right
 
-import dnslib
 import msgspec
 
 from dataplane.address import Address
+from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import Name
+from dataplane.dns.message.rdata import ADDRESS_SIZES, can_pass_on, expanded
 from dataplane.dns.message.records import (
-    AAAA,
     ANY,
     CNAME,
+    DNAME,
     IN,
     NOERROR,
     NS,
@@ -20,25 +21,23 @@ from dataplane.dns.message.records import (
     NSEC3,
     NXDOMAIN,
     OPT,
-    PTR,
     RRSIG,
-    SERVFAIL,
     SOA,
-    SRV,
     TSIG,
-    A,
     Answer,
     Cause,
     Record,
-    pack_data,
+    failure,
 )
 from dataplane.dns.message.template import TO_QUESTION, Template
 from dataplane.dns.message.wire import (
+    AA,
     AD,
     FIELDS,
     HEADER,
     MAX_TCP_SIZE,
     PAIR,
+    RA,
     RCODE,
     TC,
     Malformed,
@@ -48,25 +47,18 @@ from dataplane.dns.message.wire import (
     reply_opt,
 )
 
-_MX, _RP, _NAPTR, _DNAME = 15, 17, 35, 39
-_ADDRESS_SIZES = {A: 4, AAAA: 16}
-# Types whose data may hold compressed names (RFC 3597 4), but for NAPTR. Of each: the bytes before
-# the names, the number of names, and the bytes after them.
-_LAYOUTS = {
-    **dict.fromkeys((NS, CNAME, PTR, _DNAME), (0, 1, 0)),
-    SOA: (0, 2, 20),
-    _MX: (2, 1, 0),
-    _RP: (0, 2, 0),
-    SRV: (6, 1, 0),
-}
 _DNSSEC_TYPES = frozenset((RRSIG, NSEC, NSEC3))
 _MAX_TTL = 2**31 - 1
 _write_ttl = struct.Struct("!I").pack_into
 _ADDRESS_RECORDS = {
     type_: (TO_QUESTION + PAIR.pack(type_, IN), size.to_bytes(2), 12 + size)
-    for type_, size in _ADDRESS_SIZES.items()
+    for type_, size in ADDRESS_SIZES.items()
 }
 _OPT_START = re.compile(rb"\0\0\x29..\0.{5}", re.DOTALL)  # with no extended code
+
+
+class Unusable(Malformed):
+    """A well-formed reply that settles nothing. Its text says what it was."""
 
 
 class Response(msgspec.Struct, gc=False):
@@ -76,6 +68,8 @@ class Response(msgspec.Struct, gc=False):
     ttl: int
     """The least of its records', and 0 if it must not be cached."""
     denial: bool
+    unfinished: bool = False
+    """Whether it ends in an alias that the upstream, which does not recurse, did not follow."""
     # What the cache keeps with it:
     expires: float = 0.0
     current_until: float = 0.0
@@ -127,11 +121,12 @@ class Response(msgspec.Struct, gc=False):
     def answer(self) -> Answer:
         """Its records, for a reply that cannot use the bytes as they are."""
         try:
-            return self._decode()
-        except (Malformed, IndexError, struct.error, dnslib.DNSError, dnslib.DNSLabelError):
-            return Answer(SERVFAIL, cause=Cause.OTHER)
+            return self.decode()
+        except (Malformed, IndexError, struct.error):
+            return failure("sent a malformed reply")
 
-    def _decode(self) -> Answer:
+    def decode(self) -> Answer:
+        """As `answer`, but raises if a name points into bytes that were not kept as they came."""
         template = self.template
         packet = bytes(HEADER.size) + self.name + bytes(PAIR.size) + template.body
         offset = len(packet) - len(template.body)
@@ -146,7 +141,7 @@ class Response(msgspec.Struct, gc=False):
                 type_, _, ttl, length = FIELDS.unpack_from(packet, offset)
                 start = offset + FIELDS.size
                 offset = start + length
-                section.append(Record(owner, type_, ttl, _read_data(packet, type_, start, offset)))
+                section.append(Record(owner, type_, ttl, expanded(packet, type_, start, offset)))
         records, authority, additional = sections
         authentic = bool(template.flags & AD)
         return Answer(self.rcode, records, authority, additional, False, authentic, self.cause)
@@ -157,9 +152,10 @@ def parse_response(packet: bytes, name: Name, type_: int, dnssec_ok: bool) -> Re
     try:
         if response := _only_addresses(packet, name, type_):
             return response
-        response, has_dnssec = _scan(packet, name, type_)
-        if has_dnssec and not dnssec_ok:
-            response, _ = _scan(_without_dnssec(response, type_), name, type_)
+        response, is_fit = _scan(packet, name, type_, dnssec_ok)
+        if not is_fit:
+            packet = _repaired(response, type_, dnssec_ok, int.from_bytes(packet[2:4]))
+            response, _ = _scan(packet, name, type_, dnssec_ok)
     except (IndexError, struct.error) as error:
         raise Malformed from error
     return response
@@ -193,26 +189,29 @@ def _only_addresses(packet: bytes, name: Name, asked: int) -> Response | None:
     return Response(name, template, tuple(range(6, len(body), stride)), ttl, False)
 
 
-def _scan(packet: bytes, name: Name, asked: int) -> tuple[Response, bool]:
+def _scan(packet: bytes, name: Name, asked: int, dnssec_ok: bool) -> tuple[Response, bool]:
+    """Checks each record. Also returns whether the bytes can go on to a client as they are."""
     _, flags, _, answers, authority, additional = HEADER.unpack_from(packet)
     template = Template(flags & (AD | RCODE), answers, authority, additional, b"")
     start = offset = HEADER.size + len(name) + PAIR.size
-    ttl_offsets, types, least = [], [], _MAX_TTL
+    ttl_offsets, types, least, is_fit = [], [], _MAX_TTL, True
     for position in range(answers + authority + additional):
         at = offset + 2 if packet.startswith(TO_QUESTION, offset) else read_name(packet, offset)[1]
         type_, class_, ttl, length = FIELDS.unpack_from(packet, at)
         if type_ in (OPT, TSIG):
-            if position < answers + authority or (type_ == OPT and ttl >> 24):
+            if position < answers + authority:
                 raise Malformed
+            if type_ == OPT and ttl >> 24:  # RFC 6891 6.1.3
+                raise Unusable(f"answered with the extended code {ttl >> 24 << 4 | flags & RCODE}")
             template.additional = position - answers - authority  # pointers only lead back
             break
         end = at + FIELDS.size + length
         if class_ != IN or end > len(packet):
             raise Malformed
-        _check_data(packet, type_, end - length, end)
+        is_fit &= can_pass_on(packet, type_, end - length, end)
         if type_ == SOA and position >= answers:
             ttl = min(ttl, int.from_bytes(packet[end - 4 : end]))  # RFC 2308 5
-        if position < answers and type_ in _ADDRESS_SIZES and at == offset + 2:
+        if position < answers and type_ in ADDRESS_SIZES and at == offset + 2:
             _extend_rotation(template, packet, start, offset, end)
         least = min(least, ttl if ttl <= _MAX_TTL else 0)  # RFC 2181 8
         ttl_offsets.append(at + 4 - start)
@@ -221,12 +220,27 @@ def _scan(packet: bytes, name: Name, asked: int) -> tuple[Response, bool]:
     template.body = packet[start:offset]
     if template.last - template.first == template.stride:
         template.stride = 0
-    found = asked in types[:answers] or (asked == ANY and answers > 0)
-    denial = flags & RCODE == NXDOMAIN or not found
-    has_soa = SOA in types[answers : answers + authority]
-    final = flags & RCODE in (NOERROR, NXDOMAIN) and (has_soa or not denial)
-    response = Response(name, template, tuple(ttl_offsets), least if final else 0, denial)
-    return response, not _DNSSEC_TYPES.isdisjoint(types)
+    if not (dnssec_ok or _DNSSEC_TYPES.isdisjoint(types)) or DNAME in types:
+        is_fit = False
+    response = Response(name, template, tuple(ttl_offsets), least, False)
+    if flags & RCODE or not (asked in types[:answers] or (asked == ANY and answers)):
+        _classify(response, flags, types[:answers], types[answers : answers + authority])
+    return response, is_fit
+
+
+def _classify(response: Response, flags: int, answers: list[int], authority: list[int]) -> None:
+    """Tells apart the replies without the records that were asked for (RFC 2308 2 and 5)."""
+    rcode = flags & RCODE
+    response.denial = True
+    if SOA in authority and rcode in (NOERROR, NXDOMAIN):
+        return
+    if rcode == NOERROR and not flags & RA:
+        if CNAME in answers:
+            response.denial, response.unfinished = False, True
+            return
+        if NS in authority and not flags & AA and DNAME not in answers:
+            raise Unusable("sent a referral, and does not recurse")
+    response.ttl = 0
 
 
 def _extend_rotation(template: Template, packet: bytes, start: int, offset: int, end: int) -> None:
@@ -238,46 +252,22 @@ def _extend_rotation(template: Template, packet: bytes, start: int, offset: int,
     template.last = end - start
 
 
-def _check_data(packet: bytes, type_: int, offset: int, end: int) -> None:
-    if type_ in _ADDRESS_SIZES:
-        offset += _ADDRESS_SIZES[type_]
-    elif type_ in _LAYOUTS:
-        before, names, after = _LAYOUTS[type_]
-        offset += before
-        for _ in range(names):
-            offset = read_name(packet, offset)[1]
-        offset += after
-    else:
-        return
-    if offset != end:
-        raise Malformed
+def _repaired(response: Response, asked: int, dnssec_ok: bool, flags: int) -> bytes:
+    """Writes the reply anew, with names in data in full and with the CNAMEs that DNAMEs imply.
 
-
-def _read_data(packet: bytes, type_: int, start: int, end: int) -> bytes:
-    """With its names in full, and in the case that the upstream gave them."""
-    if type_ in _LAYOUTS:
-        before, names, _ = _LAYOUTS[type_]
-        data, offset = packet[start : start + before], start + before
-        for _ in range(names):
-            name, offset = read_name(packet, offset, lower=False)
-            data += name
-        return data + packet[offset:end]
-    if type_ != _NAPTR:
-        return packet[start:end]
-    buffer = dnslib.DNSBuffer(packet)
-    buffer.offset = start
-    try:
-        return pack_data(dnslib.NAPTR.parse(buffer, end - start))
-    except (ValueError, RecursionError) as error:
-        raise Malformed from error
-
-
-def _without_dnssec(response: Response, asked: int) -> bytes:
-    """RFC 4035 3.2.1: such records go only to those who set DO or ask for them by type."""
-    answer = response.answer()
-    answer.records, answer.authority, answer.additional = (
-        [each for each in section if each.type == asked or each.type not in _DNSSEC_TYPES]
-        for section in (answer.records, answer.authority, answer.additional)
-    )
+    DNSSEC's records go only to those who set DO or ask for them by type (RFC 4035 3.2.1).
+    """
+    answer = response.decode()
+    if response.rcode in (NOERROR, NXDOMAIN):
+        steps = (each for _, step in chain(response.name, answer.records) for each in step)
+        answer.records = list(dict.fromkeys((*steps, *answer.records)))
+    if not dnssec_ok:
+        answer.records, answer.authority, answer.additional = (
+            [each for each in section if each.type == asked or each.type not in _DNSSEC_TYPES]
+            for section in (answer.records, answer.authority, answer.additional)
+        )
     query = Query(0, AD, response.name + PAIR.pack(asked, IN), response.name, asked)
-    return encode_reply(query, answer, MAX_TCP_SIZE)
+    packet = encode_reply(query, answer, MAX_TCP_SIZE)
+    if int.from_bytes(packet[2:4]) & TC:
+        raise Malformed
+    return packet[:2] + flags.to_bytes(2) + packet[4:]

@@ -13,7 +13,6 @@ import pytest
 
 from dataplane.dns import locator, turns
 from dataplane.dns.forward import flight, forwarder
-from dataplane.dns.forward import upstream as health
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.listen import tcp, udp
 from dataplane.dns.message.names import from_text
@@ -139,18 +138,6 @@ def test_finding_stub_servers_by_name_takes_few_slots(serve, gated, monkeypatch)
     server.call(server.locator.refresh)  # no TTL has ended
     assert server.server.cache.misses + sum(server.server.cache.hits) == lookups
     assert shown(ask_one(server, "a.example")) == FOUND
-
-
-async def test_many_dead_servers_are_probed_less_often(dead, monkeypatch):
-    loop, probes, delays = asyncio.get_running_loop(), {}, []
-    monkeypatch.setattr(health, "_PROBES_PER_INTERVAL", 2)
-    with contextlib.ExitStack() as stack:
-        for _ in range(8):
-            server = health.Upstream(dead(), b"\0", probes=probes)
-            stack.callback(server.close)
-            server.failed("timeout")
-            delays.append(round(server._timer.when() - loop.time()))
-    assert (delays[0], delays[-1], probes) == (1, 4, {})
 
 
 def test_new_names_without_end_push_no_other_clients_answers_out():

@@ -12,8 +12,7 @@ import dns.query
 import pytest
 import structlog.testing
 
-from dataplane.dns.forward import flight, forwarder
-from dataplane.dns.forward import upstream as health
+from dataplane.dns.forward import flight, forwarder, prober
 from netsteward.demo.process import free_port
 from tests.support.dns import alias, causes, code, result, service
 from tests.support.dns_upstream import answering, denial, failing, reply_to, silent
@@ -27,7 +26,7 @@ WEB = service("default", "web", clusterIP="10.96.0.7")
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(flight, "PATIENCE", 0.25)
-    monkeypatch.setattr(health, "PROBE_INTERVAL", 0.25)
+    monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.25)
 
 
 @pytest.fixture

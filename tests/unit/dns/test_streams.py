@@ -6,8 +6,7 @@ import threading
 import pytest
 import structlog.testing
 
-from dataplane.dns.forward import flight, streams
-from dataplane.dns.forward import upstream as health
+from dataplane.dns.forward import flight, prober, streams
 from dataplane.dns.forward.forwarding import Forwarding
 from netsteward.demo.process import free_port
 from tests.support.dns import code, result
@@ -68,7 +67,7 @@ def test_one_verified_connection_carries_all_queries(over, mock, certificate, pa
 def test_a_server_that_cannot_be_verified_learns_no_name(
     over, mock, certificate, tmp_path, monkeypatch, fault
 ):
-    monkeypatch.setattr(health, "PROBE_INTERVAL", 0.1)
+    monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.1)
     options = {
         "another name": lambda: {"server_name": "other.example", "ca_bundle": certificate.pem},
         "another authority": lambda: {"ca_bundle": Certificate(tmp_path).pem},
@@ -150,7 +149,7 @@ def test_a_connection_that_has_gone_silent_is_replaced(over, mock, monkeypatch):
 
 def test_failover_and_health_are_as_over_udp(over, mock, monkeypatch):
     monkeypatch.setattr(flight, "PATIENCE", 0.25)
-    monkeypatch.setattr(health, "PROBE_INTERVAL", 0.25)
+    monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.25)
     first = mock(silent)
     server = over("TCP", ("127.0.0.1", free_port()), first, mock(TWO))
     assert result(server.ask("a.example")) == SECOND
