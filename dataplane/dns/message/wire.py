@@ -42,6 +42,7 @@ _MAX_POINTER_TARGET = 0x3FFF
 _MAX_JUMPS = 16
 _MAX_QUERY_RECORDS = 8
 _EXTENDED_ERROR = 15
+_UPDATE = 5 << 11
 
 
 class Malformed(Exception):
@@ -107,20 +108,26 @@ def parse_query(packet: bytes, udp_size: int = MAX_UDP_SIZE) -> Query | None:
         return None
     query = Query(id_, flags, our_udp_size=udp_size)
     try:
-        if questions != 1:
+        if questions > _MAX_QUERY_RECORDS:
             raise Malformed
-        name, end = read_name(packet, HEADER.size)
-        type_, class_ = PAIR.unpack_from(packet, end)
-        query.name, query.type, query.question = name, type_, packet[HEADER.size : end + 4]
-        if type_ in (OPT, TSIG):
+        end = HEADER.size
+        for _ in range(questions):  # all of them, since even a FORMERR must answer an OPT
+            name, end = read_name(packet, end)
+            type_, class_ = PAIR.unpack_from(packet, end)
+            end += PAIR.size
+        if questions == 1:
+            query.name, query.type, query.question = name, type_, packet[HEADER.size : end]
+        if questions != 1 or type_ in (OPT, TSIG):
             query.rejection = FORMERR
         elif class_ != IN or type_ in (AXFR, IXFR):
             query.rejection = REFUSED
-        _read_records(query, packet, end + 4, answers + authority, additional)
+        _read_records(query, packet, end, answers + authority, additional)
     except (Malformed, IndexError, struct.error):
         query.rejection = FORMERR
-    if flags & OPCODE:  # its sections may mean something else
-        query.rejection, query.question = NOTIMP, b""
+    if flags & OPCODE:
+        query.rejection = NOTIMP
+        if flags & OPCODE == _UPDATE:  # it has a zone where others have a question
+            query.question = b""
     return query
 
 

@@ -230,6 +230,10 @@ async def test_many_closed_servers_cost_little_memory():
     assert used / 300 < 2000
 
 
+def open_files():
+    return len(list(Path("/dev/fd").iterdir()))
+
+
 async def test_many_silent_servers_take_turns_at_a_few_probes(stack, monkeypatch):
     monkeypatch.setattr(prober, "MAX_PROBES", 3)
     monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.01)
@@ -239,10 +243,10 @@ async def test_many_silent_servers_take_turns_at_a_few_probes(stack, monkeypatch
         hole.setblocking(False)
     forwarder = stack.enter_context(contextlib.closing(Forwarder(Cache(0, 30), Counter())))
     list(forwarder.configure({ROOT: tuple(hole.getsockname() for hole in holes)}))
-    before = len(list(Path("/dev/fd").iterdir()))
+    before = open_files()
     for server in forwarder.routes[ROOT].upstreams:
         server.failed("timeout")
     async with asyncio.timeout(30):
         for hole in holes * 2:
-            assert len(list(Path("/dev/fd").iterdir())) <= before + 3
+            assert open_files() <= before + 3
             await asyncio.get_running_loop().sock_recv(hole, 512)

@@ -96,6 +96,19 @@ def test_edns_is_answered_in_kind(responder):
     assert reply(signed.to_wire()).ednsflags == dns.flags.DO
 
 
+@pytest.mark.parametrize("questions", [0, 2])
+def test_6891_6_1_1_an_opt_is_answered_whatever_the_questions(responder, questions):
+    query = packet(*[WEB + A] * questions, opt(), counts=(questions, 0, 0, 1))
+    reply = dns.message.from_wire(general_reply(responder, query))
+    assert (code(reply), reply.edns) == ("FORMERR", 0)
+
+
+def test_6891_7_the_least_reply_has_the_question_and_an_opt(responder):
+    query = packet(WEB, A, opt(), flags=4 << 11, counts=(1, 0, 0, 1))
+    reply = dns.message.from_wire(general_reply(responder, query))
+    assert (code(reply), len(reply.question), reply.edns) == ("NOTIMP", 1, 0)
+
+
 def test_before_the_first_sync_nothing_is_denied():
     authority = sample_authority()
     authority.complete = False
