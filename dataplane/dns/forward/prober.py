@@ -40,7 +40,7 @@ class Prober:
             timer.cancel()
             if exchange is not None:
                 exchange.close()
-            self._ports.loop.call_soon(self._send_next)  # the next may be about to go too
+            self._ports.loop.call_soon(self._send_next)  # not now: the next may be removed too
 
     def _send_next(self) -> None:
         if self._queue and len(self._open) < MAX_PROBES:

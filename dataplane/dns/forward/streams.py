@@ -173,7 +173,7 @@ class Stream(asyncio.Protocol):
                 await asyncio.sleep(IDLE_SECONDS - idle)
                 idle = time.monotonic() - max(self._connected_at, self._heard_at)
         except OSError as error:
-            pool.error = error
+            pool.error = error.with_traceback(None)  # which would keep this connection
         finally:
             if self._transport is not None:
                 self._transport.abort()

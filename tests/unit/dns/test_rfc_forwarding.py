@@ -241,7 +241,7 @@ async def test_many_silent_servers_take_turns_at_a_few_probes(stack, monkeypatch
     for hole in holes:
         hole.bind(("127.0.0.1", 0))
         hole.setblocking(False)
-    forwarder = stack.enter_context(contextlib.closing(Forwarder(Cache(0, 30), Counter())))
+    forwarder = Forwarder(Cache(0, 30), Counter())
     list(forwarder.configure({ROOT: tuple(hole.getsockname() for hole in holes)}))
     before = open_files()
     for server in forwarder.routes[ROOT].upstreams:
@@ -250,3 +250,4 @@ async def test_many_silent_servers_take_turns_at_a_few_probes(stack, monkeypatch
         for hole in holes * 2:
             assert open_files() <= before + 3
             await asyncio.get_running_loop().sock_recv(hole, 512)
+    forwarder.close()
