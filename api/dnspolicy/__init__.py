@@ -2,7 +2,8 @@
 
 `spec` has the fields and what admission checks. `parse` reads the texts in them, for both `faults`,
 which finds what admission cannot, and the dns controller. `advice` finds what `check` warns of,
-`saved` is the form of the last good spec in status, and `coverage` serves the node cache.
+`stored` packs specs for caches and for status, `changes` puts an edit into words, and `coverage`
+serves the node cache.
 """
 
 from api.crd import Column, CustomResource
@@ -17,5 +18,5 @@ CLUSTER_DNS_POLICY_CRD = CustomResource(
     CLUSTER_DNS_POLICY,
     ClusterDNSPolicy,
     short_names=("cdp",),
-    columns=(Column("Priority", ".spec.priority", "integer"),),
+    columns=(Column("Priority", ".spec.priority", "integer"), Column("Mode", ".spec.mode")),
 )

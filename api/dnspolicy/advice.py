@@ -23,17 +23,18 @@ def policy_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key,
             for cause in (*_slips(rule), *_shadows(rule, earlier)):
                 fault = Fault(("spec", "rules", position), f"rule {rule.name} {cause}")
                 yield policy.metadata.key, fault
-            if _takes_all_in_scope(rule):
+            if policy.spec.mode == "Enforce" and _takes_all_in_scope(rule):
                 for scope in _scopes(rule.match):
                     earlier[scope].append((name, rule))
 
 
 def _slips(rule: PolicyRule) -> Iterator[str]:
     match = rule.match
-    if "." in match.domains and not (match.names or match.regex or match.types):
-        if rule.forward:
+    is_narrowed = match.names or match.regex or match.types
+    if "." in match.domains and not is_narrowed and not rule.dns64:
+        if rule.forward or match.except_domains:
             yield "takes every outside name, those of stub domains too"
-        elif not rule.dns64:
+        else:
             yield "takes every name, the cluster's own too"
     if _ENDS_WITHOUT_DOT.search(match.regex):
         yield r"has a regex that ends without the name's final dot: end it with \.$"

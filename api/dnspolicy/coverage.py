@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from api.dnspolicy.saved import restore
 from api.dnspolicy.spec import ClusterDNSPolicy, PolicyRule
+from api.dnspolicy.stored import PackedSpec
 
 
 def covered_domains(policies: Iterable[ClusterDNSPolicy]) -> set[str]:
@@ -14,9 +14,8 @@ def covered_domains(policies: Iterable[ClusterDNSPolicy]) -> set[str]:
     rules: list[PolicyRule] = []
     for policy in policies:
         rules += policy.spec.rules
-        saved = policy.status.last_good
-        if saved and saved.generation != policy.metadata.generation and (spec := restore(saved)):
-            rules += spec.rules
+        if saved := PackedSpec.from_status(policy.status.last_good):
+            rules += saved.unpack().rules
     return {
         name.lower().removeprefix("*.").removesuffix(".") or "."
         for rule in rules

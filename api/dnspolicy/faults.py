@@ -1,5 +1,6 @@
 """What makes a policy invalid though admission lets it in. No I/O."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -24,13 +25,16 @@ MAX_REGEX_SIZE = 10_000
 MAX_POLICIES = 500
 MAX_RULES_IN_ALL = 10_000
 MAX_REGEX_SIZE_IN_ALL = 20_000
+MAX_MEMORY_IN_ALL = 256 * 2**20
+"""Bytes, by an estimate that errs on the high side. It is a quarter of the default memory limit."""
 CLUSTER_LIMITS = (
-    f"a cluster holds at most {MAX_POLICIES} policies, {MAX_RULES_IN_ALL} rules "
-    f"and {MAX_REGEX_SIZE_IN_ALL} RE2 instructions"
+    f"a cluster holds at most {MAX_POLICIES} policies, {MAX_RULES_IN_ALL} rules, "
+    f"{MAX_REGEX_SIZE_IN_ALL} RE2 instructions and {MAX_MEMORY_IN_ALL >> 20} MiB of them in memory"
 )
 
 _CNAME = 5
 _MAX_NAME = 253
+_SURELY_A_NAME = re.compile(r"(?=.{,63}\Z)[^.]+(\.[^.]+)*\.?")
 
 Check = tuple[str, Callable[[], Any]]
 """A path within a rule, and what raises ValueError if the value there is wrong."""
@@ -92,8 +96,10 @@ def _match_checks(match: Match) -> Iterator[Check]:
         ("exceptSources", match.except_sources, network),
     ]
     for field, values, check in lists:
+        are_names = check in (_check_name, _check_domain)
         for index, value in enumerate(values):
-            yield f"match.{field}[{index}]", partial(check, value)
+            if not (are_names and _SURELY_A_NAME.fullmatch(value)):  # lists can be very long
+                yield f"match.{field}[{index}]", partial(check, value)
 
 
 def _answer_checks(answer: FixedAnswer, match: Match) -> Iterator[Check]:

@@ -232,6 +232,11 @@ class PolicyRule(Model):
     forward: Forward | None = None
     dns64: Dns64 | None = None
 
+    @property
+    def action(self) -> str:
+        """The name of the action's field."""
+        return next((each for each in ACTIONS if getattr(self, each, None)), "pass")
+
     validations: ClassVar = (
         Rule(
             f"{_ACTION_COUNT} == 1",
@@ -250,6 +255,10 @@ class ClusterDNSPolicySpec(Model):
             "Order between policies: lower first, then by name.", minimum=-(10**6), maximum=10**6
         ),
     ] = 100
+    mode: Annotated[
+        Literal["Enforce", "Audit"],
+        Field("Audit counts and shows what the rules would do, and changes no answer."),
+    ] = "Enforce"
     rules: Annotated[
         tuple[PolicyRule, ...],
         Field("In order: the first match decides.", maxItems=MAX_RULES),
@@ -258,7 +267,7 @@ class ClusterDNSPolicySpec(Model):
 
 
 class LastGood(Model):
-    """The last valid spec, which replicas serve while the present one is invalid."""
+    """The last accepted spec, which replicas serve while the present one is held back."""
 
     generation: Annotated[int, Field("Its generation.")]
     spec: Annotated[str, Field("Its JSON, compressed with gzip, in base64.")]

@@ -23,11 +23,20 @@ POLL_SECONDS = 1.0
 
 
 class Configuration:
-    """Until the first configuration comes, nothing is forwarded: it may name a stub domain."""
+    """Nothing is forwarded until the first configuration has come and `policies_in_force` is set.
+
+    Either may name other servers for a name.
+    """
 
     def __init__(
-        self, settings: Settings, channel: Channel[DnsConfig], publisher: Publisher, server: Server
+        self,
+        settings: Settings,
+        channel: Channel[DnsConfig],
+        publisher: Publisher,
+        server: Server,
+        policies_in_force: asyncio.Event,
     ) -> None:
+        self._policies_in_force = policies_in_force
         self._upstreams = Upstreams(settings.listed_upstreams)
         self._how = settings.forwarding
         self._channel = channel
@@ -73,6 +82,7 @@ class Configuration:
                 self._locator.refresh()
 
     async def _reroute(self) -> None:
+        await self._policies_in_force.wait()
         async with self._rerouting:
             if self._config is not None:
                 steps = self._server.forwarder.configure(

@@ -79,9 +79,9 @@ class ClusterDns(Task):
         server = Server(publisher.authority, cache, settings.log_queries, settings.udp_size)
         server.resolver.host_name = socket.gethostname().encode() if settings.identify else b""
         mirror = Mirror(publisher)
-        configuration = Configuration(settings, self._channel, publisher, server)
         pods = PodFollower(settings, publisher, server)
-        policies = Enforcer(server, pods, self._confirm)
+        policies = Enforcer(settings, server, pods, self._confirm)
+        configuration = Configuration(settings, self._channel, publisher, server, policies.in_force)
         supervised = {
             "configuration": configuration.run,
             "pods": pods.run,

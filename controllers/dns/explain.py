@@ -1,17 +1,16 @@
 """What a replica would answer and why, from objects read once. No I/O."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
+from api.dnspolicy import CLUSTER_DNS_POLICY
 from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Key
 from controllers.dns.federation import Federations
 from controllers.dns.pods.index import PodIndex
-from controllers.dns.policy.versions import judge_all, rule_set
 from controllers.dns.publisher import Publisher
 from controllers.dns.routing import forwarding_table
 from controllers.dns.settings import Settings
@@ -53,7 +52,17 @@ from dataplane.dns.message.records import (
     type_name,
 )
 from dataplane.dns.pipeline import Pipeline
-from dataplane.dns.request import Forward, Request, Rewrite, Search, Trail, Translate
+from dataplane.dns.policy.ruleset import RuleSet
+from dataplane.dns.request import (
+    Forward,
+    Request,
+    Rewrite,
+    Search,
+    Trail,
+    Translate,
+    audited,
+    enforced,
+)
 from dataplane.dns.zone.authority import MAX_ALIASES
 from manager.kube.store import View
 from manager.kube.watch import NODES, Watch
@@ -85,6 +94,8 @@ class Explanation:
     rules: tuple[str, ...] = ()
     """Each `policy/rule` that took the query, or a name that it led to."""
     is_rewritten: bool = False
+    audit: tuple[str, ...] = ()
+    """What the rules of policies that audit would do."""
 
 
 def watches(config: DnsConfig, node_names: bool = False) -> list[Watch[Any]]:
@@ -99,7 +110,7 @@ class Explainer:
         view: View,
         settings: Settings,
         config: DnsConfig,
-        policies: Iterable[ClusterDNSPolicy] = (),
+        rules: RuleSet | None = None,
     ) -> None:
         self._view, self._settings, self._config = view, settings, config
         self._publisher = publisher = Publisher(settings, now := view.now.timestamp())
@@ -121,8 +132,10 @@ class Explainer:
             for node in view[NODES].all():
                 federations.node_changed(None, node)
         federations.synced = self.authority.complete = True
-        self.pipeline = Pipeline(self.authority)
-        self.pipeline.enforce(rule_set(judge_all(policies, {})))
+        addresses = tuple(each for each in settings.listed_upstreams if isinstance(each, tuple))
+        self._routes = forwarding_table(config, addresses, settings.forwarding)
+        self.pipeline = Pipeline(self.authority, lambda name: self._routes[self._domain_of(name)])
+        self.pipeline.enforce(rules or RuleSet())
 
     def know_pods(self, pods: PodIndex) -> None:
         """The search domains of nodes are not known here, so autopath leaves them out."""
@@ -145,7 +158,7 @@ class Explainer:
         question = Question(from_text(text), type_code(type_))
         request = Request(question, client, self.pipeline.askers[client])
         found = self._resolved(request)
-        rules = tuple(rule.label for rule in request.trail.rules)
+        rules = tuple(enforced(request.trail.rules))
         names = [name for name, _, _ in request.trail.decisions]
         names += [each.data for each in found.records if each.type == PTR]
         objects = [(CLUSTER_DNS_POLICY.name, "", rule.partition("/")[0]) for rule in rules]
@@ -156,6 +169,7 @@ class Explainer:
             objects=tuple(dict.fromkeys(objects)),
             reason=reason,
             rules=rules,
+            audit=tuple(audited(request.trail.rules)),
             is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trail.decisions),
         )
 
@@ -176,13 +190,13 @@ class Explainer:
         trail, type_ = request.trail, request.question.type
         name, step, last = trail.decisions[-1]
         if len(trail.decisions) > MAX_ALIASES and answer.rcode == SERVFAIL:
-            what = "aliases and rewrites" if trail.rules else "aliases"
+            what = "aliases and rewrites" if enforced(trail.rules) else "aliases"
             reason = f"the {what} form a loop, or a chain of more than {MAX_ALIASES}"
             return Explanation("SERVFAIL", _aliases(trail), (), reason)
         if isinstance(last, Forward):
             reason = self._forwarded(name, last, trail).reason
         elif step is self.pipeline.policy:
-            reason = f"the rule {trail.rules[-1].label} answers"
+            reason = f"the rule {enforced(trail.rules)[-1]} answers"
         else:
             assert isinstance(last, Answer)  # any other decision leads to a further one
             reason = self._reason(name, type_, last)
@@ -191,13 +205,10 @@ class Explainer:
     def _forwarded(self, name: Name, decision: Forward, trail: Trail) -> Explanation:
         aliases = _aliases(trail)
         if (way := decision.forwarding) and way.servers:
-            rule = trail.rules[-1].label
+            rule = enforced(trail.rules)[-1]
             forwarded = Forwarded(to_text(name), ".", rule, way.servers, way.transport)
             return Explanation(None, aliases, (), f"the rule {rule} forwards it", forwarded)
-        flag = self._settings.listed_upstreams
-        addresses = tuple(each for each in flag if isinstance(each, tuple))
-        table = forwarding_table(self._config, addresses, self._settings.forwarding)
-        domain = closest(name, table) or ROOT
+        domain = self._domain_of(name)
         if to_text(domain)[:-1] in self._config.stub_domains:
             source, reason = "stubDomains", f"within the stub domain {to_text(domain)[:-1]}"
         else:
@@ -205,12 +216,15 @@ class Explainer:
                 "upstreamNameservers" if self._config.upstream_nameservers else "--dns-upstreams"
             )
             reason = "not the cluster's name, and in no stub domain"
-        way = table[domain]
+        way = self._routes[domain]
         servers = tuple((host, way.port_for(port)) for host, port in way.servers)
         forwarded = Forwarded(to_text(name), to_text(domain), source, servers, way.transport)
-        if not servers and flag == ():
+        if not servers and not self._settings.listed_upstreams:
             return Explanation("REFUSED", aliases, (), f"{reason}; --dns-upstreams is none")
         return Explanation(None, aliases, (), reason, forwarded)
+
+    def _domain_of(self, name: Name) -> Name:
+        return closest(name, self._routes) or ROOT
 
     def _below_services(self, name: Name) -> list[str] | None:
         """Also in a further cluster domain, or in a domain of load balancers."""

@@ -12,7 +12,7 @@ from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import Answer, rcode_name, type_code
 from dataplane.dns.message.response import Response
-from dataplane.dns.request import Trail
+from dataplane.dns.request import Trail, audited, enforced
 from dataplane.dns.server import Server
 
 PATH = "/dns/lookup"
@@ -49,5 +49,5 @@ async def _look_up(server: Server, question: Question, client: bytes) -> Lookup:
     answer = await outcomes.get()
     if isinstance(answer, Response):
         trail.response, answer = answer, answer.answer()
-    rules = [rule.label for rule in trail.rules]
+    rules = [*enforced(trail.rules), *audited(trail.rules)]
     return Lookup(rcode_name(answer.rcode), list(map(str, answer.records)), rules, trail.upstream)

@@ -71,7 +71,7 @@ class FastPath:
         udp_size: int = MAX_UDP_SIZE,
     ) -> None:
         self.udp_size = udp_size
-        self.rule = ""
+        self.rules: Sequence[Reason] = ()
         """Set whenever a rule takes a query, for whoever wants to know."""
         self._pipeline = resolver.pipeline if resolver else Pipeline(authority)
         self._policy, self._autopath = self._pipeline.policy, self._pipeline.autopath
@@ -140,9 +140,12 @@ class FastPath:
             if policy.rules_of(name):
                 repeatable = repeatable and not self._askers.matter
                 remembered = self._recall(name, form, source, now)
-                asker = self._askers[source]
-                if not remembered and (rule := next(policy.fitting(name, form.type, asker), None)):
-                    rules, action = (rule,), rule.action
+                if not remembered:
+                    for rule in policy.fitting(name, form.type, self._askers[source]):
+                        rules = (*rules, rule)
+                        if not rule.would:
+                            action = rule.action
+                            break
 
         template: Template | None
         if remembered is not None:
@@ -186,7 +189,7 @@ class FastPath:
         if entry is not None:
             self._cache.hits[entry.denial] += 1
         if rules:
-            self.rule = rules[0].label
+            self.rules = rules
             for each in rules:
                 each.hits += 1
         header = _pack_header(

@@ -1,7 +1,7 @@
 """Finished queries, for whoever watches them: logs, `dns top` and `dns tap`."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 import msgspec
 import structlog
@@ -9,6 +9,7 @@ import structlog
 from dataplane.dns.message.names import ROOT, Name, show_address, to_text
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, rcode_name, type_name
 from dataplane.dns.message.wire import HEADER, read_name
+from dataplane.dns.request import Reason, audited, enforced
 
 log = structlog.get_logger()
 
@@ -23,8 +24,7 @@ class Finished(msgspec.Struct, gc=False):
     reply: bytes
     rcode: int
     tcp: bool
-    rule: str = ""
-    """`policy/rule`, for the first rule that took the query."""
+    rules: Sequence[Reason] = ()
     seconds: float = 0.0
     """0 on the fast path, which reads no clock for a single query."""
     upstream: str = ""
@@ -47,6 +47,16 @@ class Finished(msgspec.Struct, gc=False):
         return self.question[1]
 
     @property
+    def rule(self) -> str:
+        """`policy/rule`, for the first rule that took the query."""
+        return next(iter(enforced(self.rules)), "")
+
+    @property
+    def audit(self) -> str:
+        """What the rules of policies that audit would have done."""
+        return "; ".join(audited(self.rules))
+
+    @property
     def is_error(self) -> bool:
         return self.rcode not in (NOERROR, NXDOMAIN)
 
@@ -61,7 +71,7 @@ Observer = Callable[[Finished], None]
 
 def log_query(finished: Finished, client: str) -> None:
     name, type_ = finished.question
-    causes = {"rule": finished.rule, "upstream": finished.upstream}
+    causes = {"rule": finished.rule, "audit": finished.audit, "upstream": finished.upstream}
     log.info(
         "query",
         client=client,

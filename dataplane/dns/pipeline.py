@@ -65,7 +65,7 @@ class Pipeline:
     ) -> None:
         """`route_for` tells whether two names that no rule takes go to the same servers."""
         self.askers = Askers()
-        self.policy = Policy(authority)
+        self.policy = Policy(authority, route_for)
         self.autopath = Autopath(authority, self.policy)
         self.memory = Memory()
         self.steps: Sequence[Step] = self.policy, self.autopath, OwnNames(authority)

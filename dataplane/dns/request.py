@@ -1,6 +1,6 @@
 """A query on its way through the steps, and what a step can decide about it. No I/O."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from ipaddress import IPv6Network
 from typing import Protocol
 
@@ -61,10 +61,21 @@ Decision = Answer | Rewrite | Translate | Search | Forward
 
 
 class Reason(Protocol):
-    """A rule that took a query."""
+    """A rule that took a query, or that would have if it did not only audit."""
 
     label: str
+    would: str
     hits: int
+
+
+def enforced(rules: Iterable[Reason]) -> list[str]:
+    """The labels of those that took the query."""
+    return [rule.label for rule in rules if not rule.would]
+
+
+def audited(rules: Iterable[Reason]) -> list[str]:
+    """What the others would have done."""
+    return [f"{rule.label} would {rule.would}" for rule in rules if rule.would]
 
 
 class Trail(msgspec.Struct, gc=False):
@@ -77,6 +88,10 @@ class Trail(msgspec.Struct, gc=False):
     """The last one from an upstream, or from the cache."""
     depends_on_client: bool = False
     """Whether another client could get another answer."""
+
+    def note(self, rule: Reason) -> None:
+        if rule not in self.rules:
+            self.rules.append(rule)
 
     @property
     def upstream(self) -> str:

@@ -1,6 +1,6 @@
 """Kubernetes Events: never repeated, and never in the way of real work.
 
-News of a change is dropped under pressure. A warning waits until it can be written.
+News of our own writes is dropped under pressure. Other Events wait until they can be written.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 _BACKLOG = 256
 _REMEMBERED = 4096
-"""Also the backlog up to which a warning is still queued: its cause may bring no second pass."""
+"""Also the backlog up to which such an Event is queued: its cause may bring no second pass."""
 _RETRY_SECONDS = 5.0
 
 DROPPED = Counter("netsteward_events_dropped", "Events that could not be queued or written.")
@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._backlog: asyncio.Queue[Json] = asyncio.Queue()
-        self._warned: dict[str, None] = {}
+        self._said: dict[str, None] = {}
 
     def normal(self, kind: Kind, about: ObjectMeta, reason: str, message: str) -> None:
         """Records a change that was just made."""
@@ -44,15 +44,26 @@ class Recorder:
         The Event's name follows from its content, so replicas and restarts do not repeat it.
         Returns whether it is news to this replica.
         """
-        edition = about.generation or about.resource_version
-        content = f"{about.uid} {edition} {reason} {message}".encode(errors="replace")
+        edition = f"{about.generation or about.resource_version} {reason} {message}"
+        return self._once(kind, about, "Warning", reason, message, edition)
+
+    def changed(
+        self, kind: Kind, about: ObjectMeta, reason: str, message: str, edition: str
+    ) -> None:
+        """Records a user's change once, however many replicas tell of the same `edition`."""
+        self._once(kind, about, "Normal", reason, message, edition)
+
+    def _once(
+        self, kind: Kind, about: ObjectMeta, type_: str, reason: str, message: str, edition: str
+    ) -> bool:
+        content = f"{about.uid} {edition}".encode(errors="replace")
         suffix = hashlib.blake2b(content, digest_size=8).hexdigest()
-        if suffix in self._warned:
+        if suffix in self._said:
             return False
-        if len(self._warned) >= _REMEMBERED:
-            del self._warned[next(iter(self._warned))]
-        if self._queue(_event(kind, about, "Warning", reason, message, suffix), _REMEMBERED):
-            self._warned[suffix] = None
+        if len(self._said) >= _REMEMBERED:
+            del self._said[next(iter(self._said))]
+        if self._queue(_event(kind, about, type_, reason, message, suffix), _REMEMBERED):
+            self._said[suffix] = None
         return True
 
     async def run(self) -> None:
@@ -63,12 +74,13 @@ class Recorder:
             except Conflict:
                 pass  # another replica has said it
             except KubeError as error:
-                if event["type"] == "Warning" and _may_pass(error):
+                suffix = event["metadata"]["name"].rpartition(".")[2]
+                if suffix in self._said and _may_pass(error):
                     self._backlog.put_nowait(event)
                     await asyncio.sleep(_RETRY_SECONDS)
                     continue
                 DROPPED.inc()
-                self._warned.pop(event["metadata"]["name"].rpartition(".")[2], None)
+                self._said.pop(suffix, None)
                 log.warning("dropped an Event", reason=event["reason"], error=str(error))
 
     def _queue(self, event: Json, limit: int) -> bool:

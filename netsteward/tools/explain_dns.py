@@ -66,6 +66,8 @@ class Query(Report):
     forwarded: Route | None
     rules: tuple[str, ...] = ()
     """Each `policy/rule` that took it, the deciding one first."""
+    audit: tuple[str, ...] = ()
+    """What the rules of policies that audit would do."""
 
 
 class LookupExplained(Report):
@@ -90,6 +92,7 @@ class LookupExplained(Report):
                 ("Rule", ", then ".join(answer.rules)),
                 ("Reason", answer.reason),
                 ("Sends", str(answer.forwarded or "")),
+                *(("Audit", f"{each} for {it.name}") for it in self.tried for each in it.audit),
                 *(("" if index else "Objects", each) for index, each in enumerate(objects)),
                 ("Flags", self.flags_from),
                 *(("Note", note) for note in self.notes),
@@ -180,6 +183,7 @@ def _query(name: str, found: Explanation, flags: RunFlags) -> Query:
         [Origin(*each) for each in found.objects],
         route,
         found.rules,
+        found.audit,
     )
 
 
@@ -196,7 +200,7 @@ def _notes(zone: Zone, given: ExplainDnsFlags, answer: Query) -> Iterator[str]:
 def _of_policies(zone: Zone, given: ExplainDnsFlags, queries: list[Query]) -> Iterator[str]:
     if zone.unread:
         yield f"policies are left out: {zone.unread}"
-    involved = {rule.partition("/")[0] for query in queries for rule in query.rules}
+    involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
     for policy in zone.policies:
         meta, ready = policy.metadata, policy.status.condition(READY)
         if meta.name not in involved:

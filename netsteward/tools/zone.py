@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy.stored import StoredPolicy
 from controllers.dns.explain import Explainer, watches
 from controllers.dns.policy.plan import POLICIES
+from controllers.dns.policy.reading import cluster_of, judge_by_pods
+from controllers.dns.policy.versions import Judge
+from controllers.dns.watches import SERVICES
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.store import View
@@ -24,7 +27,9 @@ class Zone:
     manager: Found[RunFlags]
     rejection: str
     """Why the DNS ConfigMap is being ignored, if it is."""
-    policies: Sequence[ClusterDNSPolicy] = ()
+    judge: Judge
+    """It has judged `policies`."""
+    policies: Sequence[StoredPolicy] = ()
     unread: str = ""
     """Why the policies could not be read, if so."""
 
@@ -42,5 +47,7 @@ async def read_zone(client: Client, given: ManagerSearchFlags) -> Zone:
         policies = (await custom_resources(client, POLICIES)).all()
     except Forbidden as error:
         unread = str(error)
-    explainer = Explainer(view, settings, config, policies)
-    return Zone(explainer, view, manager, rejection, policies, unread)
+    judge = Judge(cluster_of(settings, view[SERVICES]))
+    await judge_by_pods(judge, policies, client)
+    explainer = Explainer(view, settings, config, judge.rule_set())
+    return Zone(explainer, view, manager, rejection, judge, policies, unread)

@@ -6,15 +6,17 @@ import dns.message
 import msgspec
 
 from api.dnspolicy import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
+from api.dnspolicy.stored import StoredPolicy
 from api.validate import admit
-from controllers.dns.policy.versions import judge_all, rule_set
+from controllers.dns.policy.guard import Cluster
+from controllers.dns.policy.versions import Judge
 from tests.support.dns_server import Outbox
 
 
-def policy(name, *rules, priority=100):
+def policy(name, *rules, priority=100, **more):
     """Rules without a name are numbered."""
     named = [{"name": f"r{number}"} | each for number, each in enumerate(rules)]
-    spec = {"priority": priority, "rules": named}
+    spec = {"priority": priority, "rules": named} | more
     return CLUSTER_DNS_POLICY.type_meta | {"metadata": {"name": name}, "spec": spec}
 
 
@@ -42,10 +44,17 @@ def typed(document):
     return msgspec.convert(admitted, ClusterDNSPolicy)
 
 
+def stored(document):
+    found = typed(document)
+    return StoredPolicy(found.metadata, found.spec)
+
+
 def in_force(*documents):
-    verdicts = judge_all(map(typed, documents), {})
+    """Whatever they do to the cluster's own names."""
+    judge = Judge(Cluster(domains=()))
+    verdicts = judge.judge(map(stored, documents))
     assert [each.fault for each in verdicts.values() if each.fault] == []
-    return rule_set(verdicts)
+    return judge.rule_set()
 
 
 def packed(address):

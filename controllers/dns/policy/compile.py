@@ -1,14 +1,17 @@
 """From a spec without faults to the rules of the pipeline. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from api.dnspolicy import parse, spec
+from api.dnspolicy.changes import show_action
 from api.firewall import network
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, REFUSED, SERVFAIL, Record
 from dataplane.dns.policy.actions import Fixed, Rewriting
-from dataplane.dns.policy.rule import Action, Match, Rule
+from dataplane.dns.policy.packed import NameSet
+from dataplane.dns.policy.rule import Action, Match, Rule, Unroutable
 from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Forward, Translate
 
@@ -16,7 +19,25 @@ _RCODES = {"NOERROR": NOERROR, "NXDOMAIN": NXDOMAIN, "REFUSED": REFUSED, "SERVFA
 
 
 def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
-    return [Rule(f"{policy}/{it.name}", _match(it.match), _action(it)) for it in valid.rules]
+    rules = []
+    for each in valid.rules:
+        would = show_action(each) if valid.mode == "Audit" else ""
+        rules.append(Rule(f"{policy}/{each.name}", _match(each.match), _action(each), would))
+    return rules
+
+
+def except_for(rule: Rule, domains: Iterable[str]) -> Rule:
+    """The rule as if its `exceptDomains` had these too."""
+    excepted = NameSet([*rule.match.except_domains, *map(from_text, domains)])
+    return replace(rule, match=replace(rule.match, except_domains=excepted))
+
+
+def without_pods(rule: Rule) -> Rule:
+    """The rule for a replica that may not read pods, and so must not pick an upstream by them."""
+    way = rule.action.forwarding if isinstance(rule.action, Forward) else None
+    if rule.would or not (rule.match.namespaces and way and way.servers):
+        return rule
+    return replace(rule, match=replace(rule.match, namespaces=frozenset()), action=Unroutable())
 
 
 def _match(match: spec.Match) -> Match:
@@ -36,8 +57,8 @@ def _match(match: spec.Match) -> Match:
     )
 
 
-def _names(texts: Iterable[str]) -> frozenset[Name]:
-    return frozenset(map(from_text, texts))
+def _names(texts: Iterable[str]) -> Collection[Name]:
+    return NameSet(map(from_text, texts)) or ()
 
 
 def _action(rule: spec.PolicyRule) -> Action:

@@ -1,35 +1,51 @@
 """Keeps the rules of all policies in force on this replica, and confirms them."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 
 import structlog
 
-from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy
 from controllers.dns.pods.follower import PodFollower
+from controllers.dns.policy.changes import changes
 from controllers.dns.policy.plan import POLICIES, TOPIC, confirmation
-from controllers.dns.policy.versions import Verdicts, judge_all, rule_set
+from controllers.dns.policy.reading import cluster_of, judge_by_pods, why_unread
+from controllers.dns.policy.versions import Judge, Verdicts
+from controllers.dns.settings import Settings
+from controllers.dns.watches import SERVICES
 from dataplane.dns.server import Server
 from manager.kube.informer import Informer
 from manager.runtime.declaration import Context
 
 log = structlog.get_logger()
 
+_ASK_AGAIN_SECONDS = 1.0
+
 Confirm = Callable[[str, Mapping[str, str]], None]
 
 
 class Enforcer:
-    def __init__(self, server: Server, pods: PodFollower, confirm: Confirm) -> None:
+    def __init__(
+        self, settings: Settings, server: Server, pods: PodFollower, confirm: Confirm
+    ) -> None:
         self.verdicts: Verdicts = {}
+        self.in_force = asyncio.Event()
+        """Set once the policies that existed at the start are in force."""
         self.started = False
-        """Whether the policies that existed at the start are in force, and pods known if needed."""
+        """Whether pods are known too, if anything needs them."""
+        self._settings = settings
         self._server = server
         self._pods = pods
         self._confirm = confirm
-        self._informer: Informer[ClusterDNSPolicy] | None = None
+        self._informer: Informer[StoredPolicy] | None = None
+        self._unread: str | None = None
+        self._judge = Judge(cluster_of(settings, None))
+        self._confirmed: dict[str, str] = {}
 
     def problem(self) -> str | None:
-        problem = self._informer and self._informer.problem
+        problem = self._unread or (self._informer and self._informer.problem)
         return f"{POLICIES}: {problem}" if problem else None
 
     async def run(self, context: Context) -> None:
@@ -40,31 +56,58 @@ class Enforcer:
             informer.subscribed(lambda old, new: changed.set()),
         ):
             self._informer = informer
-            await informer.synced.wait()
+            await self._first_list(context, informer)
             while True:
                 changed.clear()
-                await self._enforce(informer.store.all())
-                await self._pods.need(self._server.pipeline.policy.in_force.needs_pods)
+                await self._enforce(context, informer.store.all())
+                self.in_force.set()
+                await self._pods.need(_needs_pods(self.verdicts))
                 self.started = True
                 await changed.wait()
                 if len(informer.store):  # without the CRD, no list will ever end
                     await informer.settled.wait()
 
-    async def _enforce(self, policies: list[ClusterDNSPolicy]) -> None:
-        # In a thread, because neither RE2 nor the reader of zone files can be paused.
-        verdicts = await asyncio.to_thread(judge_all, policies, self.verdicts) if policies else {}
-        if _in_force(verdicts) != _in_force(self.verdicts):
-            rules = await asyncio.to_thread(rule_set, verdicts)
-            if rules.needs_pods:  # first, or a rule would miss its pods for a while
-                await self._pods.need(True)
+    async def _first_list(self, context: Context, informer: Informer[StoredPolicy]) -> None:
+        """Returns once the policies are read, or the cluster is known to have none."""
+        await informer.synced.wait()  # which also ends if the server withholds the list
+        while not informer.settled.is_set():
+            self._unread = await why_unread(context.client)
+            if self._unread is None:
+                return
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(informer.settled.wait(), _ASK_AGAIN_SECONDS)
+        self._unread = None
+
+    async def _enforce(self, context: Context, policies: Sequence[StoredPolicy]) -> None:
+        before, verdicts = self.verdicts, await self._judged(context, policies)
+        if _needs_pods(verdicts):  # first, or a rule would miss its pods for a while
+            await self._pods.need(True)
+        knows_pods = self._pods.known
+        if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._confirmed:
+            rules = await asyncio.to_thread(self._judge.rule_set, knows_pods=knows_pods)
             self._server.enforce(rules)
+            self._confirmed = confirmed
             log.info("DNS policies are in force", policies=len(verdicts), rules=len(rules.rules))
-        for uid, verdict in verdicts.items():
-            if verdict.fault and verdict != self.verdicts.get(uid):
-                log.warning("a DNS policy is invalid", policy=verdict.name, error=verdict.fault)
         self.verdicts = verdicts
-        self._confirm(TOPIC, confirmation(verdicts, knows_pods=self._pods.known))
+        self._confirm(TOPIC, confirmed)
+        for uid, verdict in verdicts.items():
+            if verdict.fault and (uid not in before or before[uid].fault != verdict.fault):
+                name, cause = verdict.policy.name, verdict.fault.message
+                log.warning("a DNS policy is held back", policy=name, error=cause)
+        if before or verdicts:
+            for change in await asyncio.to_thread(list, changes(policies, before, verdicts)):
+                context.events.changed(CLUSTER_DNS_POLICY, *change)
+
+    async def _judged(self, context: Context, policies: Sequence[StoredPolicy]) -> Verdicts:
+        if not policies:
+            return self._judge.judge(())
+        with context.informers.use(SERVICES) as services:
+            await services.synced.wait()
+            cluster = cluster_of(self._settings, services.store)
+        if cluster != self._judge.cluster:
+            self._judge = Judge(cluster)
+        return await judge_by_pods(self._judge, policies, context.client)
 
 
-def _in_force(verdicts: Verdicts) -> dict[str, int]:
-    return {uid: it.in_force.saved.generation for uid, it in verdicts.items() if it.in_force}
+def _needs_pods(verdicts: Verdicts) -> bool:
+    return any(it.in_force and it.in_force.summary.names_namespaces for it in verdicts.values())

@@ -13,10 +13,17 @@ class RuleMetrics(Collector):
         self._policy = policy
 
     def collect(self) -> Iterator[Metric]:
-        meaning = "Queries that a rule of a ClusterDNSPolicy took."
-        family = CounterMetricFamily(
-            "netsteward_dns_rule_queries", meaning, labels=("policy", "rule")
+        taken = CounterMetricFamily(
+            "netsteward_dns_rule_queries",
+            "Queries that a rule of a ClusterDNSPolicy took.",
+            labels=("policy", "rule"),
+        )
+        audited = CounterMetricFamily(
+            "netsteward_dns_rule_audited_queries",
+            "Queries that a rule would take, if its policy did not have the mode Audit.",
+            labels=("policy", "rule"),
         )
         for rule in self._policy.in_force.rules:
-            family.add_metric(rule.label.split("/"), rule.hits)
-        yield family
+            (audited if rule.would else taken).add_metric(rule.label.split("/"), rule.hits)
+        yield taken
+        yield audited

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
-from api.dnspolicy.spec import ClusterDNSPolicyStatus
+from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
+from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from api.kind import DAEMON_SET
 from api.meta import Identity, Key, Model, show_key
-from controllers.dns.policy.versions import Verdict, Verdicts
+from controllers.dns.policy.versions import Verdict, Verdicts, Version
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads, Reconciler, every
@@ -19,25 +20,26 @@ class NodeCache(Model):
     metadata: Identity
 
 
-POLICIES = Watch(CLUSTER_DNS_POLICY, ClusterDNSPolicy, optional=True)
+POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
 TOPIC = "policies"
-_WITHOUT_PODS = "no-pods"
+_WITHOUT_PODS = "-no-pods"
 _JUDGING_SECONDS = 0.25
 
 
 def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
-    """What a replica says of the policies that it has in force."""
+    """What a replica says of the policies that it has in force. It names their content."""
     found = {}
     for uid, verdict in verdicts.items():
         if version := verdict.in_force:
-            is_blind = not knows_pods and any(rule.match.namespaces for rule in version.rules)
-            found[_short(uid)] = _WITHOUT_PODS if is_blind else str(version.saved.generation)
+            is_blind = not knows_pods and version.summary.names_namespaces
+            found[_short(uid)] = _short(version.packed.digest) + _WITHOUT_PODS * is_blind
+            found[_short(uid)] += f"-{len(verdict.excepted)}" if verdict.excepted else ""
     return found
 
 
 def reconciler(
     roll: Roll, verdicts: Callable[[], Verdicts], cache_namespace: str
-) -> Reconciler[ClusterDNSPolicy]:
+) -> Reconciler[StoredPolicy]:
     """`verdicts` are those of the leader's own server, so that no spec is judged twice."""
     caches = node_caches(cache_namespace)
     reads = [*roll.reads(POLICIES), Reads(caches, every(POLICIES))]
@@ -54,17 +56,15 @@ def _plan(
     roll: Roll,
     verdicts: Callable[[], Verdicts],
     caches: Watch[NodeCache],
-    policy: ClusterDNSPolicy,
+    policy: StoredPolicy,
     view: View,
 ) -> Plan:
-    uid, generation = policy.metadata.uid, policy.metadata.generation
+    uid = policy.metadata.uid
     verdict = verdicts().get(uid)
-    if verdict is None or verdict.generation != generation:
+    if verdict is None or not verdict.is_about(policy):
         judging = Progressing("Reading", "the rules are being read")
         return Plan(judging, leave_status=True, again_after=_JUDGING_SECONDS)
-    saved = verdict.in_force.saved if verdict.in_force else None
-    if (newer := policy.status.last_good) and saved and newer.generation > saved.generation:
-        saved = newer
+    saved = _to_save(verdict.in_force, policy.status.last_good)
     warnings = _hidden_clients(policy, view[caches].all_keys())
     outcome = _outcome(verdict, _short(uid), roll.members(view))
     if warnings and isinstance(outcome, Ready):
@@ -72,25 +72,49 @@ def _plan(
     return Plan(outcome, status=ClusterDNSPolicyStatus(last_good=saved), warnings=warnings)
 
 
+def _to_save(version: Version | None, saved: LastGood | None) -> LastGood | None:
+    if version is None:
+        return saved
+    new = version.packed.to_status(version.generation)
+    if saved and saved != new and saved.generation == new.generation:
+        old = PackedSpec.from_status(saved)  # it may only be compressed differently
+        return saved if old and old.digest == version.packed.digest else new
+    return new
+
+
 def _outcome(verdict: Verdict, key: str, members: list[Member]) -> Outcome:
-    if verdict.fault and verdict.in_force:
-        kept = f"generation {verdict.in_force.saved.generation}, the last good one, is kept"
-        return Stalled("InvalidSpec", f"{verdict.fault}; {kept}")
     if verdict.fault:
-        return Stalled("InvalidSpec", f"{verdict.fault}; none of its rules is in force")
-    if blind := [each.name for each in members if each.holds(TOPIC).get(key) == _WITHOUT_PODS]:
+        return Stalled(verdict.fault.reason, f"{verdict.fault.message}; {_kept(verdict)}")
+    assert verdict.in_force is not None
+    content, is_audit = _short(verdict.digest), verdict.in_force.summary.is_audit
+    held = {each.name: each.holds(TOPIC).get(key) for each in members}
+    if blind := [name for name in held if held[name] == content + _WITHOUT_PODS]:
         return Waiting(
             "PodsUnknown",
             f"{blind[0]} may not list and watch pods, so no query fits match.namespaces there: "
             "apply the RBAC of `netsteward manifests`",
         )
-    if why := awaited(members, TOPIC, key, str(verdict.generation)):
+    if why := awaited(members, TOPIC, key, content):
         return Progressing("Spreading", why)
-    count = len(members)
-    return Ready("InForce", f"in force on {count} replica{'s' * (count != 1)}")
+    replicas = f"{len(members)} replica{'s' * (len(members) != 1)}"
+    if not is_audit:
+        return Ready("InForce", f"in force on {replicas}")
+    auditing = f"counted on {replicas}, and no answer is changed"
+    if verdict.if_enforced:
+        auditing += f"; with mode Enforce it would be held back: {verdict.if_enforced.message}"
+    return Ready("Auditing", auditing)
 
 
-def _hidden_clients(policy: ClusterDNSPolicy, caches: list[Key]) -> list[Outcome]:
+def _kept(verdict: Verdict) -> str:
+    if verdict.in_force is None:
+        return "none of its rules is in force"
+    generation = verdict.in_force.generation
+    if verdict.excepted:
+        return f"generation {generation} is in force, but not for the cluster's own names"
+    return f"generation {generation}, the last good one, is kept"
+
+
+def _hidden_clients(policy: StoredPolicy, caches: list[Key]) -> list[Outcome]:
     for rule in policy.spec.rules if caches else ():
         if rule.match.namespaces or rule.match.sources or rule.match.except_sources:
             message = (
@@ -101,5 +125,6 @@ def _hidden_clients(policy: ClusterDNSPolicy, caches: list[Key]) -> list[Outcome
     return []
 
 
-def _short(uid: str) -> str:
-    return uid[:8]
+def _short(text: str) -> str:
+    """The Lease has little room."""
+    return text[:8]

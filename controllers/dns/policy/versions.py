@@ -1,108 +1,273 @@
-"""Which spec of each policy is in force: its own if valid, else the last good one. No I/O."""
+"""Which spec of each policy is in force: its own, or the last good one if that is held back.
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+A spec is held back if it is invalid, if it does not fit beside the others, or if it would take the
+cluster's own names. The verdicts follow from the stored objects, so all replicas agree. No I/O.
+"""
 
-from api.dnspolicy.faults import (
-    CLUSTER_LIMITS,
-    MAX_POLICIES,
-    MAX_REGEX_SIZE_IN_ALL,
-    MAX_RULES_IN_ALL,
-    spec_faults,
-)
-from api.dnspolicy.saved import restore, save
-from api.dnspolicy.spec import ClusterDNSPolicy, ClusterDNSPolicySpec, LastGood
-from controllers.dns.policy.compile import rules_of
+import json
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from api.dnspolicy.faults import CLUSTER_LIMITS, spec_faults
+from api.dnspolicy.stored import PackedSpec, StoredPolicy
+from api.meta import ObjectMeta
+from controllers.dns.policy import guard
+from controllers.dns.policy.compile import except_for, rules_of, without_pods
+from controllers.dns.policy.guard import Claim, Cluster, Pod
+from controllers.dns.policy.usage import Usage, fit_together
 from dataplane.dns.policy.rule import Rule
 from dataplane.dns.policy.ruleset import RuleSet
 
-_NO_ROOM = f"spec.rules: {CLUSTER_LIMITS}"
+T = TypeVar("T")
+
+
+class PodsNeeded(Exception):
+    """Only the cluster's pods can tell whether a rule takes its names from every client."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+    message: str
+    """As `path: cause`."""
+
+
+_NO_ROOM = Fault("InvalidSpec", f"spec.rules: {CLUSTER_LIMITS}")
+TAKES_CLUSTER_NAMES = "TakesClusterNames"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that is needed to judge a valid spec again, without its compiled rules."""
+
+    priority: int
+    is_audit: bool
+    names_namespaces: bool
+    usage: Usage
+    claims: tuple[Claim, ...]
 
 
 @dataclass(frozen=True)
 class Version:
-    """A valid spec."""
+    """A valid spec of a policy."""
 
-    saved: LastGood
-    priority: int
-    rules: Sequence[Rule]
+    name: str
+    generation: int
+    packed: PackedSpec
+    summary: Summary
 
-    def leaves_of(self, room: Sequence[int]) -> list[int]:
-        """How many policies, rules and RE2 instructions still fit beside this one."""
-        taken = 1, len(self.rules), sum(rule.match.regex_size for rule in self.rules)
-        return [left - mine for left, mine in zip(room, taken, strict=True)]
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.packed.digest
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one generation of a policy."""
+    """On one spec of a policy."""
 
-    name: str
-    generation: int
-    fault: str | None
+    policy: ObjectMeta
+    digest: str
+    fault: Fault | None
     in_force: Version | None
+    excepted: tuple[str, ...] = ()
+    """Labels of the rules in force that are kept off the cluster's domains."""
+    if_enforced: Fault | None = None
+    """Why a policy that audits would be held back if it enforced."""
+
+    def is_about(self, policy: StoredPolicy) -> bool:
+        meta = policy.metadata
+        return (self.policy.generation, self.digest) == (meta.generation, policy.packed.digest)
 
 
 Verdicts = Mapping[str, Verdict]
 """By the policy's uid, so that one which is made anew inherits nothing."""
+_Versions = Mapping[str, Version]
 
 
-def judge_all(policies: Iterable[ClusterDNSPolicy], before: Verdicts) -> Verdicts:
-    verdicts: dict[str, Verdict] = {}
-    room = [MAX_POLICIES, MAX_RULES_IN_ALL, MAX_REGEX_SIZE_IN_ALL]
-    for policy in sorted(policies, key=_seniority):
+class Judge:
+    """Remembers what it has worked out, so that an edit costs only the policy that changed."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.verdicts: Verdicts = {}
+        self._pods: Collection[Pod] | None = None
+        self._compiled: dict[tuple[str, str], list[Rule]] = {}
+        self._memo: dict[Hashable, Any] = {}
+        self._used: set[Hashable] = set()
+
+    def judge(
+        self, policies: Iterable[StoredPolicy], pods: Collection[Pod] | None = ()
+    ) -> Verdicts:
+        """With None for `pods`, it raises PodsNeeded if they matter."""
+        self._pods, self._used = pods, set()
+        ordered = sorted(policies, key=_seniority)
+        chosen: dict[str, Version] = {}
+        for policy in ordered:  # what was accepted keeps its room, whatever others grow to
+            if version := self._saved(policy, chosen):
+                chosen[policy.metadata.uid] = version
+        faults: dict[str, Fault | None] = {}
+        waiting = ordered
+        while waiting:  # one edit can clear the way for another
+            for policy in waiting:
+                faults[policy.metadata.uid] = self._update(policy, chosen)
+            held = [policy for policy in waiting if faults[policy.metadata.uid]]
+            waiting = held if len(held) < len(waiting) else []
+        self.verdicts = {it.metadata.uid: self._verdict(it, faults, chosen) for it in ordered}
+        in_force = {version.key for version in chosen.values()}
+        self._compiled = {key: it for key, it in self._compiled.items() if key in in_force}
+        self._memo, self._pods = {key: self._memo[key] for key in self._used}, None
+        return self.verdicts
+
+    def rule_set(self, *, knows_pods: bool = True) -> RuleSet:
+        """The rules of the last verdicts."""
+        found = []
+        excepted = {label for it in self.verdicts.values() for label in it.excepted}
+        for version in _in_order(it.in_force for it in self.verdicts.values() if it.in_force):
+            if version.key not in self._compiled:
+                self._compiled[version.key] = rules_of(version.name, version.packed.unpack())
+            for rule in self._compiled[version.key]:
+                if rule.label in excepted:
+                    rule = except_for(rule, self.cluster.domains)
+                found.append(rule if knows_pods else without_pods(rule))
+        return RuleSet(found)
+
+    def _saved(self, policy: StoredPolicy, chosen: _Versions) -> Version | None:
+        """The version in status, if it is valid and fits."""
+        if (saved := policy.status.last_good) is None:
+            return None
+
+        def restored() -> PackedSpec | None:
+            packed = PackedSpec.from_status(saved)
+            return policy.packed if packed and packed.digest == policy.packed.digest else packed
+
+        packed = self._remembered(saved.spec, restored)
+        version = packed and self._version(policy, saved.generation, packed, chosen)
+        return version if isinstance(version, Version) else None
+
+    def _update(self, policy: StoredPolicy, chosen: dict[str, Version]) -> Fault | None:
+        """Puts the policy's own spec among the chosen, or says why not."""
+        meta = policy.metadata
+        fault = self._adopt(policy, meta.generation, policy.packed, chosen)
+        ours = before.in_force if (before := self.verdicts.get(meta.uid)) else None
+        if fault and ours:
+            # The leader may not have saved our version yet. Once it has judged, its version wins.
+            saved, judged = chosen.get(meta.uid), policy.status.observed_generation
+            if saved is None or (
+                judged != meta.generation and saved.generation < ours.generation < meta.generation
+            ):
+                self._adopt(policy, ours.generation, ours.packed, chosen)
+        return fault
+
+    def _adopt(
+        self, policy: StoredPolicy, generation: int, packed: PackedSpec, chosen: dict[str, Version]
+    ) -> Fault | None:
         uid = policy.metadata.uid
-        verdicts[uid] = verdict = _judge(policy, before.get(uid), room)
-        if verdict.in_force:
-            room = verdict.in_force.leaves_of(room)
-    return verdicts
-
-
-def rule_set(verdicts: Verdicts) -> RuleSet:
-    versions = {it.name: it.in_force for it in verdicts.values() if it.in_force}
-    order = sorted(versions, key=lambda name: (versions[name].priority, name))
-    return RuleSet([rule for name in order for rule in versions[name].rules])
-
-
-def _seniority(policy: ClusterDNSPolicy) -> tuple[bool, str, str]:
-    """What has been accepted keeps its room, whatever other policies grow to."""
-    meta, saved = policy.metadata, policy.status.last_good
-    is_new = saved is None or saved.generation != meta.generation
-    return is_new, meta.creation_timestamp or "", meta.name
-
-
-def _judge(policy: ClusterDNSPolicy, before: Verdict | None, room: Sequence[int]) -> Verdict:
-    name, generation = policy.metadata.name, policy.metadata.generation
-    version = before.in_force if before else None
-    if before and before.generation == generation and before.fault != _NO_ROOM:
-        fault = before.fault
-    else:
-        try:
-            newest = _version(name, generation, policy.spec)
-        except ValueError as error:
-            fault = str(error)
-        except Exception as error:  # one policy must not keep the others out of force
-            fault = f"spec: cannot be read: {error!r}"
-        else:
-            fault, version = (
-                (_NO_ROOM, version) if min(newest.leaves_of(room)) < 0 else (None, newest)
-            )
-    # The newer of our own and the leader's. It saves its own, so all replicas end with one.
-    saved = policy.status.last_good
-    if fault and saved and (version is None or version.saved.generation < saved.generation):
-        version = _restored(name, saved) or version
-    return Verdict(name, generation, fault, version)
-
-
-def _version(name: str, generation: int, spec: ClusterDNSPolicySpec) -> Version:
-    """Raises ValueError with the first fault."""
-    if fault := next(spec_faults(spec), None):
-        raise ValueError(fault)
-    return Version(save(generation, spec), spec.priority, rules_of(name, spec))
-
-
-def _restored(name: str, saved: LastGood) -> Version | None:
-    try:
-        return _version(name, saved.generation, spec) if (spec := restore(saved)) else None
-    except ValueError:  # someone has edited the status
+        if (old := chosen.get(uid)) and old.packed.digest == packed.digest:
+            chosen[uid] = replace(old, generation=generation, packed=packed)
+            return None
+        version = self._version(policy, generation, packed, chosen)
+        if isinstance(version, Fault):
+            return version
+        if fault := self._names_taken(version, uid, chosen, by_pods=True):
+            self._compiled.pop(version.key, None)
+            return fault
+        chosen[uid] = version
         return None
+
+    def _version(
+        self, policy: StoredPolicy, generation: int, packed: PackedSpec, chosen: _Versions
+    ) -> Version | Fault:
+        """Compiles a spec only if it may fit in the place of the policy's chosen one."""
+        name, uid = policy.metadata.name, policy.metadata.uid
+        others = [it.summary.usage for key, it in chosen.items() if key != uid]
+        least = self._remembered(("usage", packed.digest), lambda: Usage.of(packed.unpack()))
+        if not fit_together([least, *others]):
+            return _NO_ROOM
+        summary = self._remembered((name, packed.digest), lambda: self._summary(name, packed))
+        if isinstance(summary, Fault):
+            return summary
+        if not fit_together([summary.usage, *others]):
+            self._compiled.pop((name, packed.digest), None)
+            return _NO_ROOM
+        return Version(name, generation, packed, summary)
+
+    def _summary(self, name: str, packed: PackedSpec) -> Summary | Fault:
+        spec = packed.unpack()
+        try:
+            if fault := next(spec_faults(spec), None):
+                return Fault("InvalidSpec", fault)
+            rules = rules_of(name, spec)
+            claims = tuple(guard.claims_of(rules, self.cluster))
+        except Exception as error:  # one policy must not keep the others out of force
+            return Fault("InvalidSpec", f"spec: cannot be read: {error!r}")
+        self._compiled[name, packed.digest] = rules
+        names_namespaces = any(rule.match.namespaces for rule in rules)
+        is_audit = spec.mode == "Audit"
+        return Summary(spec.priority, is_audit, names_namespaces, Usage.of(spec, rules), claims)
+
+    def _names_taken(
+        self, version: Version, uid: str, chosen: _Versions, *, by_pods: bool = False
+    ) -> Fault | None:
+        """A fault if, with this version, a rule takes the cluster's names that did not before."""
+        if not any(each and each.summary.claims for each in (version, chosen.get(uid))):
+            return None
+        after = self._culprits({**chosen, uid: version}, by_pods=by_pods)
+        before = self._culprits(chosen, by_pods=by_pods) if after else []
+        new = [each for each in after if each not in before]
+        return self._blame(version, new) if new else None
+
+    def _culprits(self, versions: _Versions, *, by_pods: bool = False) -> list[Claim]:
+        enforced = (it for it in versions.values() if it.summary.claims and not it.summary.is_audit)
+        claims = tuple(claim for it in _in_order(enforced) for claim in it.summary.claims)
+        by_pods = by_pods and guard.depends_on_pods(claims)
+
+        def find() -> list[Claim]:
+            if by_pods and self._pods is None:
+                raise PodsNeeded
+            return guard.culprits(claims, self.cluster, (by_pods and self._pods) or ())
+
+        return self._remembered((claims, by_pods), find)
+
+    def _blame(self, version: Version, culprits: Sequence[Claim]) -> Fault:
+        harm = "would take the cluster's own names from every client"
+        remedy = f"add exceptDomains: {json.dumps(self.cluster.domains)}"
+        if own := [each for each in culprits if each in version.summary.claims]:
+            where, rule = f"spec.rules[{own[0].position}].match", own[0].label.partition("/")[2]
+            beside = next((f", with {it.label}," for it in culprits if it is not own[0]), "")
+            return Fault(TAKES_CLUSTER_NAMES, f"{where}: rule {rule}{beside} {harm}: {remedy}")
+        exposed = f"with these rules, {culprits[0].label} {harm}: {remedy} to that rule"
+        return Fault(TAKES_CLUSTER_NAMES, f"spec.rules: {exposed}")
+
+    def _verdict(
+        self, policy: StoredPolicy, faults: Mapping[str, Fault | None], chosen: _Versions
+    ) -> Verdict:
+        """An accepted rule can be a culprit too, as when the `pass` before it is deleted."""
+        uid = policy.metadata.uid
+        verdict = Verdict(policy.metadata, policy.packed.digest, faults[uid], chosen.get(uid))
+        if (version := verdict.in_force) is None or not version.summary.claims:
+            return verdict
+        if version.summary.is_audit:
+            enforced = replace(version, summary=replace(version.summary, is_audit=False))
+            return replace(verdict, if_enforced=self._names_taken(enforced, uid, chosen))
+        culprits = self._culprits(chosen)
+        if excepted := tuple(it.label for it in culprits if it in version.summary.claims):
+            fault = verdict.fault or self._blame(version, culprits)
+            return replace(verdict, fault=fault, excepted=excepted)
+        return verdict
+
+    def _remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """It is forgotten after the first judgment that does not ask for it."""
+        if key not in self._memo:
+            self._memo[key] = work_out()
+        self._used.add(key)
+        found: T = self._memo[key]
+        return found
+
+
+def _seniority(policy: StoredPolicy) -> tuple[str, str]:
+    return policy.metadata.creation_timestamp or "", policy.metadata.name
+
+
+def _in_order(versions: Iterable[Version]) -> list[Version]:
+    return sorted(versions, key=lambda each: (each.summary.priority, each.name))

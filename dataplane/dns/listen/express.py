@@ -145,7 +145,7 @@ class Express:
         tally.durations.observe(seconds)
         for observer in responder.observers:
             observer(
-                Finished(trip.source, reply, rcode, False, "", seconds, show(upstream.address))
+                Finished(trip.source, reply, rcode, False, (), seconds, show(upstream.address))
             )
 
     def _hand_over(self, trip: _Trip, packet: bytes | None) -> None:

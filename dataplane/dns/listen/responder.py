@@ -80,9 +80,8 @@ class Responder:
             self.tally.responses[rcode] += 1
             self.tally.durations.observe(seconds)
             if self.observers or self.log_queries:
-                rule = trail.rules[0].label if trail.rules else ""
                 upstream = trail.upstream if waited else ""
-                finished = Finished(source, reply, rcode, self._tcp, rule, seconds, upstream)
+                finished = Finished(source, reply, rcode, self._tcp, trail.rules, seconds, upstream)
                 for observer in self.observers:
                     observer(finished)
                 if self.log_queries and not query.rejection:
@@ -116,10 +115,10 @@ class Responder:
 
     def _observed(self, packet: bytes, now: float, source: bytes = b"") -> bytes | None:
         fast_path = self.fast_path
-        fast_path.rule = ""
+        fast_path.rules = ()
         reply = fast_path.reply(packet, now, source)
         if reply is not None:
-            finished = Finished(source, reply, reply[3] & RCODE, self._tcp, fast_path.rule)
+            finished = Finished(source, reply, reply[3] & RCODE, self._tcp, fast_path.rules)
             for observer in self.observers:
                 observer(finished)
         return reply

@@ -64,6 +64,7 @@ class Tapped(msgspec.Struct, gc=False):
     seconds: float
     rule: str
     upstream: str
+    audit: str = ""
 
 
 class TapFrame(Frame):
@@ -149,6 +150,7 @@ def _tapped(finished: Finished) -> Tapped:
         finished.seconds,
         finished.rule,
         finished.upstream,
+        finished.audit,
     )
 
 

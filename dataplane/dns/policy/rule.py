@@ -1,11 +1,12 @@
 """One rule: the queries that it takes, and its action."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dataplane.dns.message.names import Name, closest, parent
+from dataplane.dns.message.records import SERVFAIL, Answer, Cause
 from dataplane.dns.policy.ranges import Ranges
 from dataplane.dns.request import Asker, Decision, Forward, Translate
 
@@ -15,6 +16,13 @@ Groups = Callable[[], Sequence[str]]
 """What fills {0}, {1} and so on. Most actions never ask."""
 Action = Callable[[Name, int, Groups], Decision | None] | Forward | Translate | None
 """None is `pass`. A function may return None, to leave the name to later rules."""
+
+
+class Unroutable:
+    """The action in place of a `forward` whose clients cannot be told apart."""
+
+    def __call__(self, name: Name, type_: int, groups: Groups) -> Answer:
+        return Answer(SERVFAIL, cause=Cause.NOT_READY)
 
 
 def regex_subject(name: Name) -> bytes:
@@ -33,11 +41,11 @@ def regex_subject(name: Name) -> bytes:
 class Match:
     """An empty field fits every query."""
 
-    names: frozenset[Name] = frozenset()
-    below: frozenset[Name] = frozenset()
+    names: Collection[Name] = ()
+    below: Collection[Name] = ()
     """The names that had a star in front. With `names`, they are one field."""
-    domains: frozenset[Name] = frozenset()
-    except_domains: frozenset[Name] = frozenset()
+    domains: Collection[Name] = ()
+    except_domains: Collection[Name] = ()
     regex: Any = None
     """Of RE2, over bytes."""
     regex_size: int = 0
@@ -89,4 +97,6 @@ class Rule:
     """`policy/rule`."""
     match: Match
     action: Action
+    would: str = ""
+    """The action in words, if the rule only audits: it is then counted, and decides nothing."""
     hits: int = 0

@@ -1,13 +1,16 @@
 """All rules in force, indexed so that finding those of a name does not depend on their number."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, Name, lineage
+from dataplane.dns.policy.packed import NameIndex
 from dataplane.dns.policy.ranges import RangeIndex
-from dataplane.dns.policy.rule import Rule, regex_subject
+from dataplane.dns.policy.rule import Match, Rule, regex_subject
 from dataplane.dns.policy.screen import Screen
+from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Forward
 
 _SET_INSTRUCTIONS = 10_000  # RE2's default memory is ample for a set of this size
@@ -22,29 +25,21 @@ class RuleSet:
         )
         self.regex_size = sum(match.regex_size for match in matches)
         self.needs_pods = any(match.namespaces for match in matches)
-        actions = (rule.action for rule in rules)
-        self.forwardings = {
-            each.forwarding for each in actions if isinstance(each, Forward) and each.forwarding
-        }
-        # Positions in `rules`. A rule with a regex is found by its regex alone.
-        self._exact: defaultdict[Name, list[int]] = defaultdict(list)
-        self._within: defaultdict[Name, list[int]] = defaultdict(list)
+        self.forwardings = {each for rule in rules if not rule.would for each in _forwardings(rule)}
         self._regex_sets = list(_regex_sets(rules))
-        for position, match in enumerate(matches):
-            if match.regex is None:
-                for name in match.names:
-                    self._exact[name].append(position)
-                for top in match.below if match.names or match.below else match.domains or [ROOT]:
-                    self._within[top].append(position)
+        # A rule with a regex is found by its regex alone.
+        plain = [(position, it) for position, it in enumerate(matches) if it.regex is None]
+        self._exact = NameIndex([(position, match.names) for position, match in plain])
+        self._within = NameIndex([(position, _tops(match)) for position, match in plain])
         self.screen = Screen(matches)
-        self.for_any_name = tuple(rules[position] for position in self._within.get(ROOT, ()))
+        self.for_any_name = tuple(rules[position] for position, it in plain if ROOT in _tops(it))
         """The rules that concern a name which the screen does not single out."""
 
     def concerning(self, name: Name) -> tuple[Rule, ...]:
         """In order, the rules that take this name for some type and asker."""
-        positions = set(self._exact.get(name, ()))
-        for ancestor in lineage(name) if self._within else ():
-            positions.update(self._within.get(ancestor, ()))
+        positions = set(self._exact.positions(name))
+        for ancestor in lineage(name):
+            positions.update(self._within.positions(ancestor))
         if self._regex_sets:
             subject = regex_subject(name)
             for regexes, members in self._regex_sets:
@@ -54,6 +49,17 @@ class RuleSet:
             return ()
         rules = (self.rules[position] for position in sorted(positions))
         return tuple(rule for rule in rules if rule.match.fits_name(name))
+
+
+def _forwardings(rule: Rule) -> Collection[Forwarding]:
+    if isinstance(rule.action, Forward) and rule.action.forwarding:
+        return [rule.action.forwarding]
+    return rule.action.forwardings if isinstance(rule.action, ZoneFile) else ()
+
+
+def _tops(match: Match) -> Collection[Name]:
+    """Domains that hold all names which fit, apart from the exact ones."""
+    return match.below if match.names or match.below else match.domains or [ROOT]
 
 
 def _regex_sets(rules: Sequence[Rule]) -> Iterator[tuple[Any, list[int]]]:

@@ -3,29 +3,49 @@
 import re
 from collections.abc import Iterable
 
-from dataplane.dns.message.names import ROOT, Name, from_text
+from dataplane.dns.message.names import MAX_NAME, ROOT, Name, from_text
 from dataplane.dns.policy.rule import Match
 
 _LITERAL_END = re.compile(r"((?:\\\.[a-z0-9_-]{1,63}){1,3})\\\.\$\Z")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*+\]", re.DOTALL)
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 
+_MAX_EXACT = 20_000
+_MAX_TAILS = 20_000
+
 
 class Screen:
+    """Past its limits it gets coarser, and not larger."""
+
     def __init__(self, matches: Iterable[Match]) -> None:
         self.exact: set[Name] = set()
-        tops: set[Name] = set()
+        self.cut, self.tails = -MAX_NAME, set[bytes]()
         for match in matches:
-            self.exact |= match.names
-            tops |= match.below | match.except_domains
+            if len(self.exact) + len(match.names) <= _MAX_EXACT:
+                self.exact.update(match.names)
+            else:
+                self._add_tails(match.names)
+            self._add_tails(match.below)
+            self._add_tails(match.except_domains)
             if match.names or match.below:
                 continue
             if match.domains and ROOT not in match.domains:
-                tops |= match.domains
+                self._add_tails(match.domains)
             elif match.regex is not None:
-                tops.add(domain_of_regex(match.regex.pattern.decode()))
-        self.cut = -min(map(len, tops), default=1)
-        self.tails = {top[self.cut :] for top in tops}
+                self._add_tails([domain_of_regex(match.regex.pattern.decode())])
+
+    def _add_tails(self, domains: Iterable[Name]) -> None:
+        """All tails have one length, which is at most that of the shortest domain."""
+        if not (listed := list(domains)):
+            return
+        if (cut := -min(map(len, listed))) > self.cut:
+            self._shorten(cut)
+        self.tails.update([each[self.cut :] for each in listed])
+        while len(self.tails) > _MAX_TAILS:
+            self._shorten(self.cut + 1)
+
+    def _shorten(self, cut: int) -> None:
+        self.cut, self.tails = cut, {tail[cut:] for tail in self.tails}
 
     def singles_out(self, name: Name) -> bool:
         """It may say so wrongly, but never the opposite."""

@@ -1,23 +1,25 @@
 """The step in which the first rule that fits a query decides it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from dataplane.dns.message.names import ROOT, Name
 from dataplane.dns.message.records import AAAA, EXISTS, A
-from dataplane.dns.policy.actions import Fixed
-from dataplane.dns.policy.rule import Rule
+from dataplane.dns.policy.actions import Fixed, Rewriting
+from dataplane.dns.policy.rule import Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
+from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Asker, Decision, Forward, Request, Translate
 from dataplane.dns.zone.authority import Authority
 
 _MAX_REMEMBERED = 65_536
 _MAX_STEPS_OUT_OF_TURN = 100_000  # under a millisecond
 _RULES_PER_NAME = 16  # that take as much memory as one more name
+_FORWARDS = Forward, Unroutable
 
 
 class Policy:
-    def __init__(self, authority: Authority) -> None:
+    def __init__(self, authority: Authority, route_for: Callable[[Name], object]) -> None:
         self.in_force = RuleSet()
         self.active = False
         self.cut, self.tails, self.exact = -1, set[bytes](), set[Name]()
@@ -26,11 +28,12 @@ class Policy:
         """Of the names that were asked lately, and that the screen singles out."""
         self._weight = 0
         self._authority = authority
+        self._route_for = route_for
 
     def enforce(self, rules: RuleSet) -> None:
-        hits = {rule.label: rule.hits for rule in self.in_force.rules}
+        hits = {(rule.label, bool(rule.would)): rule.hits for rule in self.in_force.rules}
         for rule in rules.rules:
-            rule.hits = hits.get(rule.label, 0)
+            rule.hits = hits.get((rule.label, bool(rule.would)), 0)
         self.in_force, self.active = rules, bool(rules.rules)
         screen = rules.screen
         self.cut, self.tails = (-1, {ROOT}) if rules.for_any_name else (screen.cut, screen.tails)
@@ -41,40 +44,64 @@ class Policy:
         if not self.active:
             return None
         name, type_ = request.question.name, request.question.type
+        delegating: tuple[Rule, ZoneFile] | None = None
         for rule in self.fitting(name, type_, request.asker):
+            if delegating and rule in self.rules_of(delegating[1].apex):
+                continue  # only a rule for a part of the zone may take the name from its servers
+            if rule.would:
+                request.trail.note(rule)
+                continue
             decision: Decision | None
             if callable(rule.action):
                 decision = rule.action(name, type_, partial(rule.match.groups, name))
                 if decision is None:
+                    if isinstance(rule.action, ZoneFile) and not self._is_ours(name):
+                        delegating = rule, rule.action
                     continue
             else:
                 decision = rule.action
             if not isinstance(decision, request.barred):
-                if rule not in request.trail.rules:
-                    request.trail.rules.append(rule)
+                request.trail.note(rule)
                 return decision
-        return None
+        return self._delegated(request, *delegating) if delegating else None
+
+    def _delegated(self, request: Request, rule: Rule, zone: ZoneFile) -> Decision | None:
+        name = request.question.name
+        if self._route_for(name) is not self._route_for(zone.apex):
+            return None  # a stub domain within the zone has it
+        request.trail.note(rule)
+        return zone.delegate(name)
 
     def fitting(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:
+        """In order. Of a policy that audits, only up to the rule that would decide."""
+        audited = ""
         for rule in self.rules_of(name):
             if not rule.match.fits(type_, asker):
                 continue
-            if isinstance(rule.action, Forward) and self._is_ours(name):
+            if isinstance(rule.action, _FORWARDS) and self._is_ours(name):
                 continue
             if isinstance(rule.action, Translate) and type_ != AAAA:
                 continue
+            if rule.would:
+                if (policy := rule.label.partition("/")[0]) == audited or _passes_on(rule, name):
+                    continue
+                if not isinstance(rule.action, Translate):  # later rules apply after that one
+                    audited = policy
             yield rule
 
     def depends_on_client(self, name: Name, type_: int) -> bool:
         """Whether a rule takes this query from some clients only."""
-        return any(rule.match.depends_on_client for rule in self.fitting(name, type_, None))
+        return any(rule.match.depends_on_client for rule in self._enforced(name, type_, None))
+
+    def _enforced(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:
+        return (rule for rule in self.fitting(name, type_, asker) if not rule.would)
 
     def treats_families_apart(self, path: Sequence[Name], asker: Asker) -> bool:
         """Whether searches for A and for AAAA could end at different names of the path."""
         if not self.active:
             return False
         old, new = (
-            [next(self.fitting(name, type_, asker), None) for name in path] for type_ in (A, AAAA)
+            [next(self._enforced(name, type_, asker), None) for name in path] for type_ in (A, AAAA)
         )
         return old[:-1] != new[:-1] and not (_hides_all(old) or _hides_all(new))
 
@@ -106,6 +133,13 @@ class Policy:
         if authority.has(name):
             return True
         return not authority.complete and authority.lookup(name, EXISTS) is not None
+
+
+def _passes_on(rule: Rule, name: Name) -> bool:
+    """Whether it would rewrite the name to itself, and so leave it to later rules."""
+    action = rule.action
+    groups = partial(rule.match.groups, name)
+    return isinstance(action, Rewriting) and action(name, A, groups) is None
 
 
 def _hides_all(rules: Sequence[Rule | None]) -> bool:

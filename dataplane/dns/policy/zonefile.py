@@ -1,30 +1,52 @@
 """The action that answers from the records of a zone file (RFC 1034 4.3.2, RFC 4592)."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from dataplane.dns.message.names import Name, closest, lineage
-from dataplane.dns.message.records import ANY, CNAME, NOERROR, NS, NXDOMAIN, SOA, Answer, Record
+from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.message.names import Name, closest, lineage, show_address, to_text
+from dataplane.dns.message.records import (
+    AAAA,
+    ANY,
+    CNAME,
+    NOERROR,
+    NS,
+    NXDOMAIN,
+    SERVFAIL,
+    SOA,
+    A,
+    Answer,
+    Cause,
+    Record,
+)
 from dataplane.dns.policy.actions import made_up_soa
 from dataplane.dns.policy.rule import Groups
+from dataplane.dns.request import Forward
 
 _STAR = b"\x01*"
 _DENIAL_TTL = 30  # for a file without an SOA
+_MAX_SERVERS = 15  # of a delegation, as of a `forward`
+_PORT = 53
+_HOST = re.compile(r"([a-z0-9_-]+\.)+")
 
 
 class ZoneFile:
     def __init__(self, apex: Name, records: Iterable[Record]) -> None:
+        self.apex = apex
         self._names: dict[Name, list[Record]] = {apex: []}
         """Also those that exist only because a name below them does."""
-        self._delegated: set[Name] = set()
+        cuts: set[Name] = set()
         for record in records:
             for name in lineage(record.name):
                 if len(name) > len(apex):
                     self._names.setdefault(name, [])
             self._names[record.name].append(record)
             if record.type == NS and record.name != apex:
-                self._delegated.add(record.name)
+                cuts.add(record.name)
+        self._delegated = {cut: self._servers(cut) for cut in cuts}
+        self.forwardings = set(filter(None, self._delegated.values()))
         soa = next((each for each in self._names[apex] if each.type == SOA), None)
         if soa is None:
             self._names[apex].append(soa := made_up_soa(apex, _DENIAL_TTL))
@@ -32,7 +54,7 @@ class ZoneFile:
 
     def __call__(self, name: Name, type_: int, groups: Groups) -> Answer | None:
         if closest(name, self._delegated):
-            return None  # a pod cannot follow a referral, but an upstream may know the name
+            return None  # a later rule may name it; else `delegate` decides
         owner = name if name in self._names else _STAR + (closest(name, self._names) or name)
         if owner not in self._names:
             return Answer(NXDOMAIN, (), [self._soa], authoritative=True)
@@ -42,3 +64,26 @@ class ZoneFile:
             if type_ in (each.type, ANY) or each.type == CNAME
         ]
         return Answer(NOERROR, records, () if records else [self._soa], authoritative=True)
+
+    def delegate(self, name: Name) -> Forward | Answer:
+        """For a name below a delegation. A pod cannot follow a referral, so we ask its servers."""
+        if way := self._delegated[closest(name, self._delegated) or name]:
+            return Forward(way)
+        return Answer(SERVFAIL, cause=Cause.NO_REACHABLE_AUTHORITY)
+
+    def sizes(self) -> Iterator[int]:
+        """The bytes of each name and of each record."""
+        for name, records in self._names.items():
+            yield len(name)
+            yield from (len(name) + len(each.data) for each in records)
+
+    def _servers(self, cut: Name) -> Forwarding | None:
+        """By the file's addresses, or else by name. One that only it could resolve is left out."""
+        servers: list[str] = []
+        for host in (each.data for each in self._names[cut] if each.type == NS):
+            glue = [each.data for each in self._names.get(host, ()) if each.type in (A, AAAA)]
+            servers += map(show_address, glue[:_MAX_SERVERS])
+            if not glue and cut not in lineage(host) and _HOST.fullmatch(text := to_text(host)):
+                servers.append(text.removesuffix("."))
+        listed = tuple((each, _PORT) for each in dict.fromkeys(servers))
+        return Forwarding(listed[:_MAX_SERVERS]) if listed else None

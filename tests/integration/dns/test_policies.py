@@ -190,22 +190,34 @@ def test_explain_names_the_rule_that_decides_for_a_pod_and_asks_the_replicas(rig
     assert "there is no pod" in explain("a", f"--pod={space}/c", run=tool, code=1).stderr
 
 
-def test_a_replica_without_a_right_serves_as_before_and_status_says_so(rig):
-    rules = answer("A 192.0.2.7", names="printer.example"), rule("pass", namespaces="nowhere")
-    with rig.replica().without(CLUSTER_DNS_POLICY.plural) as old:
-        rig.cluster.apply(policy("site", *rules))
-        eventually(lambda: "2 of 3 replicas" in str(rig.cluster.get(KIND, "site")["status"]))
-        assert result(ask(old.dns_port, "printer.example")) == ["NOERROR", "192.0.2.1"]
-        old.account.grant(old.rbac)
-        rig.cluster.wait_for(KIND, "site")
-        assert result(ask(old.dns_port, "printer.example")) == ["NOERROR", "192.0.2.7"]
-        old.terminate()
+def test_a_replica_that_may_not_read_policies_forwards_nothing_and_is_not_ready(rig):
+    with Upstream(answering("600 A 192.0.2.2")) as corp, contextlib.ExitStack() as stack:
+        rig.enforce(rule("forward", {"servers": [str(corp)]}, domains="corp.example"))
+        late = rig.replica().without(CLUSTER_DNS_POLICY.plural).start(wait=False)
+        stack.push(late)
+        eventually(lambda: "started" in late.log)
+        eventually(lambda: "on clusterdnspolicies" in late.http("/readyz?verbose").text)
+        assert not late.is_ready()
+        assert result(ask(late.dns_port, "secret.corp.example")) == ["SERVFAIL"]
+        eventually_equal(lambda: result(ask(late.dns_port, rig.web)), ["NOERROR", rig.address])
+        late.account.grant(late.rbac)
+        eventually(late.is_ready)
+        assert result(ask(late.dns_port, "secret.corp.example")) == ["NOERROR", "192.0.2.2"]
+        assert not rig.upstream.asked("secret.corp.example")
+        late.terminate()
+
+
+def test_a_replica_that_may_not_read_pods_picks_no_upstream_by_them_and_status_says_so(rig):
+    private = {"servers": ["127.0.0.1:1"]}
+    rig.enforce(rule("forward", private, domains="private.example", namespaces="nowhere"))
     with rig.replica("--dns-pods=verified").without("pods") as blind:
         rig.cluster.wait_for(KIND, "site", status="False", reason="PodsUnknown")
         name = f"127-0-1-9.{rig.namespace}.pod.cluster.local"
         assert result(ask(blind.dns_port, name)) == ["SERVFAIL"]
+        assert result(ask(blind.dns_port, "private.example")) == ["SERVFAIL"]
         blind.account.grant(blind.rbac)
         rig.cluster.wait_for(KIND, "site")
+        assert result(ask(blind.dns_port, "private.example")) == ["NOERROR", "192.0.2.1"]
         assert result(ask(blind.dns_port, name)) == ["NXDOMAIN"]
         add_pod(rig.cluster, rig.namespace, "real", "127.0.1.9")
         eventually_equal(lambda: result(ask(blind.dns_port, name)), ["NOERROR", "127.0.1.9"])
@@ -254,7 +266,8 @@ def test_without_the_crd_replicas_serve_as_before_and_take_it_up_when_it_comes(r
     rig.cluster.delete(*crd)
     rig.cluster.wait_gone(*crd)
     eventually_equal(lambda: rig.everywhere("printer.example"), ["NOERROR", "192.0.2.1"])
-    with Replica(rig.cluster, "dns", *rig.flags, crds=False) as late:
+    late = Replica(rig.cluster, "dns", *rig.flags, crds=False)
+    with late.without(CLUSTER_DNS_POLICY.plural):
         assert result(ask(late.dns_port, rig.web)) == ["NOERROR", rig.address]
         assert "clusterdnspolicies" not in late.http("/readyz?verbose").text
     rig.cluster.install_crds([CLUSTER_DNS_POLICY_CRD.definition()])

@@ -7,20 +7,27 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from api.dnsconfig import DnsConfig, Server
 from api.dnspolicy import policy_faults
 from api.dnspolicy.advice import policy_warnings
 from api.dnspolicy.parse import parse_regex, regex_is_valid
-from api.dnspolicy.saved import save
-from api.dnspolicy.spec import LastGood
-from controllers.dns.policy import versions
-from controllers.dns.policy.versions import judge_all
+from controllers.dns.explain import Explainer
+from controllers.dns.settings import Settings
 from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
+from dataplane.dns.policy import zonefile
 from dataplane.dns.policy.rule import regex_subject
 from dataplane.dns.policy.screen import domain_of_regex
 from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, service, values
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
-from tests.support.dns_server import Running, explainer, general_reply, namespace, without_sockets
+from tests.support.dns_server import (
+    Running,
+    explainer,
+    general_reply,
+    namespace,
+    view_of,
+    without_sockets,
+)
 from tests.support.dns_tls import Certificate
 from tests.support.dns_upstream import Upstream, answering, denial, reply_to
 
@@ -40,7 +47,6 @@ ftp     CNAME www\r
 shop    CNAME web.default.svc.cluster.local.\r
 *.dyn   A 192.0.2.81\r
 a.b.dyn TXT "deep"\r
-sub     NS ns.elsewhere.example.\r
 """
 
 
@@ -73,6 +79,7 @@ def under(running):
 
     def enforce(*rules):
         running.call(running.server.enforce, in_force(policy("p", *rules)))
+        running.call(running.locator.refresh)
         return ask
 
     return enforce
@@ -189,10 +196,52 @@ def test_a_zone_file(under):
     assert lines(ask("x.y.dyn.example.org"))[1] == "x.y.dyn.example.org. 300 A 192.0.2.81"
     assert data(ask("b.dyn.example.org")) == ["NOERROR"]  # it exists, so the star does not apply
     assert data(ask("x.b.dyn.example.org")) == ["NXDOMAIN"]
-    assert data(ask("a.sub.example.org")) == ["NOERROR", "192.0.2.33"]
     assert [(str(each.name), each.ttl) for each in ask("no.example.org").authority] == [
         ("example.org.", 20)
     ]
+
+
+def test_a_name_below_a_delegation_stays_within_the_zones_servers():
+    text = "\n".join(
+        [
+            *("sub NS ns.sub", "ns.sub A 192.0.2.53", "ns.sub AAAA 2001:db8::53"),
+            *("lame NS ns.lame", "far NS ns.example.net.", "own NS ns.own", "stub NS ns.stub"),
+        ]
+    )
+    rules = in_force(
+        policy(
+            "p",
+            rule("zone", {"file": text}, domains="example.org"),
+            rule("zone", {"file": "cluster NS ns.cluster"}, domains="local"),
+            rule("forward", {"servers": ["192.0.2.1"]}, domains="own.example.org"),
+        )
+    )
+    config = DnsConfig(stub_domains={"stub.example.org": (Server("192.0.2.3"),)})
+    explain = Explainer(view_of(OBJECTS), Settings(), config, rules).explain
+
+    def servers(name):
+        return [host for host, _ in explain(f"host.{name}.example.org").forwarded.servers]
+
+    assert servers("sub") == ["192.0.2.53", "2001:db8::53"]
+    assert servers("far") == ["ns.example.net"]
+    assert explain("host.lame.example.org").rcode == "SERVFAIL"
+    assert (servers("own"), servers("stub")) == (["192.0.2.1"], ["192.0.2.3"])
+    assert explain(f"web.{Z}").records[0].value == "10.96.0.7"
+
+
+def test_a_delegation_is_asked_and_the_default_upstream_is_not(under, upstream, monkeypatch):
+    child, default = upstream(answering("60 A 192.0.2.54")), upstream(answering("60 A 192.0.2.1"))
+    monkeypatch.setattr(zonefile, "_PORT", child.address[1])
+    text = "sub NS ns.sub\nns.sub A 127.0.0.1\nnamed NS ns.test.\nlame NS ns.lame"
+    ask = under(
+        rule("zone", {"file": text}, domains="example.org"),
+        answer("A 127.0.0.1", names="ns.test"),
+        rule("forward", {"servers": [str(default)]}, domains="."),
+    )
+    assert data(ask("host.sub.example.org")) == ["NOERROR", "192.0.2.54"]
+    assert data(ask("host.named.example.org")) == ["NOERROR", "192.0.2.54"]
+    assert data(ask("host.lame.example.org")) == ["SERVFAIL"]
+    assert default.seen == []
 
 
 @pytest.mark.parametrize(
@@ -280,37 +329,10 @@ def test_warnings(first, later, warning):
     assert found == ([("a-later", True)] if warning else [])
 
 
-def test_replicas_settle_on_the_newest_good_version():
-    def at(generation, address, saved=None):
-        found = typed(policy("p", answer(f"A {address}", names="a")))
-        found.metadata.generation, found.status.last_good = generation, saved
-        return found
-
-    def kept(verdicts):
-        return verdicts["p"].in_force and verdicts["p"].in_force.saved.generation
-
-    one, three = (save(each, at(each, "192.0.2.1").spec) for each in (1, 3))
-    own = judge_all([at(2, "192.0.2.2")], {})
-    assert kept(judge_all([at(4, "bad", one)], own)) == 2
-    assert kept(judge_all([at(4, "bad", three)], own)) == 3
-    assert kept(judge_all([at(4, "bad", LastGood(3, "AAAA"))], own)) == 2
-    assert kept(judge_all([at(4, "bad", LastGood(3, "?é"))], {})) is None
-
-
 def test_a_bundle_of_roots_may_have_comments_in_any_script(tmp_path):
     tls = {"caBundle": f"# Főtanúsítvány\n{Certificate(tmp_path).pem}"}
     forward = rule("forward", {"servers": ["::1"], "transport": "TLS", "tls": tls}, names="a")
-    assert judge_all([typed(policy("p", forward))], {})["p"].fault is None
-
-
-def test_past_the_limit_the_newcomer_gives_way(monkeypatch):
-    monkeypatch.setattr(versions, "MAX_RULES_IN_ALL", 3)
-    rules = [rule("pass", names="a")] * 2
-    new, accepted = typed(policy("a", *rules)), typed(policy("b", *rules))
-    accepted.status.last_good = save(1, accepted.spec)
-    verdicts = judge_all([new, accepted], {})
-    assert "a cluster holds at most" in verdicts["a"].fault and verdicts["b"].fault is None
-    assert judge_all([new], verdicts)["a"].fault is None
+    assert in_force(policy("p", forward)).forwardings
 
 
 _PIECES = [

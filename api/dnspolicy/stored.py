@@ -1,0 +1,68 @@
+"""Policies as caches and status hold them: packed, and named by their content. No I/O.
+
+A decoded list of domains takes ten times the memory, and a cache also holds the refused policies.
+"""
+
+import base64
+import hashlib
+import zlib
+from typing import Self
+
+import msgspec
+
+from api.dnspolicy.faults import MAX_BYTES
+from api.dnspolicy.spec import ClusterDNSPolicySpec, ClusterDNSPolicyStatus, LastGood
+from api.meta import Object, Value
+
+_GZIP = 31  # zlib's name for that format
+_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class PackedSpec(Value):
+    digest: str
+    """Equal for equal specs. Generations cannot serve, because they repeat after a restore."""
+    data: bytes
+
+    @classmethod
+    def of(cls, spec: ClusterDNSPolicySpec) -> Self:
+        text = msgspec.json.encode(spec)
+        return cls(_digest(text), zlib.compress(text, zlib.Z_BEST_SPEED, _GZIP))
+
+    @classmethod
+    def from_status(cls, saved: LastGood | None) -> Self | None:
+        """None if there is none, or if someone has put anything else there."""
+        try:
+            data = base64.b64decode(saved.spec if saved else "")
+            text = zlib.decompressobj(_GZIP).decompress(data, MAX_BYTES)
+            spec = msgspec.json.decode(text, type=ClusterDNSPolicySpec)
+        except (ValueError, zlib.error, msgspec.DecodeError):
+            return None
+        return cls(_digest(msgspec.json.encode(spec)), data)
+
+    def to_status(self, generation: int) -> LastGood:
+        return LastGood(generation, base64.b64encode(self.data).decode())
+
+    def unpack(self) -> ClusterDNSPolicySpec:
+        text = zlib.decompressobj(_GZIP).decompress(self.data)
+        return msgspec.json.decode(text, type=ClusterDNSPolicySpec)
+
+
+class StoredPolicy(Object):
+    """A ClusterDNSPolicy whose spec is packed as soon as it is decoded."""
+
+    _decoded: ClusterDNSPolicySpec = msgspec.field(name="spec")
+    status: ClusterDNSPolicyStatus = msgspec.field(default_factory=ClusterDNSPolicyStatus)
+    packed: PackedSpec = PackedSpec("", b"")
+
+    def __post_init__(self) -> None:
+        self.packed, self._decoded = PackedSpec.of(self._decoded), ClusterDNSPolicySpec()
+        self.metadata.annotations.pop(_KUBECTL_COPY, None)
+
+    @property
+    def spec(self) -> ClusterDNSPolicySpec:
+        """Unpacks it, which takes milliseconds for a large one."""
+        return self.packed.unpack()
+
+
+def _digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:32]

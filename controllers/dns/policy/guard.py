@@ -1,0 +1,154 @@
+"""Finds the rules that would take the cluster's own names from every client. No I/O.
+
+It does not judge how a rule is written. It tries sample names on the rules, as each kind of client.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice, product
+
+from dataplane.dns.message.names import Name, from_text
+from dataplane.dns.message.records import AAAA, A, Answer
+from dataplane.dns.policy.ranges import RangeIndex
+from dataplane.dns.policy.rule import Match, Rule, regex_subject
+from dataplane.dns.request import Asker, Rewrite
+
+_API_SERVER = "kubernetes.default"
+# Unlike each other, so that no rule about one Service or one namespace takes half of them.
+_SERVICES = (
+    *("alder.north", "kiln.quay", "tq.vale", "yarrow.estuary"),
+    *("fern-gate.dune-works", "mill-race.low-moor", "p7.zone9", "husk-0.husk.brook"),
+)
+_MAX_ASKERS = 50_000
+
+Pod = tuple[str, bytes]
+"""Its namespace and its packed address."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """What decides which names are the cluster's own, and how they are asked for."""
+
+    domains: tuple[str, ...] = ("cluster.local",)
+    is_ipv6: bool = False
+    """Whether that is the first family of its Services."""
+
+    @cached_property
+    def samples(self) -> dict[Name, str]:
+        """Each sample name, in each domain, with its part before `.svc`."""
+        return {
+            _name(service, domain): service
+            for service in (_API_SERVER, *_SERVICES)
+            for domain in self.domains
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A rule that decides some of the sample names."""
+
+    label: str
+    position: int
+    """In the spec."""
+    clients: Match
+    """Only the fields about clients."""
+    takes: dict[Name, bool]
+    """False for a name that it lets resolve."""
+
+
+def claims_of(rules: Sequence[Rule], cluster: Cluster) -> Iterator[Claim]:
+    positions: dict[str, int] = {}
+    for rule in rules:
+        match, position = rule.match, positions.setdefault(rule.label, len(positions))
+        outcomes = ((name, _takes(rule, name, cluster)) for name in cluster.samples)
+        if takes := {name: taken for name, taken in outcomes if taken is not None}:
+            clients = Match(
+                namespaces=match.namespaces,
+                sources=match.sources,
+                except_sources=match.except_sources,
+            )
+            yield Claim(rule.label, position, clients, takes)
+
+
+def depends_on_pods(claims: Sequence[Claim]) -> bool:
+    """Whether it takes the cluster's pods to tell if these rules leave any client its names."""
+    return any(each.clients.depends_on_client for each in claims) and any(
+        True in each.takes.values() for each in claims
+    )
+
+
+def culprits(claims: Sequence[Claim], cluster: Cluster, pods: Collection[Pod] = ()) -> list[Claim]:
+    """Those of the claims, in order, that take names from every address or from all of `pods`."""
+    ranges = RangeIndex(
+        listed for each in claims for listed in (each.clients.sources, each.clients.except_sources)
+    )
+    size = 16 if cluster.is_ipv6 else 4
+    addresses = dict.fromkeys(map(ranges.holding, sorted(_range_edges(claims, size))))
+    # A namespace that no rule names, and one of each rule that lets some namespaces resolve.
+    exempt = (each.clients.namespaces for each in claims if False in each.takes.values())
+    namespaces = {min(each, default="") for each in (frozenset[str](), *exempt)}
+    # Many rules with both could make this product huge. A part of it errs toward holding back.
+    pairs = islice(product(sorted(namespaces), addresses), _MAX_ASKERS)
+    anyone = [Asker(space, within=within) for space, within in pairs]
+    present = {Asker(space, within=ranges.holding(at)) for space, at in pods if len(at) == size}
+    found: set[Claim] = set()
+    while True:  # a rule that is set aside may uncover the next
+        rest = [each for each in claims if each not in found]
+        if not (takers := _takers(rest, anyone, cluster) or _takers(rest, present, cluster)):
+            return [each for each in claims if each in found]
+        found |= takers
+
+
+def _takes(rule: Rule, name: Name, cluster: Cluster) -> bool | None:
+    """None if the rule leaves the name to later rules."""
+    match, type_, service = rule.match, AAAA if cluster.is_ipv6 else A, cluster.samples[name]
+    if not (match.fits(type_, None) and match.fits_name(name)):
+        return None
+    if match.regex is not None and not match.regex.search(regex_subject(name)):
+        return None
+    if not callable(rule.action):
+        return False if rule.action is None else None
+    decision = rule.action(name, type_, partial(match.groups, name))
+    if decision is None:
+        return None
+    if service == _API_SERVER:  # like any one name it may point elsewhere, but it must resolve
+        return isinstance(decision, Answer) and not decision.records
+    return not (isinstance(decision, Rewrite) and cluster.samples.get(decision.name) == service)
+
+
+def _range_edges(claims: Iterable[Claim], size: int) -> Iterator[bytes]:
+    """One address of each stretch in which the same ranges hold."""
+    yield bytes(size)
+    for claim in claims:
+        for each in claim.clients.sources | claim.clients.except_sources:
+            if each.max_prefixlen == 8 * size:
+                yield each.network_address.packed
+                yield ((int(each.broadcast_address) + 1) % 256**size).to_bytes(size)
+
+
+def _takers(claims: Sequence[Claim], askers: Collection[Asker], cluster: Cluster) -> set[Claim]:
+    """The claims by which all askers lose the API server's name, or half of the other samples."""
+    found: set[Claim] = set()
+    for domain, group in product(cluster.domains, ([_API_SERVER], _SERVICES)):
+        names = (_name(service, domain) for service in group)
+        lost = [takers for name in names if (takers := _takers_of(name, claims, askers))]
+        if 2 * len(lost) >= len(group):
+            found.update(*lost)
+    return found
+
+
+def _takers_of(name: Name, claims: Sequence[Claim], askers: Iterable[Asker]) -> set[Claim]:
+    """Empty if any of the askers can resolve the name."""
+    deciding = [each for each in claims if name in each.takes]
+    found = set()
+    for asker in askers:
+        first = next((each for each in deciding if each.clients.fits(A, asker)), None)
+        if first is None or not first.takes[name]:
+            return set()
+        found.add(first)
+    return found
+
+
+def _name(service: str, domain: str) -> Name:
+    return from_text(f"{service}.svc.{domain}")

@@ -1,0 +1,69 @@
+"""What a replica, or a tool, must ask the API server in order to judge policies."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+import msgspec
+
+from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy
+from api.kind import POD
+from api.meta import Identity, Model
+from controllers.dns.pods.index import PODS, Pod
+from controllers.dns.policy import guard
+from controllers.dns.policy.plan import POLICIES
+from controllers.dns.policy.versions import Judge, PodsNeeded, Verdicts
+from controllers.dns.settings import Settings
+from controllers.dns.watches import Service
+from manager.kube.client import Client
+from manager.kube.errors import Forbidden, KubeError, NotFound
+from manager.kube.informer import NOT_LISTED
+from manager.kube.listing import pages
+from manager.kube.store import Store
+from manager.kube.watch import Watch
+
+
+class _Discovery(Model):
+    resources: tuple[Identity, ...] = ()
+
+
+def cluster_of(settings: Settings, services: Store[Service] | None) -> guard.Cluster:
+    """The API server's Service always has the cluster's first address family."""
+    api_server = services and services.get(("default", "kubernetes"))
+    is_ipv6 = isinstance(api_server, Service) and ":" in api_server.spec.cluster_ip
+    return guard.Cluster((settings.domain, *settings.aliases), is_ipv6)
+
+
+async def judge_by_pods(judge: Judge, policies: Sequence[StoredPolicy], client: Client) -> Verdicts:
+    """Judges the policies, and lists the cluster's pods only if a verdict depends on them."""
+    # In a thread, because neither RE2 nor the reader of zone files can be paused.
+    with contextlib.suppress(PodsNeeded):
+        return await asyncio.to_thread(judge.judge, policies, None)
+    pods: list[guard.Pod] = []
+    with contextlib.suppress(Forbidden):  # then only the rules themselves count
+        async for page in pages(client, Watch(POD, Pod, fields=PODS.fields)):
+            pods += (
+                (pod.metadata.namespace, address)
+                for pod in page.items
+                if isinstance(pod, Pod) and not pod.spec.host_network
+                for address in pod.addresses
+            )
+    return await asyncio.to_thread(judge.judge, policies, pods)
+
+
+async def why_unread(client: Client) -> str | None:
+    """Why the policies cannot be listed. None if there can be none, for want of their CRD."""
+    kind = CLUSTER_DNS_POLICY
+    try:
+        # Anyone may ask this, whereas a list is forbidden even where nothing is served.
+        reply = await client.request("GET", f"/apis/{kind.group}/{kind.version}")
+        served = msgspec.json.decode(reply, type=_Discovery).resources
+        if all(each.name != kind.plural for each in served):
+            return None
+        await client.list_page(POLICIES, "", 1)
+    except NotFound:
+        return None
+    except KubeError as error:
+        return str(error)
+    return NOT_LISTED
