@@ -30,6 +30,9 @@ spec:
     - name: Priority
       type: integer
       jsonPath: .spec.priority
+    - name: Mode
+      type: string
+      jsonPath: .spec.mode
     - name: Ready
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -54,6 +57,13 @@ spec:
                 minimum: -1000000
                 maximum: 1000000
                 default: 100
+              mode:
+                type: string
+                enum:
+                - Enforce
+                - Audit
+                description: Audit counts and shows what the rules would do, and changes no answer.
+                default: Enforce
               rules:
                 type: array
                 items:
@@ -383,7 +393,8 @@ spec:
                   spec:
                     type: string
                     description: Its JSON, compressed with gzip, in base64.
-                description: The last valid spec, which replicas serve while the present one is invalid.
+                description: The last accepted spec, which replicas serve while the present one is held
+                  back.
                 required:
                 - generation
                 - spec
