@@ -4,6 +4,7 @@ Work that can be long is a generator, which yields where queries may be answered
 """
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -22,7 +23,7 @@ from controllers.dns.settings import Settings
 from controllers.dns.watches import Service, Slice, service_of
 from dataplane.dns.message.names import Name, child, from_text, labels_below
 from dataplane.dns.message.records import PTR, Cause, Record, address_record
-from dataplane.dns.message.reverse import reverse_zones
+from dataplane.dns.message.reverse import reverse_name, reverse_zones
 from dataplane.dns.zone.authority import Authority
 from manager.kube.store import Store
 
@@ -62,6 +63,8 @@ class Publisher:
         self._namespaces: set[str] = set()
         self._published: dict[Key, _Published] = {}
         self._hosts: dict[Name, list[Record]] = {}
+        self._served_hosts: dict[Name, list[Record]] = {}
+        self._node_names: set[Name] = set()
         self.authority.update(self.records.fixed(), ())
         if settings.pods:
             self.authority.set_rule(self.pods, self._pod_records)
@@ -117,6 +120,12 @@ class Publisher:
         self.authority.update(records, self._nodes.pop(name, ()), now)
         if records:
             self._nodes[name] = records
+        with suppress(ValueError):  # a node's name may be none that DNS can carry
+            host = from_text(name)
+            (self._node_names.add if records else self._node_names.discard)(host)
+            for record in self._hosts.get(host, ()):
+                self._serve_host(host, now)
+                self._serve_host(reverse_name(record.data), now)
 
     def configured(self, config: DnsConfig, now: float) -> Steps:
         """The names that the ConfigMap gives."""
@@ -135,14 +144,20 @@ class Publisher:
         for record in self.records.of_hosts(hosts, ttl):
             wanted.setdefault(record.name, []).append(record)
             yield
-        for name in wanted | self._hosts:
-            new, old = wanted.get(name, []), self._hosts.get(name, [])
-            if new != old:  # replaced whole, to keep the order of the file
-                self.authority.update((), old, now)
-                self.authority.update(new, (), now)
-                self._hosts[name] = new
-            yield
         self._hosts = wanted
+        for name in wanted | self._served_hosts:
+            self._serve_host(name, now)
+            yield
+
+    def _serve_host(self, name: Name, now: float) -> None:
+        """Serves what `hosts` has at this name, but not for a node, which knows its address."""
+        wanted, old = self._hosts.get(name, ()), self._served_hosts.pop(name, [])
+        new = [it for it in wanted if (it.data if it.type == PTR else name) not in self._node_names]
+        if new != old:  # replaced whole, to keep the order of the file
+            self.authority.update((), old, now)
+            self.authority.update(new, (), now)
+        if new:
+            self._served_hosts[name] = new
 
     def _change(self, added: list[Record], removed: list[Record], now: float) -> Steps:
         """A small change is atomic. A large one adds first: a name that stays is never denied."""

@@ -21,7 +21,7 @@ def chain(name: Name, records: Sequence[Record]) -> Iterator[tuple[Name, list[Re
     for each in records:
         if each.type == RRSIG:
             signatures[each.name, int.from_bytes(each.data[:2])].append(each)
-    passed = set()
+    passed: set[Name] = set()
     while name not in passed and len(passed) < _MAX_STEPS:
         passed.add(name)
         step, cname = [], cnames.get(name)

@@ -110,14 +110,17 @@ class Hosts:
         entries = list(entries_of(text or ""))
         if posixpath.basename(path) == _NODES:
             result.set_flag("--dns-node-names")
-            # k3d and Colima add the machine that runs the nodes.
-            nodes = [name for _, name in entries if not re.fullmatch(r"host\.\w+\.internal", name)]
-            taken = (
-                f"{_some(nodes)} are taken to be nodes" if nodes else "it is taken to list nodes"
-            )
-            result.note(plugin, f"{taken}, which are watched; put other names under hosts")
-            return [entry for entry in entries if entry[1] not in nodes]
-        if path == "/etc/hosts":
+            # k3d and Colima add other machines to the file, and no line says which it is.
+            if entries:
+                reason = (
+                    "nodes are watched, but the file may list other machines, so its names go "
+                    f"under hosts ({_some([name for _, name in entries])}); take the nodes out "
+                    "there, or one that leaves still resolves"
+                )
+                result.note(plugin, reason)
+            elif text is None:
+                result.note(plugin, "it is taken to list only nodes; put other names under hosts")
+        elif path == "/etc/hosts":
             if not inline:  # else it is there only because the plugin needs a file
                 result.note(plugin, "the pod's /etc/hosts is left out: put hostAliases under hosts")
         elif text is None and not posixpath.isabs(path):

@@ -20,7 +20,7 @@ from api.dnspolicy.faults import (
 from api.dnspolicy.parse import parse_regex, regex_size
 from api.dnspolicy.spec import MAX_RULES
 from api.meta import Json
-from api.validate import admit
+from api.validate import admit, show_path
 
 NAME = "coredns"
 
@@ -32,10 +32,8 @@ _NAMES_IN_A_RULE = 500
 def check_rule(rule: Json) -> None:
     """Raises ValueError unless both admission and the manager take it."""
     admitted, faults = admit(CLUSTER_DNS_POLICY_CRD, _policy(0, [rule]))
-    causes = (
-        map(str, faults) if faults else policy_faults(msgspec.convert(admitted, ClusterDNSPolicy))
-    )
-    for cause in causes:
+    refusals = [f"{show_path(each.path)}: {each.cause}" for each in faults]
+    for cause in refusals or policy_faults(msgspec.convert(admitted, ClusterDNSPolicy)):
         cause = cause.removeprefix("spec.rules[0].").removesuffix(f" (rule {rule['name']})")
         raise ValueError(f"a policy cannot hold it: {cause}")
 

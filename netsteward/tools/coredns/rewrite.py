@@ -20,6 +20,7 @@ _WORDS_BEFORE_ZONES = {
     "template": 2,
 }
 _MAX_CHAINED = 200
+_NOT_A_GROUP = re.compile(r"\{[^0-9{}][^{}]*\}")
 _THIS_SERVER = re.compile(r"(dns://)?(127\.0\.0\.1|::1|\[::1\]|localhost)(:53)?")
 
 
@@ -91,6 +92,8 @@ def _carry_name(rule: Rewrite, plugin: Directive, block: Block, result: Translat
     if not zones or (rule.kind == "exact" and not block.gets(rule.old_zone)):
         result.note(plugin, "left out, since no query reaches it")
         return
+    if unknown := _NOT_A_GROUP.search(rule.new):
+        raise ValueError(f"a new name can take a group such as {{1}}, but not {unknown[0][:80]}")
     action = {"to": rule.to.removesuffix(".")}
     once = {} if rule.goes_on and _goes_on(rule, plugin, block, result) else {"once": True}
     if rule.kind == "exact":

@@ -2,9 +2,14 @@
 
 import click
 import dns.message
+import msgspec
 import pytest
 
 from api.dnsconfig import parse_config
+from api.node import NodeState
+from controllers.dns.publisher import Publisher
+from controllers.dns.settings import Settings
+from dataplane.dns.message.names import from_text
 from netsteward.commands import run
 from netsteward.wiring.dns import settings
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, result, service
@@ -118,3 +123,29 @@ def test_with_fallthrough_a_domain_of_load_balancers_is_shared():
 def test_domains_that_overlap_are_refused(flag):
     with pytest.raises(click.UsageError, match="must not overlap"):
         settings(run.parse([flag]))
+
+
+def test_hosts_give_way_to_a_node_of_that_name_but_not_to_its_hostname():
+    def served():
+        names = "one", "db", "1.2.0.192.in-addr.arpa"
+        found = (publisher.authority.records_of(from_text(name)) for name in names)
+        return [sorted(each.value for each in records) for records in found]
+
+    addresses = [
+        {"type": "InternalIP", "address": "192.0.2.9"},
+        {"type": "Hostname", "address": "db"},
+    ]
+    node = msgspec.convert(
+        {"metadata": {"name": "one"}, "status": {"addresses": addresses}}, NodeState
+    )
+    config = parse_config({"hosts": "192.0.2.1 one db"}, "cluster.local")
+    publisher = Publisher(Settings(node_names=True), 0)
+    list(publisher.configured(config, 0))
+    before = served()
+    assert before == [["192.0.2.1"], ["192.0.2.1"], ["db.", "one."]]
+    publisher.node("one", node, 0)
+    for _ in ("the node came", "the hosts came again"):
+        assert served() == [["192.0.2.9"], ["192.0.2.1", "192.0.2.9"], ["db."]]
+        list(publisher.configured(config, 0))
+    publisher.node("one", None, 0)
+    assert served() == before

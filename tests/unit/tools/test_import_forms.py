@@ -174,14 +174,26 @@ def test_a_host_within_another_blocks_zone_stays_dead():
     assert "left out for a.corp" in notes_of(found)
 
 
-def test_k3ss_nodes_are_watched_and_not_copied():
+def test_k3ss_nodes_are_watched_and_no_name_of_its_file_is_lost():
     data = {
         "Corefile": KUBEADM.replace("loop", "hosts /etc/coredns/NodeHosts {\nfallthrough\n}"),
-        "NodeHosts": "192.0.2.1 host.k3d.internal\n192.0.2.2 server-0\n",
+        "NodeHosts": "192.0.2.1 images\n192.0.2.2 server-0\n",
     }
     found = imported(yaml.safe_dump(config_map("kube-system", "coredns", data)))
-    assert found["configMap"]["data"] == {"hosts": "192.0.2.1 host.k3d.internal\n"}
-    assert "server-0" in notes_of(found)
+    assert found["configMap"]["data"] == {"hosts": data["NodeHosts"]}
+    assert "--dns-node-names" in found["flags"] and "server-0" in notes_of(found)
+
+
+@pytest.mark.parametrize(
+    ("to", "reason"),
+    [
+        ("{1}.{label/team}.svc", "a new name can take a group such as {1}, but not {label/team};"),
+        ("{1}/x.svc", "a policy cannot hold it: rewrite.to: '{1}/x.svc' does not match"),
+    ],
+)
+def test_a_rule_that_cannot_be_made_is_explained_in_words(to, reason):
+    found = imported(KUBEADM.replace("loop", f"rewrite name regex (.+)-dev {to}"))
+    assert [it["reason"][: len(reason)] for it in found["notCarriedOver"]] == [reason]
 
 
 def test_several_forwards_are_tried_in_their_order():
