@@ -3,24 +3,17 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from math import prod
 
-from dataplane.nft.expressions import (
-    ADDRESS,
-    ICMP_TYPE,
-    INTERFACE,
-    IS_FAMILY,
-    PORT,
-    PROTOCOL,
-    Code,
-    Field,
-)
+from dataplane.nft import expressions as ex
+from dataplane.nft.expressions import Code, Field
 from dataplane.nft.model import AddressSet, Match, Network, every_address, fits, spans_of
 from dataplane.nft.objects import Set
 from dataplane.nft.spans import Span, Spans
 
 MANY_SETS = 16
-SHORT_LIST = 16
-"""Ranges. A kernel rule holds 128 expressions and 4 KiB, and so three such lists with ease."""
+SHORT_LIST = 24
+"""Ranges. A kernel rule holds 128 expressions and 4 KiB, which is room for three such lists."""
 
 
 def digest(text: str, size: int = 6) -> str:
@@ -34,7 +27,7 @@ def address_set_key(name: str) -> str:
 
 def address_set(addresses: AddressSet) -> list[Set]:
     return [
-        Set.of(_set_name(addresses, family), ADDRESS[family].source.type, spans)
+        Set.of(_set_name(addresses, family), ex.ADDRESS[family].source.type, spans)
         for family, spans in addresses.spans.items()
     ]
 
@@ -56,43 +49,49 @@ class Conditions:
         That is one rule for each family, and more only where AddressSets add to a list. With
         `reverse`, they match the packets that travel the other way.
         """
-        common = b"".join(self._besides_addresses(match, reverse))
-        sides = match.sources, match.source_sets, match.destinations, match.destination_sets
-        if not any(sides) and len(match.families) > 1:
+        sides = (match.sources, match.source_sets), (match.destinations, match.destination_sets)
+        # Each pair repeats the tests, so the more there are, the sooner a list gets a set.
+        short = SHORT_LIST // prod(max(1, bool(ranges) + len(sets)) for ranges, sets in sides)
+        common = b"".join(self._besides_addresses(match, reverse, short))
+        if not any(map(any, sides)) and len(match.families) > 1:
             yield common
             return
         for family in match.protocol_families:
-            source, destination = reversed(ADDRESS[family]) if reverse else ADDRESS[family]
-            for tests in product(
-                self._address_in(source, family, match.sources, match.source_sets),
-                self._address_in(destination, family, match.destinations, match.destination_sets),
-            ):
-                yield b"".join((IS_FAMILY[family], common, *tests))
+            fields = reversed(ex.ADDRESS[family]) if reverse else ex.ADDRESS[family]
+            ways = (
+                self._address_in(field, family, *side, short)
+                for field, side in zip(fields, sides, strict=True)
+            )
+            yield from (b"".join((ex.IS_FAMILY[family], common, *it)) for it in product(*ways))
 
-    def one_of(self, field: Field, values: Iterable[int]) -> Code:
-        """Tests for a few single values, with a set unless there is only one."""
-        spans = [(each, each) for each in sorted(set(values))]
-        return self._in_set(field, spans) if len(spans) > 1 else field.is_within(spans)
+    def one_of(self, field: Field, values: Iterable[int], short: int = 1) -> Code:
+        return self._within(field, Spans((each, each) for each in values), short)
 
-    def _besides_addresses(self, match: Match, reverse: bool) -> Iterator[Code]:
+    def _besides_addresses(self, match: Match, reverse: bool, short: int) -> Iterator[Code]:
         if match.interfaces:
-            yield self._named(INTERFACE[match.direction], set(match.interfaces))
+            yield self._named(ex.INTERFACE[match.direction], set(match.interfaces))
         if match.number is not None:
-            yield PROTOCOL.equals(match.number)
+            yield ex.PROTOCOL.equals(match.number)
         if match.icmp_types:
             (family,) = match.protocol_families
-            yield self._within(ICMP_TYPE[family], Spans((it, it) for it in match.icmp_types))
+            yield self.one_of(ex.ICMP_TYPE[family], match.icmp_types, short)
         if match.ports:
-            yield self._within(PORT.source if reverse else PORT.destination, match.port_spans)
+            port = ex.PORT.source if reverse else ex.PORT.destination
+            yield self._within(port, match.port_spans, short)
 
     def _address_in(
-        self, field: Field, family: int, networks: Sequence[Network], sets: Sequence[AddressSet]
+        self,
+        field: Field,
+        family: int,
+        nets: Sequence[Network],
+        sets: Sequence[AddressSet],
+        short: int,
     ) -> list[Code]:
-        spans = spans_of(networks, family)
-        if not (networks or sets) or list(spans) == [every_address(family)]:
+        spans = spans_of(nets, family)
+        if not (nets or sets) or list(spans) == [every_address(family)]:
             return [b""]
         tests = [field.is_in(_set_name(each, family)) for each in sets]
-        return [*tests, self._within(field, spans)] if spans else tests
+        return [*tests, self._within(field, spans, short)] if spans else tests
 
     def _named(self, field: Field, names: set[str]) -> Code:
         """Tests for interfaces. Ranges of names cannot be printed, so a list always needs a set."""
@@ -108,8 +107,8 @@ class Conditions:
         ends = ((each.ljust(size, b"\0"), each.ljust(size, b"\xff")) for each in starts)
         return self._in_set(field, [(int.from_bytes(a), int.from_bytes(b)) for a, b in ends])
 
-    def _within(self, field: Field, spans: Spans) -> Code:
-        if len(spans) == 1 or (len(spans) <= SHORT_LIST and len(self.sets) >= MANY_SETS):
+    def _within(self, field: Field, spans: Spans, short: int) -> Code:
+        if len(spans) == 1 or (len(spans) <= short and len(self.sets) >= MANY_SETS):
             return field.is_within(list(spans))
         return self._in_set(field, list(spans))
 

@@ -9,19 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
 
+from dataplane.nft import expressions as ex
 from dataplane.nft.conditions import Conditions
-from dataplane.nft.expressions import (
-    ADDRESS,
-    ICMP_TYPE,
-    IS_FAMILY,
-    MARK,
-    PORT,
-    PROTOCOL,
-    Code,
-    Field,
-    concatenation,
-    count_in_set,
-)
+from dataplane.nft.expressions import Code, Field
 from dataplane.nft.model import PROTOCOL_NUMBERS, IpAddress, Match
 from dataplane.nft.objects import Set
 from dataplane.nft.uapi import NFT_REG32_SIZE
@@ -63,7 +53,7 @@ class Shape:
         )
 
     def definition(self, prefix: str) -> Set:
-        key = concatenation(self._key(0))
+        key = ex.concatenation(self._key(0))
         return Set(self.set_name(prefix), key, ("dynamic", "timeout"), self.size, IDLE_SECONDS)
 
     def set_name(self, prefix: str) -> str:
@@ -71,12 +61,12 @@ class Shape:
 
     def counting(self, prefix: str, position: int, match: Match, conditions: Conditions) -> Code:
         """Counts a packet of this shape for the rule at `position`. Fails if the set is full."""
-        code = IS_FAMILY[self.family]
+        code = ex.IS_FAMILY[self.family]
         if match.number is None and self.inverted:
-            code += PROTOCOL.is_none_of(*self.protocols)
+            code += ex.PROTOCOL.is_none_of(*self.protocols)
         elif match.number is None or self.name == "icmp":  # nft needs it, to print the type
-            code += conditions.one_of(PROTOCOL, self.protocols)
-        return code + count_in_set(self.set_name(prefix), self._key(position))
+            code += conditions.one_of(ex.PROTOCOL, self.protocols)
+        return code + ex.count_in_set(self.set_name(prefix), self._key(position))
 
     def decode(self, key: bytes) -> FlowKey:
         parts = []
@@ -95,13 +85,13 @@ class Shape:
 
     def _key(self, position: int) -> list[Field]:
         # nft can print no plain constant in a key. This is one, and it changes no mark.
-        rule = MARK.masked(0, xor=position + 1)
-        return [rule, *ADDRESS[self.family], PROTOCOL, *filter(None, [self.detail])]
+        rule = ex.MARK.masked(0, xor=position + 1)
+        return [rule, *ex.ADDRESS[self.family], ex.PROTOCOL, *filter(None, [self.detail])]
 
 
 def _shapes(family: int, icmp: int) -> Iterator[Shape]:
-    yield Shape("ports", family, _WITH_PORTS, MAX_WITH_PORTS, PORT.destination)
-    yield Shape("icmp", family, (icmp,), detail=ICMP_TYPE[family])
+    yield Shape("ports", family, _WITH_PORTS, MAX_WITH_PORTS, ex.PORT.destination)
+    yield Shape("icmp", family, (icmp,), detail=ex.ICMP_TYPE[family])
     yield Shape("other", family, (*_WITH_PORTS, icmp), inverted=True)
 
 

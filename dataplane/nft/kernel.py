@@ -9,30 +9,8 @@ from dataclasses import dataclass
 
 from dataplane.nft import uapi as nf
 from dataplane.nft.expressions import expressions_in
-from dataplane.nft.netlink import (
-    NETLINK_NETFILTER,
-    Fields,
-    Message,
-    Refused,
-    Socket,
-    parse,
-    split,
-    string,
-    text,
-)
-from dataplane.nft.objects import (
-    NAME,
-    NFGENMSG,
-    Chain,
-    Count,
-    Counter,
-    Object,
-    Rule,
-    Set,
-    Table,
-    is_written_by_nft,
-    request,
-)
+from dataplane.nft.netlink import Fields, Message, Refused, Socket, parse, split, string, text
+from dataplane.nft.objects import NFGENMSG, Chain, Count, Counter, Object, Rule, Set, Table, request
 from dataplane.nft.render import HOOKS
 
 _SUBSYSTEM = NFGENMSG.pack(nf.NFPROTO_UNSPEC, 0, nf.NFNL_SUBSYS_NFTABLES)
@@ -43,12 +21,12 @@ _ADVICE = {
     errno.EPROTONOSUPPORT: "this kernel has no nftables: load the module nf_tables",
     errno.EMSGSIZE: "the rules do not fit a netlink message: raise the sysctl net.core.wmem_max",
 }
-MODULES = {
+_MODULES = {
     "ct": "nft_ct",
     "fib": "nft_fib_inet",
     "reject": "nft_reject_inet",
     "limit": "nft_limit",
-    "log": "nft_log",
+    "log": "nft_log or nf_log_syslog",
     "objref": "nft_objref",
     "counter": "nft_counter",
 }
@@ -128,7 +106,7 @@ def counted_in(set_name: str) -> Iterator[Counted]:
 @contextlib.contextmanager
 def _connected() -> Iterator[Socket]:
     try:
-        with Socket(NETLINK_NETFILTER) as kernel:
+        with Socket(nf.NETLINK_NETFILTER) as kernel:
             yield kernel
     except OSError as error:
         raise NftError(_ADVICE.get(error.errno or 0) or _cause(error)) from error
@@ -136,19 +114,18 @@ def _connected() -> Iterator[Socket]:
 
 def _cause(error: OSError) -> str:
     """Names the rule that the kernel refused, or the module that it lacks."""
-    subject, needs = "nftables failed", []
-    if isinstance(error, Refused):
-        if error.request.type == request(nf.NFT_MSG_NEWRULE).type:
-            rule = Rule.decode(_fields(error.request.body))
-            subject = f'the kernel refused the rule "{rule.comment}"'
-            needs = [name for name, _ in expressions_in(rule.code)]
-        elif error.request.type == request(nf.NFT_MSG_NEWOBJ).type:
-            needs = ["counter"]
-    modules = " or ".join(MODULES[name] for name in needs if name in MODULES)
-    if modules and error.errno == errno.ENOENT:
-        logger = ", or its logger nf_log_syslog" if "log" in needs else ""
-        return f"this kernel lacks the module {modules}{logger}: install it, or load it on the host"
-    return f"{subject}: {error.strerror}"
+    if not isinstance(error, Refused):
+        return f"nftables failed: {error.strerror}"
+    subject, needs = "a request", []
+    if error.request.type == request(nf.NFT_MSG_NEWRULE).type:
+        rule = Rule.decode(_fields(error.request.body))
+        subject, needs = f'the rule "{rule.comment}"', [it for it, _ in expressions_in(rule.code)]
+    elif error.request.type == request(nf.NFT_MSG_NEWOBJ).type:
+        subject, needs = "a counter", ["counter"]
+    cause, modules = error.strerror, " or ".join(filter(None, map(_MODULES.get, needs)))
+    if modules and error.errno == errno.ENOENT:  # which a missing set gives too
+        cause = f"it lacks {'a set, or ' if 'lookup' in needs else ''}the module {modules}"
+    return f"the kernel refused {subject}: {cause}"
 
 
 def _commit(messages: Iterable[Message]) -> None:
@@ -182,7 +159,7 @@ def _read() -> Reading:
             shape.update(each.name.encode() + b"".join(sorted(_given_elements(kernel, each))))
         found = _counts(kernel)
     dormant = bool(table[0].number(nf.NFTA_TABLE_FLAGS) & nf.NFT_TABLE_F_DORMANT)
-    return Reading(shape.hexdigest(), found, len(rules), any(map(is_written_by_nft, sets)), dormant)
+    return Reading(shape.hexdigest(), found, len(rules), any(map(Set.is_by_nft, sets)), dormant)
 
 
 def _counts(kernel: Socket) -> dict[str, Count]:
@@ -211,7 +188,7 @@ def _list(kernel: Socket, type_: int, *within: bytes) -> list[Fields]:
             raise
         return []
     # Tables and chains are listed for the whole family.
-    return [each for each in map(_fields, replies) if string(each[nf.NFTA_TABLE_NAME]) == NAME]
+    return [it for it in map(_fields, replies) if string(it[nf.NFTA_TABLE_NAME]) == Table().name]
 
 
 def _fields(body: bytes) -> Fields:

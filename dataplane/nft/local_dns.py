@@ -19,7 +19,7 @@ _HEADER = struct.Struct("=BBBBI")  # ifaddrmsg of rtnetlink(7)
 def addresses() -> tuple[IpAddress, ...]:
     found = set()
     for name in INTERFACES:
-        with contextlib.suppress(OSError), netlink.Socket(netlink.NETLINK_ROUTE) as kernel:
+        with contextlib.suppress(OSError), netlink.Socket(uapi.NETLINK_ROUTE) as kernel:
             request = _HEADER.pack(0, 0, 0, 0, socket.if_nametoindex(name))
             for reply in kernel.dump(netlink.Message(uapi.RTM_GETADDR, 0, request)):
                 family, _, _, scope, _ = _HEADER.unpack_from(reply)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-NETLINK_ROUTE, NETLINK_NETFILTER = 0, 12
 NLM_F_CREATE, NLM_F_APPEND = 0x400, 0x800
 
 _NLM_F_REQUEST, _NLM_F_DUMP_INTR, _NLM_F_DUMP = 0x1, 0x10, 0x300

@@ -168,6 +168,13 @@ class Set(msgspec.Struct, frozen=True):
             fields.number(nf.NFTA_SET_TIMEOUT) // 1000,
         )
 
+    @staticmethod
+    def is_by_nft(fields: Fields) -> bool:
+        """Whether a set that the kernel listed has what we never write: no name, or other notes."""
+        ours = _order_note(_HOST_ENDIAN), _order_note(_BIG_ENDIAN)
+        anonymous = fields.number(nf.NFTA_SET_FLAGS) & nf.NFT_SET_ANONYMOUS
+        return bool(anonymous) or fields.get(nf.NFTA_SET_USERDATA) not in ours
+
     def filled_from(self, elements: Iterable[Fields]) -> Self:
         """The set, with the members that the kernel listed."""
         highest, spans = (1 << 8 * self.key.size) - 1, list[Span]()
@@ -229,12 +236,6 @@ class Set(msgspec.Struct, frozen=True):
 
 Object = Table | Chain | Rule | Set | Counter
 """These are also what the saved table holds, field for field."""
-
-
-def is_written_by_nft(set_fields: Fields) -> bool:
-    ours = _order_note(_HOST_ENDIAN), _order_note(_BIG_ENDIAN)
-    anonymous = set_fields.number(nf.NFTA_SET_FLAGS) & nf.NFT_SET_ANONYMOUS
-    return bool(anonymous) or set_fields.get(nf.NFTA_SET_USERDATA) not in ours
 
 
 def _note(value: bytes) -> bytes:

@@ -1,5 +1,8 @@
 """The kernel's numbers, under the names that its headers give them. Only those that we use."""
 
+# linux/netlink.h
+NETLINK_ROUTE, NETLINK_NETFILTER = 0, 12
+
 # linux/netfilter.h, and netfilter/{nfnetlink,nf_conntrack_common}.h
 NF_DROP, NF_ACCEPT = 0, 1
 NFPROTO_UNSPEC, NFPROTO_INET, NFPROTO_IPV4, NFPROTO_IPV6 = 0, 1, 2, 10

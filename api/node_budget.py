@@ -1,0 +1,98 @@
+"""How much of the firewalls one node may hold. The manager, the agent and `check` all ask here."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import msgspec
+
+from api.firewall import FirewallRule
+
+# As the agent compiles lists: the first few get sets in the kernel, and after them only long ones.
+_MANY_SETS, _SHORT_LIST = 16, 24
+_FAMILIES, _SETS_OF_FLOWS = 2, 6
+
+
+class NodeUsage(msgspec.Struct, frozen=True):
+    """What some firewalls take on a node. It follows from their rules, without compiling them."""
+
+    firewalls: int = 0
+    rules: int = 0
+    entries: int = 0
+    kernel_sets: int = 0
+    """At most this many."""
+    address_sets: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, rules: Sequence[FirewallRule]) -> Self:
+        """The usage of one firewall."""
+        return cls(
+            1,
+            sum(map(_pairs, rules)),
+            sum(len(each) for rule in rules for each in (*_ranges(rule), rule.interfaces)),
+            _sets_of_lists(rules) + _sets_of_flows(rules),
+            frozenset(name for rule in rules for name in rule.sets),
+        )
+
+    def or_else(self, other: Self) -> "NodeUsage":
+        """Room for whichever of two versions of a firewall the node holds."""
+        return NodeUsage(
+            max(self.firewalls, other.firewalls),
+            max(self.rules, other.rules),
+            max(self.entries, other.entries),
+            max(self.kernel_sets, other.kernel_sets),
+            self.address_sets | other.address_sets,
+        )
+
+
+MAX_FIREWALLS, MAX_RULES, MAX_ENTRIES = 500, 5_000, 100_000
+"""With twice these, an agent that restarts beside its old table would come near its 512 MiB."""
+MAX_KERNEL_SETS = 5_000
+"""The kernel's time to load them grows with their square."""
+MAX_ADDRESS_SETS = 64
+"""Each costs the API server a watch, from each node."""
+
+
+def excess(usages: Iterable[NodeUsage]) -> str | None:
+    """Which limit these would pass together, as the end of a sentence about a node."""
+    held = list(usages)
+    named = {name for each in held for name in each.address_sets}
+    for total, limit, unit in (
+        (sum(each.firewalls for each in held), MAX_FIREWALLS, "firewalls"),
+        (sum(each.rules for each in held), MAX_RULES, "rules"),
+        (sum(each.entries for each in held), MAX_ENTRIES, "addresses, ports and interfaces"),
+        (sum(each.kernel_sets for each in held), MAX_KERNEL_SETS, "kernel sets"),
+        (len(named), MAX_ADDRESS_SETS, "AddressSets"),
+    ):
+        if total > limit:
+            return f"would hold {total:,} {unit}, and the limit is {limit:,}"
+    return None
+
+
+def _pairs(rule: FirewallRule) -> int:
+    """The kernel needs a rule for each pair of a list of sources and a list of destinations."""
+    sources = len(rule.source_sets) + bool(rule.sources)
+    return max(1, sources) * max(1, len(rule.destination_sets) + bool(rule.destinations))
+
+
+def _ranges(rule: FirewallRule) -> tuple[Sequence[int | str], ...]:
+    return rule.ports, rule.icmp_types, rule.sources, rule.destinations
+
+
+def _sets_of_lists(rules: Sequence[FirewallRule]) -> int:
+    """Equal lists share a set. A list of addresses may need one for each family."""
+    first, always = 0, dict[object, int]()
+    for rule in rules:
+        if len(rule.interfaces) > 1:
+            always[rule.interfaces] = 1
+        long = 1 + max(1, _SHORT_LIST // _pairs(rule))
+        for each, most in zip(_ranges(rule), (1, 1, _FAMILIES, _FAMILIES), strict=True):
+            first += min(most, len(each) // 2)
+            if len(each) >= long:
+                always[each, most, long] = min(most, len(each) // long)
+    return min(first, _MANY_SETS) + sum(always.values())
+
+
+def _sets_of_flows(rules: Sequence[FirewallRule]) -> int:
+    stopped = {(rule.protocol, rule.protocol_number) for rule in rules if rule.action != "Allow"}
+    needed = _SETS_OF_FLOWS if ("Any", None) in stopped else _FAMILIES * len(stopped)
+    return min(needed, _SETS_OF_FLOWS)
