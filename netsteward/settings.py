@@ -90,6 +90,8 @@ class ForwardFlags(ServerFlags):
     configmap_namespace: str
     bind_address: str
     deny_destinations: tuple[tuple["Network", ...], ...]
+    allow_destinations: tuple[tuple["Network", ...], ...]
+    allow_interfaces: tuple[str, ...]
     max_connections: int
     max_udp_sessions: int
     connect_timeout: float

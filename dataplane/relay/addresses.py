@@ -18,7 +18,6 @@ _REMEMBERED_NAMES = 16384
 _THREAD_IDLE_SECONDS = 10
 
 SocketAddress = tuple[socket.AddressFamily, tuple[Any, ...]]
-Address = SocketAddress  # its released name
 Lookup = Callable[[str], Sequence[SocketAddress]]
 _Result = Sequence[SocketAddress] | OSError
 

@@ -7,6 +7,15 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 
 Range = IPv4Network | IPv6Network
 
+_BUILT_IN = {
+    "loopback": "127.0.0.0/8 ::1 0.0.0.0/8",
+    "link-local": "169.254.0.0/16 fe80::/10",  # where most clouds have their metadata service
+    "a cloud's metadata address": (
+        "100.100.100.200 168.63.129.16 192.0.0.192 "  # Alibaba, Azure, and Oracle's former one
+        "fd00:ec2::/32 fd20:ce::254 fd00:c1::a9fe:a9fe "  # AWS, Google, Oracle
+        "fd00:a9fe:a9fe::1 fd00:42::42"  # Akamai, Scaleway
+    ),
+}
 _MAPPED = IPv6Network("::ffff:0:0/96")
 _ENDS_IN_IPV4 = (
     IPv6Network("64:ff9b::/96"),  # NAT64, RFC 6052
@@ -26,14 +35,26 @@ def parse_ranges(text: str) -> tuple[Range, ...]:
 
 
 class Denied:
-    def __init__(self, ranges: Iterable[Range]) -> None:
-        self._ranges = tuple(ranges)
-        self.range_of = lru_cache(maxsize=16384)(self._range_of)
-        """The range that denies an address, if one does."""
+    """The built-in ranges but for those in `allowed`, and all of `denied`."""
 
-    def _range_of(self, host: str) -> Range | None:
-        reached = list(_reached_by(ipaddress.ip_address(host)))
-        return next((it for it in self._ranges if any(each in it for each in reached)), None)
+    def __init__(self, denied: Iterable[Range] = (), allowed: Iterable[Range] = ()) -> None:
+        self._denied, self._allowed = tuple(denied), tuple(allowed)
+        self._built_in = {it: what for what, text in _BUILT_IN.items() for it in parse_ranges(text)}
+        self.why = lru_cache(maxsize=16384)(self._why)
+        """Why an address is denied. Empty if it is not."""
+
+    def _why(self, host: str) -> str:
+        for address in _reached_by(ipaddress.ip_address(host)):
+            if denied := _containing(self._denied, address):
+                return f"{host} is denied by {denied} in --deny-destinations"
+            built_in = _containing(self._built_in, address)
+            if built_in and not _containing(self._allowed, address):
+                return f"{host} is {self._built_in[built_in]}, and not in --allow-destinations"
+        return ""
+
+
+def _containing(ranges: Iterable[Range], address: IPv4Address | IPv6Address) -> Range | None:
+    return next((it for it in ranges if address in it), None)
 
 
 def _as_dialled(network: Range) -> Range:

@@ -17,6 +17,10 @@ class Limits:
     drain_seconds: float = 25.0
     denied: tuple[Range, ...] = ()
     """Never dialled, whatever a name resolves to."""
+    allowed: tuple[Range, ...] = ()
+    """Exceptions to the addresses that are denied by default."""
+    allowed_interfaces: tuple[str, ...] = ()
+    """Tunnels that carry the cluster's own traffic, and so are not the mesh."""
 
 
 def has_room(limit: int, in_all: int, under_rule: int) -> bool:

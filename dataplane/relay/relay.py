@@ -49,6 +49,10 @@ class Relay:
             if before.get(key) != rule:
                 self._listen(rule)
 
+    def set_own_addresses(self, addresses: Iterable[str]) -> None:
+        """Names the addresses that lead back to this router, where a dial would be a loop."""
+        self._shared.own_addresses = frozenset(addresses)
+
     def rule_on(self, protocol: str, port: int) -> Rule | None:
         return self._rules.get((protocol, port))
 

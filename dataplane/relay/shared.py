@@ -8,11 +8,12 @@ from typing import Any, Protocol
 
 from dataplane.relay.addresses import Resolver, SocketAddress
 from dataplane.relay.denied import Denied
+from dataplane.relay.interfaces import Mesh
 from dataplane.relay.limits import Limits
 from dataplane.relay.poller import Poller
 from dataplane.relay.pump import Buffers
 from dataplane.relay.rules import Rule
-from dataplane.relay.tally import DeniedDestination
+from dataplane.relay.tally import DeniedDestination, Tally, describe
 
 
 class Closable(Protocol):
@@ -49,7 +50,10 @@ class Shared:
         self.largest_crowd: Crowd | None = None
         self.queued_bytes = 0
         """Of datagrams that wait for a name to be resolved, or for a first reply."""
-        self._denied = Denied(limits.denied)
+        self.own_addresses: frozenset[str] = frozenset()
+        """Those that lead back to this router: its egresses' Services, and its pods."""
+        self._denied = Denied(limits.denied, limits.allowed)
+        self._mesh = Mesh(limits.allowed_interfaces)
 
     def bind(self, kind: socket.SocketKind, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in (self.host or "::") else socket.AF_INET
@@ -70,6 +74,17 @@ class Shared:
             raise
         return sock
 
+    def admits(self, tally: Tally, client: str, interface: int) -> bool:
+        """Whether a new client came from the cluster. One from the mesh is counted."""
+        try:
+            tunnel = self._mesh.tunnel_at(interface)
+        except OSError as error:
+            tally.turned_away(*describe(error))
+            return False
+        if tunnel:
+            tally.count("mesh", f"refused {client}, which came through the tunnel {tunnel}")
+        return not tunnel
+
     async def addresses(self, rule: Rule) -> list[SocketAddress]:
         """Where to connect for a rule."""
         return self.permitted(rule, await self.resolver.resolve(rule.dest))
@@ -80,8 +95,10 @@ class Shared:
         refusal: OSError | None = None
         for address in found:
             host, port = address[1][:2]
-            if denied := self._denied.range_of(host):
-                refusal = DeniedDestination(f"{host} is denied by {denied} in --deny-destinations")
+            if why := self._denied.why(host):
+                refusal = DeniedDestination(why)
+            elif self._leads_back(host.removeprefix("::ffff:")):
+                refusal = OSError(errno.ELOOP, f"{host} is a Service or a pod of this router")
             elif (rule.protocol, port) in self.listening and self._is_own(address):
                 refusal = OSError(errno.ELOOP, "the destination is this relay itself")
             else:
@@ -103,6 +120,12 @@ class Shared:
         self.resolver.close()
         self.buffers.close()
         self.poller.close()
+
+    def _leads_back(self, host: str) -> bool:
+        """Not if the mesh has the same address, as another cluster behind it well may."""
+        if host not in self.own_addresses:
+            return False
+        return not self._mesh.leads_to(socket.AF_INET6 if ":" in host else socket.AF_INET, host)
 
     def _is_own(self, address: SocketAddress) -> bool:
         family, target = address

@@ -17,6 +17,7 @@ from socket import SocketType
 import aiohappyeyeballs
 
 from dataplane.relay.addresses import SocketAddress, literal
+from dataplane.relay.interfaces import IP_PKTINFO, interface_of_stream
 from dataplane.relay.limits import has_room
 from dataplane.relay.pump import Pump
 from dataplane.relay.shared import Shared
@@ -49,6 +50,7 @@ class TcpListener:
         self._family = self._socket.family
         try:
             self._socket.setsockopt(*_NO_DELAY)  # accepted sockets inherit it
+            self._socket.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
             self._socket.listen(_BACKLOG)
             shared.poller.watch(self._socket, self._accept)
         except OSError:
@@ -75,7 +77,7 @@ class TcpListener:
         for _ in range(most):
             try:
                 # accept() would wrap it in socket.socket, at several times the cost.
-                descriptor = self._socket._accept()[0]  # type: ignore[attr-defined]
+                descriptor, peer = self._socket._accept()  # type: ignore[attr-defined]
                 client = SocketType(self._family, socket.SOCK_STREAM, 0, descriptor)
             except BlockingIOError:
                 return
@@ -83,13 +85,21 @@ class TcpListener:
                 self.tally.failed(error)
                 shared.poller.later(_ACCEPT_RETRY, self._accept)
                 return
-            if has_room(shared.limits.connections, len(shared.connections), self.tally.active):
+            if self._admits(client, peer[0]):
                 Connection(shared, self.tally, client).start()
             else:
-                self.tally.turned_away("limit", "too many connections: see --max-connections")
                 _reset(client)
                 client.close()
         shared.poller.soon(self._accept)
+
+    def _admits(self, client: SocketType, peer: str) -> bool:
+        shared, tally = self._shared, self.tally
+        if not shared.admits(tally, peer, interface_of_stream(client, peer)):
+            return False
+        room = has_room(shared.limits.connections, len(shared.connections), tally.active)
+        if not room:
+            tally.turned_away("limit", "too many connections: see --max-connections")
+        return room
 
 
 class Connection:

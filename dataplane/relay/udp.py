@@ -9,6 +9,7 @@ from socket import SocketType
 from typing import Any
 
 from dataplane.relay.addresses import SocketAddress, literal
+from dataplane.relay.interfaces import IP_PKTINFO, interface_of_datagram
 from dataplane.relay.limits import has_room
 from dataplane.relay.shared import Shared
 from dataplane.relay.tally import Tally, describe
@@ -23,12 +24,11 @@ _DATAGRAM_OVERHEAD = 64
 _ONLY_THIS_DATAGRAM = (errno.EAGAIN, errno.ENOBUFS, errno.EMSGSIZE)
 _NO_SOCKET_LEFT = (errno.EMFILE, errno.ENFILE, errno.EAGAIN)  # EAGAIN: no source port
 _NONBLOCKING_DATAGRAM = socket.SOCK_DGRAM | socket.SOCK_NONBLOCK
-_IP_PKTINFO = 8
 _CONTROL_BYTES = socket.CMSG_SPACE(20)
 
 _Control = tuple[int, int, bytes]
 _Client = tuple[Any, _Control]
-"""Its address, and the one of ours that it sent to, which replies must come from."""
+"""Its address, and the interface and the address of ours that it sent to."""
 
 
 class UdpListener:
@@ -44,7 +44,7 @@ class UdpListener:
             if self._socket.family == socket.AF_INET6:
                 self._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
             else:
-                self._socket.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
+                self._socket.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
             shared.poller.watch(self._socket, self._receive)
         except OSError:
@@ -82,10 +82,9 @@ class UdpListener:
         self.closed = True
         self._shared.poller.discard(self._socket)
 
-    def reply(self, client: _Client, data: memoryview) -> None:
-        address, source = client
+    def reply(self, client: _Client, source: _Control, data: memoryview) -> None:
         self.sessions.move_to_end(client)
-        self._socket.sendmsg([data], [source], 0, address)
+        self._socket.sendmsg([data], [source], 0, client[0])
 
     def _receive(self, _: int = 0) -> None:
         scratch = self._shared.buffers.scratch[:_MAX_DATAGRAM]
@@ -99,7 +98,7 @@ class UdpListener:
             except OSError as error:
                 self.tally.failed(error)
                 continue
-            client = address, _as_source(control)
+            client = address, control
             if session := self.sessions.get(client) or self._admit(client):
                 self.sessions.move_to_end(client)
                 session.send(scratch[:size])
@@ -107,7 +106,9 @@ class UdpListener:
 
     def _admit(self, client: _Client) -> "Session | None":
         shared = self._shared
-        if not self.accepting:
+        address, (level, _, info) = client
+        interface = interface_of_datagram(level, info)
+        if not (self.accepting and shared.admits(self.tally, address[0], interface)):
             return None
         room = has_room(shared.limits.sessions, len(shared.sessions), self.tally.active)
         if not room and (self._is_stuck() or not _make_room(shared)):
@@ -137,6 +138,7 @@ class Session:
 
     def __init__(self, shared: Shared, listener: UdpListener, client: _Client) -> None:
         self._shared, self._listener, self._client = shared, listener, client
+        self._source = _as_source(client[1])
         self._tally = listener.tally
         self._socket: SocketType | None = None
         self._untried: list[SocketAddress] = []
@@ -271,7 +273,7 @@ class Session:
                 self._tally.note("answered")
             self.used_at = time.monotonic()
             try:
-                self._listener.reply(self._client, scratch[:size])
+                self._listener.reply(self._client, self._source, scratch[:size])
                 self._tally.bytes[1] += size
             except OSError as error:
                 self._tally.count("dropped", f"dropped a reply: {error.strerror}")

@@ -29,7 +29,9 @@ def command(**flags: Unpack[ForwardFlags]) -> None:
         connect_seconds=flags["connect_timeout"],
         session_idle_seconds=flags["udp_idle_timeout"],
         drain_seconds=flags["drain_timeout"],
-        denied=tuple(each for ranges in flags["deny_destinations"] for each in ranges),
+        denied=sum(flags["deny_destinations"], ()),
+        allowed=sum(flags["allow_destinations"], ()),
+        allowed_interfaces=flags["allow_interfaces"],
     )
     config_map = flags["configmap_namespace"], flags["configmap_name"]
     task = Forward(config_map, flags["bind_address"], limits)

@@ -41,7 +41,22 @@ _FLAGS: list[click.Parameter] = [
         type=Parsed("ranges", parse_ranges),
         multiple=True,
         help="Addresses and ranges, between commas, that are never dialled, whatever a name "
-        "resolves to. Repeat it to add more.",
+        "resolves to. They add to loopback, link-local and the clouds' metadata addresses. Repeat "
+        "it to add more.",
+    ),
+    click.Option(
+        ["--allow-destinations"],
+        type=Parsed("ranges", parse_ranges),
+        multiple=True,
+        help="Loopback, link-local and metadata addresses or ranges, between commas, that may be "
+        "dialled after all. --deny-destinations wins. Repeat it to add more.",
+    ),
+    click.Option(
+        ["--allow-interfaces"],
+        type=Parsed("names", lambda text: tuple(text.replace(",", " ").split())),
+        default="",
+        help="Tunnel interfaces, between commas, that carry the cluster's own clients. A client "
+        "that comes through any other tunnel is refused.",
     ),
     click.Option(
         ["--max-connections"],

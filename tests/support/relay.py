@@ -13,6 +13,8 @@ from tests.support.replica import Account, Role
 
 ROUTER_SAMPLE = Path(__file__).parents[2] / "config/samples/egress-router.yaml"
 PATIENCE = 30
+LOOPBACK = "127.0.0.0/8,::1"
+ON_LOOPBACK = "--bind-address=127.0.0.1", f"--allow-destinations={LOOPBACK}"
 
 
 def router_sample():
@@ -101,9 +103,9 @@ def rule(port, dest, protocol="TCP"):
 
 
 class Forwarder(Role):
-    """`netsteward forward` on loopback, with only the rights of the sample's Role."""
+    """`netsteward forward`, with only the rights of the sample's Role."""
 
-    def __init__(self, cluster, *flags):
+    def __init__(self, cluster, *flags, where=ON_LOOPBACK):
         self.cluster = cluster
         self.namespace = cluster.new_namespace("relay")
         account = Account(cluster, self.namespace)
@@ -113,8 +115,8 @@ class Forwarder(Role):
         role["metadata"]["namespace"] = binding["metadata"]["namespace"] = self.namespace
         binding["subjects"][0] |= {"name": account.name, "namespace": self.namespace}
         account.grant([role, binding])
-        where = f"--configmap-name={self.name}", f"--configmap-namespace={self.namespace}"
-        super().__init__(account, "forward", *where, "--bind-address=127.0.0.1", *flags)
+        rules = f"--configmap-name={self.name}", f"--configmap-namespace={self.namespace}"
+        super().__init__(account, "forward", *where, *rules, *flags)
 
     def write_rules(self, rules):
         self.cluster.apply(rules_map(self.name, self.namespace, rules))

@@ -3,13 +3,12 @@
 import pytest
 
 from dataplane.relay.denied import Denied, parse_ranges
-from netsteward.commands.forward import command
-from tests.support.relay import router_sample
 from tests.support.tools import tool
 
 
 def denies(ranges, host):
-    return Denied(parse_ranges(ranges)).range_of(host) is not None
+    """By the flag alone."""
+    return bool(Denied(parse_ranges(ranges), parse_ranges("0.0.0.0/0 ::/0")).why(host))
 
 
 @pytest.mark.parametrize(
@@ -37,18 +36,24 @@ def test_the_unspecified_address_is_loopback_and_a_scope_changes_nothing():
     assert not denies("0.0.0.0/0", "::1") and not denies("::/0", "::ffff:192.0.2.7")
 
 
-def test_the_sample_denies_loopback_link_local_and_metadata_and_no_ordinary_target():
-    _, relay = router_sample()["Deployment"]["spec"]["template"]["spec"]["containers"]
-    flags = command.make_context("forward", relay["args"][1:]).params
-    range_of = Denied(each for ranges in flags["deny_destinations"] for each in ranges).range_of
-    local = "127.0.0.1", "::1", "::", "0.0.0.0", "169.254.169.254", "fe80::1"
+def test_by_default_loopback_link_local_and_metadata_are_denied_and_no_ordinary_target():
+    why = Denied().why
+    local = "127.0.0.1", "::1", "::", "0.0.0.0", "169.254.169.254", "fe80::1", "64:ff9b::a9fe:a9fe"
     clouds = "100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254"
-    assert all(map(range_of, local + clouds))
-    assert not any(map(range_of, ("10.1.0.5", "100.64.0.1", "192.168.1.1", "fd00::1")))
+    assert all("--allow-destinations" in why(host) for host in local + clouds)
+    assert not any(map(why, ("10.1.0.5", "100.64.0.1", "192.168.1.1", "fd00::1")))
 
 
+def test_an_exception_opens_only_what_it_names_and_the_deny_flag_wins():
+    why = Denied(parse_ranges("169.254.7.7"), parse_ranges("169.254.7.0/24,::/0")).why
+    assert why("169.254.7.1") == why("::ffff:169.254.7.1") == why("::1") == ""
+    assert "--deny-destinations" in why("169.254.7.7")
+    assert why("169.254.8.1") and why("64:ff9b::169.254.8.1") and why("127.0.0.1")
+
+
+@pytest.mark.parametrize("flag", ["--deny-destinations", "--allow-destinations"])
 @pytest.mark.parametrize("text", ["10.0.0.1/8", "db.example.com", "10.0.0.0/33"])
-def test_a_range_that_is_none_is_wrong_usage(text):
+def test_a_range_that_is_none_is_wrong_usage(flag, text):
     names = "--configmap-name=a", "--configmap-namespace=b", "--kubeconfig=/dev/null"
-    printed = tool("forward", *names, f"--deny-destinations=::1,{text}", code=2).output
-    assert "--deny-destinations" in printed and text in printed
+    printed = tool("forward", *names, f"{flag}=::1,{text}", code=2).output
+    assert flag in printed and text in printed

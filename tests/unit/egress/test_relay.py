@@ -23,6 +23,7 @@ from dataplane.relay.relay import Relay
 from dataplane.relay.rules import Rule
 from netsteward.demo.process import free_port
 from tests.support.relay import (
+    LOOPBACK,
     PATIENCE,
     accepts,
     ask,
@@ -44,6 +45,8 @@ class Running:
         self.rules = []
 
     def start(self, host="127.0.0.1", **limits):
+        limits.setdefault("allowed", parse_ranges(LOOPBACK))
+
         async def make():
             self.relay = Relay(host, Limits(**limits), Resolver(self._look_up))
             self._upkeep = asyncio.create_task(self.relay.upkeep())
@@ -365,8 +368,11 @@ def test_a_removed_udp_rule_serves_only_its_sessions_and_can_come_back(running):
 @pytest.mark.parametrize(
     "host", ["127.0.0.1", "[::ffff:127.0.0.1]", "127.1", "0x7f000001", "0.0.0.0", "name.test"]
 )
-def test_a_denied_address_is_not_dialled_in_any_spelling(idle, host):
-    idle.start(denied=parse_ranges("127.0.0.1"))
+@pytest.mark.parametrize(
+    "limits", [{"allowed": ()}, {"denied": parse_ranges("127.0.0.1")}], ids=["default", "flag"]
+)
+def test_a_denied_address_is_not_dialled_in_any_spelling(idle, host, limits):
+    idle.start(**limits)
     idle.names["name.test"] = ["::ffff:127.0.0.1", "127.0.0.1"]
     port, heard = free_port(), []
     idle.enter(tcp_server(heard.append, port=port))
