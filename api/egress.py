@@ -107,7 +107,14 @@ class EgressPort(Value):
         str, Field("The Service port's name.", maxLength=15, pattern=f"^{LABEL_OF_ANY_LENGTH}$")
     ]
     port: Annotated[int, Field("The port's number.", format="int32", minimum=1, maximum=65535)]
-    protocol: Annotated[Protocol, Field("UDP needs `netsteward forward` as the relay.")] = "TCP"
+    stated_protocol: Annotated[
+        Protocol | None, Field("UDP needs `netsteward forward` as the relay.", default="TCP")
+    ] = msgspec.field(default=None, name="protocol")
+    """None under NetBird's CRD, which has no such field."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.stated_protocol or "TCP"
 
 
 class NetworkEgressSpec(Value):

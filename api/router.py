@@ -1,14 +1,20 @@
-"""The annotations by which a router's forwarder Service says how teams share it."""
+"""A router's annotations: how teams share it, and what the controller tells its relay."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from api.egress import ALLOWED_NAMESPACES
 from api.targets import AllowedTargets, read_targets
 
 ALLOWED_TARGETS = "netsteward.dev/allowed-targets"
 ISOLATE = "netsteward.dev/isolate"
 PORTS_PER_NAMESPACE = "netsteward.dev/ports-per-namespace"
+
+ISOLATED = "netsteward.dev/isolated"
+"""On the ConfigMap: its rules may be served only behind the router's NetworkPolicy."""
+OWN_ADDRESSES = "netsteward.dev/own-addresses"
+"""On the ConfigMap: the addresses that lead back to the router, between commas."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,16 @@ def read_tenancy(annotations: Mapping[str, str], *, has_selector: bool) -> Tenan
     if isinstance(targets, str):
         faults[ALLOWED_TARGETS], targets = targets, None
 
-    isolate = annotations.get(ISOLATE, "false").strip().lower()
-    if isolate not in ("true", "false"):
-        faults[ISOLATE] = f'must be "true" or "false", not {isolate[:80]!r}'
-    elif isolate == "true" and not has_selector:
-        faults[ISOLATE] = "needs a selector on the Service, to find the router's pods"
+    stated = annotations.get(ISOLATE, "").strip().lower()
+    limited = ALLOWED_NAMESPACES in annotations or ALLOWED_TARGETS in annotations
+    isolate = stated == "true" or (limited and stated != "false")
+    if ISOLATE in annotations and stated not in ("true", "false"):
+        faults[ISOLATE] = f'must be "true" or "false", not {stated[:80]!r}'
+    elif isolate and not has_selector:
+        faults[ISOLATE] = (
+            f"is on{'' if stated else ' for a router with limits'}, and needs a selector on the "
+            'Service to find the pods: add one, or say "false" and let any pod use any relay port'
+        )
 
     share = None
     if PORTS_PER_NAMESPACE in annotations:
@@ -40,4 +51,4 @@ def read_tenancy(annotations: Mapping[str, str], *, has_selector: bool) -> Tenan
             share = int(text)
         else:
             faults[PORTS_PER_NAMESPACE] = f'must be a number such as "1000", not {text[:80]!r}'
-    return Tenancy(targets, isolate == "true" and has_selector, share, faults)
+    return Tenancy(targets, isolate and has_selector, share, faults)

@@ -16,13 +16,13 @@ metadata:
   labels:
     netbird.io/forwarder-router-name: office
   annotations:
+    # With either of the next two, a NetworkPolicy lets each namespace reach only its own ports.
     # Who may use this router. Without the annotation, every namespace may.
     netsteward.dev/allowed-namespaces: default
     # What each of them may reach. Without it, all that the router's pods can.
     netsteward.dev/allowed-targets: |
       {"default": ["db.example.com:5432"]}
-    # A NetworkPolicy lets each namespace reach only its own relay ports.
-    netsteward.dev/isolate: "true"
+    # How many ports each may use.
     netsteward.dev/ports-per-namespace: "1000"
 spec:
   clusterIP: None
@@ -81,6 +81,9 @@ spec:
     spec:
       serviceAccountName: networkrouter-office-forwarder
       terminationGracePeriodSeconds: 35
+      dnsConfig:
+        options:
+          - {name: ndots, value: "1"}  # a target's name is tried as it is, before the search list
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -100,7 +103,9 @@ spec:
             # - {name: NB_MANAGEMENT_URL, value: "https://netbird.example.com"}
           securityContext:
             capabilities:
-              add: [NET_ADMIN, SYS_ADMIN, SYS_RESOURCE]
+              add: [NET_ADMIN, NET_RAW, SYS_ADMIN, SYS_RESOURCE]
+          volumeMounts:
+            - {name: netbird-state, mountPath: /var/lib/netbird}
           startupProbe:
             exec: {command: [netbird, status, --check, startup]}
             periodSeconds: 2
@@ -125,13 +130,6 @@ spec:
             - --configmap-name=networkrouter-office-forwarder
             - --configmap-namespace=netbird
             - --debug-bind-address=127.0.0.1:8082  # for `netsteward explain egress`
-            # Loopback, and link-local, where most clouds have their metadata service.
-            - --deny-destinations=0.0.0.0/8,127.0.0.0/8,::1,169.254.0.0/16,fe80::/10
-            # The other metadata addresses: Alibaba, Azure, and Oracle's former one.
-            - --deny-destinations=100.100.100.200,168.63.129.16,192.0.0.192
-            # Over IPv6: AWS, Google, Oracle, Akamai and Scaleway.
-            - --deny-destinations=fd00:ec2::/32,fd20:ce::254,fd00:c1::a9fe:a9fe
-            - --deny-destinations=fd00:a9fe:a9fe::1,fd00:42::42
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
@@ -153,3 +151,20 @@ spec:
               sleep: {seconds: 5}  # keeps accepting until kube-proxy has dropped this pod
           resources:
             requests: {cpu: 100m, memory: 96Mi}
+      volumes:
+        # The pod's resolv.conf outlives a killed client, and names that client as its only server.
+        # The next one restores the file from this state, or could not find NetBird's servers.
+        - {name: netbird-state, emptyDir: {}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: networkrouter-office
+  namespace: netbird
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow  # a router that is down holds up no drain
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: networkrouter
+      app.kubernetes.io/instance: office

@@ -1,7 +1,8 @@
 """Gives each NetworkEgress a Service whose endpoints are the relay pods of its router.
 
-`watches` fills the caches, and `triggers` says whose plan a change concerns. `routers` finds an
-egress's router and what that router admits. Then four plans each write one kind of object:
+`watches` fills the caches, and `triggers` says whose plan a change concerns. `routes` says what an
+egress asks for, and `routers` finds its router and what that admits. Then four plans each write one
+kind of object:
 
 1. `egress_plan`: the egress's Service, and at the end its status.
 2. `rules_plan`: the router's `rules.json`, with the ports that `ports` hands out.

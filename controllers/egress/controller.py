@@ -27,7 +27,7 @@ def controller(settings: rules_plan.Settings) -> Controller:
     router: list[Reads[Any]] = [
         Reads(FORWARDERS, triggers.egresses_of_forwarder),
         Reads(RULES_MAPS, triggers.egresses_of_rules, triggers.egresses_of_changed_rules),
-        Reads(COPIES, triggers.egress_of_copy),
+        Reads(COPIES, triggers.service_of_slice),
         *(Reads(watch, triggers.egresses_of_source) for watch in SOURCES),
     ]
     egresses = Reconciler(
@@ -45,17 +45,15 @@ def controller(settings: rules_plan.Settings) -> Controller:
         Reads(RULES_MAPS, triggers.itself),
         Reads(EGRESSES, triggers.forwarders_of_egress, triggers.unless_only_status, _GATHER),
         Reads(COPIES, triggers.forwarders_of_copy, triggers.unless_only_endpoints, _GATHER),
+        Reads(EGRESS_SERVICES, triggers.forwarders_of_service, delay=_GATHER),
+        *(Reads(watch, triggers.service_of_slice, delay=_GATHER) for watch in SOURCES),
     ]
     rules = Reconciler(
         "egress-rules",
         subject=FORWARDERS,
         plan=partial(rules_plan.plan, settings),
         owns=[Owns(RULES_MAPS)],
-        reads=[
-            *users,
-            Reads(EGRESS_SERVICES, triggers.forwarders_of_service, delay=_GATHER),
-            Reads(POLICIES, triggers.itself, delay=_GATHER),
-        ],
+        reads=[*users, Reads(POLICIES, triggers.itself, delay=_GATHER)],
     )
     policies = Reconciler(
         "egress-isolation",

@@ -13,14 +13,14 @@ from api.egress import (
     NetworkEgress,
     NetworkEgressStatus,
     PortStatus,
-    egress_faults,
 )
 from api.meta import Json, show_key
-from api.router import ALLOWED_TARGETS, ISOLATE, PORTS_PER_NAMESPACE
+from api.router import ALLOWED_TARGETS, PORTS_PER_NAMESPACE
 from api.status import READY, RECONCILING, STALLED
 from controllers.egress import isolation, ledger, rivals
 from controllers.egress.ports import Route
-from controllers.egress.routers import Router, find_router, service_of
+from controllers.egress.routers import Router, find_router
+from controllers.egress.routes import fault_of, routes_of, service_of
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -57,8 +57,8 @@ def plan(egress: NetworkEgress, view: View) -> Plan:
 
 
 def _plan(egress: NetworkEgress, view: View) -> Plan:
-    if fault := next(egress_faults(egress), None):
-        return Plan(Stalled("InvalidSpec", f"{fault}; what was last valid stays in place"))
+    if fault := fault_of(egress, view):
+        return Plan(Stalled(fault.reason, f"{fault.message}; what was last valid stays in place"))
     router, service = find_router(egress.router, view), service_of(egress, view)
     stages = [[_service(egress, service)]]
     if router is None or not router.allows(egress):
@@ -67,17 +67,19 @@ def _plan(egress: NetworkEgress, view: View) -> Plan:
     if write := rivals.rival_write(router.rules_map, copies):
         return Plan(write.standing_back())
 
-    routes, admits = ledger.routes_of(egress), router.admission(egress, view)
+    routes, admits = routes_of(egress, view), router.admission(egress, view)
     ports = saved_ports(egress, router, {name: it for name, it in routes.items() if admits(it)})
     outcome: Outcome
     if refused := next((route for route in routes.values() if not admits(route)), None):
         outcome = _not_admitted(egress, router, refused)
+    elif exposure := isolation.exposure(router, view):
+        outcome = exposure
     elif len(ports) == len(egress.spec.ports):
         outcome = _reach(egress, service, router.sources(view), copies, ports)
         namespace = egress.metadata.namespace
         if isinstance(outcome, Ready) and not isolation.opens(router, namespace, ports, view):
             outcome = _OPENING
-    elif obstacle := router.name_clash() or _exposure(router, view) or _no_room(egress, router):
+    elif obstacle := router.name_clash() or _no_room(egress, router):
         outcome = obstacle
     else:  # status keeps its ports, which help to restore a lost file
         return Plan(_UNDER_WAY, stages)
@@ -170,17 +172,6 @@ def _not_admitted(egress: NetworkEgress, router: Router, route: Route) -> Waitin
             f"{ALLOWED_TARGETS} on Service {service}"
         )
     return Waiting("TargetNotAllowed", f"router {name} {why}")
-
-
-def _exposure(router: Router, view: View) -> Waiting | None:
-    if not isolation.is_exposed(router, view):
-        return None
-    return Waiting(
-        "NotIsolated",
-        f"Service {show_key(router.forwarder.metadata.key)} has {ISOLATE}, so no port is opened "
-        "before its NetworkPolicy exists: see that Service's Events, and check that the manager "
-        "has the right to NetworkPolicies",
-    )
 
 
 def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:

@@ -2,19 +2,26 @@
 
 It closes every port that it does not name, and `rules_plan` hands out a port only while the policy
 exists and does not name that port. So a new port starts closed, and a freed one is not inherited.
+
+A relay keeps its last rules for as long as it runs, so the policy must stay on its pod: the pods
+own it beside the Service, and it does not follow a selector that would leave them.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from api.egress import PortStatus
-from api.meta import Json, Object
-from api.router import ISOLATE
+from api.meta import Json, Object, OwnerReference, show_key
+from api.router import ISOLATE, ISOLATED
+from controllers.egress import rivals
 from controllers.egress.routers import Router, find_router
 from controllers.egress.slices_plan import ports_of
 from controllers.egress.watches import POLICIES, POLICY_LABEL, Policy, router_served
+from manager.kube.diff import DIGEST
 from manager.kube.store import View
-from manager.runtime.plan import Child, Plan, Planning, Ready
+from manager.runtime.plan import Child, Plan, Planning, Ready, Waiting
 
+_SELECTOR = "netsteward.dev/selector"
+"""On the policy: the labels that we gave its `podSelector`, which someone may have edited since."""
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _OPEN_TO_ALL: tuple[tuple[str, int | str], ...] = (
     # The relay's own, by the sample's names and by their default numbers.
@@ -36,32 +43,64 @@ def plan(forwarder: Object, view: View) -> Planning:
     unwanted = Plan(Ready("NotIsolated", "the router asks for no NetworkPolicy"), stages=())
     if router.forwarder.metadata.uid != forwarder.metadata.uid:
         return unwanted
-    existing = view[POLICIES].get(forwarder.metadata.key)
-    if router.tenancy.isolate:
-        selector = router.selector
-    elif existing and ISOLATE in router.tenancy.faults:  # a typing error opens nothing
-        selector = router.selector or existing.spec.pod_selector.match_labels
-    else:
+    existing = _existing(router, view)
+    # A deleted Service of this name may have left one, which must be adopted to be pruned.
+    left = existing and not existing.metadata.controller and DIGEST in existing.metadata.annotations
+    if not (is_wanted(router, view) or left):
         return unwanted
+    selector = _selector(router, existing)
+    if not selector:
+        return Plan(Waiting("NoSelector", "the router's pods are unknown"))
 
     grants: dict[str, set[Grant]] = {}
     for egress in router.egresses(view):
         for (protocol, _), port in ports_of(egress, router, view).values():
             grants.setdefault(egress.metadata.namespace, set()).add((protocol, port))
         yield
-    stages = [[_policy(router, selector, grants)]]
+    if existing and router.tenancy.faults:  # what runs is then read from slices, which teams write
+        before = set(grants_in(existing))
+        grants = {team: {it for it in grants[team] if (team, it) in before} for team in grants}
+    stages = [[_policy(router, selector, grants, _pods(router, existing, view))]]
     return Plan(Ready("Isolated", "the NetworkPolicy is written"), stages)
 
 
+def is_wanted(router: Router, view: View) -> bool:
+    """Whether the router is to be isolated. One that is stays so if the annotation has a fault."""
+    if ISOLATE in router.tenancy.faults and (was_isolated(router) or _existing(router, view)):
+        return True
+    return router.tenancy.isolate
+
+
+def was_isolated(router: Router) -> bool:
+    """Whether the saved rules have been served behind a policy."""
+    return bool(rivals.kept(router.rules_map, ISOLATED))
+
+
 def policy_of(router: Router, view: View) -> Policy | None:
-    """The policy of a router that asks for one, if it covers the router's pods."""
-    policy = view[POLICIES].get(router.forwarder.metadata.key) if router.tenancy.isolate else None
-    return policy if policy and policy.spec.pod_selector.match_labels == router.selector else None
+    """The policy of a router that is to have one, if it covers the router's pods."""
+    policy = _existing(router, view) if is_wanted(router, view) else None
+    if policy is None or not router.selector:
+        return policy
+    covers = policy.spec.pod_selector.match_labels.items() <= router.selector.items()
+    return policy if covers else None
 
 
-def is_exposed(router: Router, view: View) -> bool:
-    """Whether the router asks for isolation, and a new port would be open to all."""
-    return router.tenancy.isolate and policy_of(router, view) is None
+def exposure(router: Router, view: View) -> Waiting | None:
+    """Why the ports of a router that is to be isolated would be open to all, if they would."""
+    if not is_wanted(router, view) or policy_of(router, view):
+        return None
+    key = show_key(router.forwarder.metadata.key)
+    if _existing(router, view):
+        why = (
+            f"NetworkPolicy {key} covers other pods than the Service selects: restore the "
+            "Service's selector, or delete the policy once the former pods are gone"
+        )
+    else:
+        why = (
+            f"NetworkPolicy {key} does not exist: see the Events of the Service of that name, and "
+            "check that the manager has the right to NetworkPolicies"
+        )
+    return Waiting("NotIsolated", f"the router is to be isolated, but {why}")
 
 
 def opens(router: Router, namespace: str, ports: Iterable[PortStatus], view: View) -> bool:
@@ -84,15 +123,53 @@ def grants_in(policy: Policy, only: str = "") -> Iterator[tuple[str, Grant]]:
                     yield namespace, (each.protocol, each.port)
 
 
-def _policy(router: Router, selector: Mapping[str, str], grants: Mapping[str, set[Grant]]) -> Child:
+def _existing(router: Router, view: View) -> Policy | None:
+    return view[POLICIES].get(router.forwarder.metadata.key)
+
+
+def _selector(router: Router, existing: Policy | None) -> Mapping[str, str]:
+    """The Service's, unless that may leave out a pod which the policy covers now."""
+    if existing is None:
+        return router.selector
+    pairs = existing.metadata.annotations.get(_SELECTOR, "").split(",")
+    written = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
+    held = written or existing.spec.pod_selector.match_labels or router.selector
+    return router.selector if router.selector and router.selector.items() <= held.items() else held
+
+
+def _pods(router: Router, existing: Policy | None, view: View) -> list[OwnerReference]:
+    """The router's pods, past and present. Kubernetes takes off the list those that are gone."""
+    owners = existing.metadata.owner_references if existing else ()
+    names = {owner.uid: owner.name for owner in owners if owner.kind == "Pod"}
+    for source in router.sources(view):
+        for pod in filter(None, (endpoint.target_ref for endpoint in source.endpoints or ())):
+            here = (pod.get("kind"), pod.get("namespace")) == ("Pod", source.metadata.namespace)
+            if here and {"uid", "name"} <= pod.keys():
+                names[pod["uid"]] = pod["name"]
+    return [OwnerReference("v1", "Pod", name, uid) for uid, name in sorted(names.items())]
+
+
+def _policy(
+    router: Router,
+    selector: Mapping[str, str],
+    grants: Mapping[str, set[Grant]],
+    pods: list[OwnerReference],
+) -> Child:
     relayed = set().union(*grants.values())
     ingress: list[Json] = [{"ports": [_port(*it) for it in _OPEN_TO_ALL if it not in relayed]}]
     for tenant, ports in sorted(grants.items()):
         source = {"namespaceSelector": {"matchLabels": {_NAMESPACE_NAME: tenant}}}
-        ingress.append({"from": [source], "ports": [_port(*it) for it in sorted(ports)]})
+        if ports:  # a rule without any would open all
+            ingress.append({"from": [source], "ports": [_port(*it) for it in sorted(ports)]})
     namespace, name = router.forwarder.metadata.key
     body = {
-        "metadata": {"name": name, "namespace": namespace, "labels": {POLICY_LABEL: "true"}},
+        "metadata": {
+            "name": name,
+            "namespace": namespace,
+            "labels": {POLICY_LABEL: "true"},
+            "annotations": {_SELECTOR: ",".join(map("=".join, sorted(selector.items())))},
+            "ownerReferences": pods,
+        },
         "spec": {
             "podSelector": {"matchLabels": selector},
             "policyTypes": ["Ingress"],

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from api.egress import NetworkEgress, NetworkEgressSpec, destination, faults_of
+from api.egress import NetworkEgress
+from controllers.egress import rivals
 from controllers.egress.ports import Allocation, Route
+from controllers.egress.routes import routes_of
 from controllers.egress.watches import COPIES, CopiedSlice, RulesMap, copy_for, router_labelled
 from dataplane.relay.rules import BadRules, Rule, dump_rules, parse_rules
 from manager.kube.store import View
@@ -33,6 +35,11 @@ def saved_in(rules_map: RulesMap | None) -> Saved:
     if rules_map is None or rules_map.text is None:
         return Saved()
     return _read(rules_map.text)
+
+
+def may_lack_rules(rules_map: RulesMap | None) -> bool:
+    """Whether the file may have lost rules. Only then is a slice believed: teams can write them."""
+    return rules_map is None or not saved_in(rules_map).ports or bool(rivals.overwrite(rules_map))
 
 
 @lru_cache(maxsize=64)  # every egress of a router reads the same text
@@ -72,21 +79,9 @@ def notes_on(allocation: Allocation, allowed: range) -> dict[str, str]:
     return notes
 
 
-def routes_of(egress: NetworkEgress) -> Mapping[str, Route]:
-    """By port name. An egress with a fault has none."""
-    return _routes(egress.metadata.name, egress.spec)
-
-
-@lru_cache(maxsize=16384)  # each pass of a router asks about all of its egresses
-def _routes(name: str, spec: NetworkEgressSpec) -> Mapping[str, Route]:
-    if any(faults_of(name, spec)):
-        return {}
-    return {port.name: (port.protocol, destination(spec.target, port.port)) for port in spec.ports}
-
-
 def in_slices(egress: NetworkEgress, view: View) -> Iterator[tuple[str, tuple[Route, int]]]:
     """The name, route and number of each port that an egress's slices use now."""
-    routes = routes_of(egress)
+    routes = routes_of(egress, view)
     for copy in view[COPIES].by(copy_for, egress.metadata.key):
         if router_labelled(copy) == [egress.router]:
             yield from used_by(copy, routes).items()

@@ -3,7 +3,7 @@
 All of this is read from the objects' field managers and annotations, so it outlives a leader.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -54,7 +54,7 @@ def repair_note(item: Managed | None) -> dict[str, str]:
     """The annotation that goes with our next write to `item`."""
     if item is None:
         return {}
-    if write := _overwrite(item):
+    if write := overwrite(item):
         return {REPAIRS: f"{_repairs(item, write) + 1} {write.time}"}
     return kept(item, REPAIRS)
 
@@ -64,11 +64,26 @@ def kept(item: Managed | None, *names: str) -> dict[str, str]:
     return {name: annotations[name] for name in names if name in annotations}
 
 
+def rival_writes(rules_map: RulesMap | None, items: Iterable[Managed | None]) -> list[Write]:
+    """The last write by another controller to each item, unless we have taken over since."""
+    return _pending(rules_map, (_by_rival(item) for item in items if item is not None))
+
+
 def rival_write(rules_map: RulesMap | None, copies: Iterable[CopiedSlice]) -> Write | None:
-    """The latest write by another controller to any of these, unless we have taken over since."""
-    writes = (_by_rival(item) for item in (rules_map, *copies) if item is not None)
-    latest = max(filter(None, writes), default=None)
-    return latest if latest and latest.time > kept(rules_map, TAKEN).get(TAKEN, "") else None
+    """The latest write for which an egress with these slices stands back."""
+    return max(rival_writes(rules_map, (rules_map, *copies)), default=None)
+
+
+def router_write(rules_map: RulesMap | None, to_slices: Sequence[Write]) -> Write | None:
+    """The latest write for which the whole router stands back.
+
+    Any team can write slices. So they count here only if their writer has set `rules.json` too.
+    """
+    managers = rules_map.metadata.managed_fields if rules_map else ()
+    to_rules = _pending(rules_map, (Write(it.time, it.manager) for it in managers if it.holds))
+    both = {write.manager for write in to_rules} & {write.manager for write in to_slices}
+    writes = [write for write in (*to_rules, *to_slices) if write.manager in both]
+    return max([*writes, *rival_writes(rules_map, [rules_map])], default=None)
 
 
 def router_contested(copy: CopiedSlice) -> list[Key]:
@@ -92,16 +107,7 @@ def next_step(write: Write, rules_map: RulesMap | None, now: datetime, patience:
     return Step({TAKEN: write.time})
 
 
-def _by_rival(item: Managed) -> Write | None:
-    """Only a controller makes slices of its own, or undoes repair after repair."""
-    write = _overwrite(item)
-    if write is None:
-        return None
-    own_slice = is_copy(item.metadata) and DIGEST not in item.metadata.annotations
-    return write if own_slice or _repairs(item, write) >= _MAX_REPAIRS else None
-
-
-def _overwrite(item: Managed) -> Write | None:
+def overwrite(item: Managed) -> Write | None:
     """The last write of a manager that holds a field of ours alone, and so has set its value."""
     managers = item.metadata.managed_fields
     others = [entry for entry in managers if entry.manager != FIELD_MANAGER]
@@ -110,6 +116,20 @@ def _overwrite(item: Managed) -> Write | None:
     ours = {name for entry in managers if entry.manager == FIELD_MANAGER for name in entry.holds}
     writes = (Write(entry.time, entry.manager) for entry in others if entry.holds - ours)
     return max(writes, default=None)
+
+
+def _pending(rules_map: RulesMap | None, writes: Iterable[Write | None]) -> list[Write]:
+    taken = kept(rules_map, TAKEN).get(TAKEN, "")
+    return [write for write in writes if write and write.time > taken]
+
+
+def _by_rival(item: Managed) -> Write | None:
+    """Only a controller makes slices of its own, or undoes repair after repair."""
+    write = overwrite(item)
+    if write is None:
+        return None
+    own_slice = is_copy(item.metadata) and DIGEST not in item.metadata.annotations
+    return write if own_slice or _repairs(item, write) >= _MAX_REPAIRS else None
 
 
 def _repairs(item: Managed, write: Write) -> int:

@@ -9,13 +9,11 @@ from api.router import Tenancy, read_tenancy
 from controllers.egress import ledger
 from controllers.egress.ports import Route
 from controllers.egress.watches import (
-    EGRESS_SERVICES,
     EGRESSES,
     FORWARDERS,
     RULES_MAPS,
     SOURCES,
     RulesMap,
-    Service,
     SourceSlice,
     router_served,
     router_used,
@@ -101,13 +99,6 @@ def find_router(key: Key, view: View) -> Router | None:
     tenancy = read_tenancy(annotations, has_selector=bool(selector))
     rules_map = view[RULES_MAPS].get(forwarder.metadata.key)
     return Router(forwarder, rules_map, allowed, tenancy, selector)
-
-
-def service_of(egress: NetworkEgress, view: View) -> Service | None:
-    """The egress's Service, and never a stranger's of the same name."""
-    service = view[EGRESS_SERVICES].get(egress.metadata.key)
-    owner = service and service.metadata.controller
-    return service if owner and owner.uid == egress.metadata.uid else None
 
 
 def age(item: Object) -> tuple[str, Key]:

@@ -1,23 +1,30 @@
 """A forwarder Service's `rules.json`. No I/O."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from api.egress import RULES_KEY, NetworkEgress
 from api.meta import Key, Object
+from api.router import ISOLATED, OWN_ADDRESSES
 from controllers.egress import isolation, ledger, rivals
 from controllers.egress.ports import Allocation, Demand, Route, allocate
-from controllers.egress.routers import Router, age, find_router, service_of
+from controllers.egress.routers import Router, age, find_router
+from controllers.egress.routes import routes_of, service_of
 from controllers.egress.watches import (
     COPIES,
+    EGRESS_SERVICES,
     RULES_LABEL,
     RULES_MAPS,
     copy_for,
     router_labelled,
     router_served,
+    service_named,
 )
-from manager.kube.store import View
+from manager.kube.store import View, controller_uid
 from manager.runtime.plan import Child, Plan, Planning, Ready, Waiting
+
+_MAX_ADDRESSES_BYTES = 200 * 1024  # an object's annotations may take 256 KiB
 
 
 @dataclass(frozen=True)
@@ -40,18 +47,29 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
 
     served = {egress.metadata.key: egress for egress in router.egresses(view)}
     contested = view[COPIES].by(rivals.router_contested, key)
-    contested = [copy for copy in contested if served.keys() & copy_for(copy)]
     rules_map = router.rules_map
-    notes = rivals.kept(rules_map, rivals.TAKEN)
-    if write := rivals.rival_write(rules_map, contested):
+    writes = rivals.rival_writes(
+        rules_map, (it for it in contested if served.keys() & copy_for(it))
+    )
+    whole = rivals.router_write(rules_map, writes)
+    step = rivals.Step()
+    # The oldest first, so that a team which keeps writing does not put off another's takeover.
+    if write := whole or min(writes, default=None):
         step = rivals.next_step(write, rules_map, view.now, settings.takeover_after)
-        if step.wait is not None:
-            return _stand_back(router, write, step)
-        notes = dict(step.notes or {})
+    if whole and step.wait is not None:
+        return _stand_back(router, whole, step)
+    notes = rivals.kept(rules_map, rivals.TAKEN, *([rivals.ASKED] if step.wait else []))
+    notes |= step.notes or {}
 
     egresses = sorted(served.values(), key=age)
-    allocation = yield from _allocate(key, router, egresses, settings.port_range, view)
+    exposed = isolation.exposure(router, view) is not None
+    if isolation.is_wanted(router, view) and (not exposed or isolation.was_isolated(router)):
+        notes[ISOLATED] = "true"
+    # Rules that have lost their policy are withdrawn. The slices remember their ports.
+    admitted = [] if exposed and ISOLATED in notes else egresses
+    allocation = yield from _allocate(key, router, admitted, settings.port_range, view)
     notes |= ledger.notes_on(allocation, settings.port_range) | rivals.repair_note(rules_map)
+    notes[OWN_ADDRESSES] = yield from _own_addresses(router, egresses, view)
     warnings = []
     if fault := ledger.saved_in(rules_map).fault:
         warnings = [Waiting("RulesRebuilt", f"{RULES_KEY} was rebuilt from the slices: {fault}")]
@@ -61,6 +79,7 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
         Ready("RulesSaved", f"{len(allocation.ports)} rules are saved"),
         stages=[[_rules_map(router, ledger.write_rules(allocation.ports.items()), notes)]],
         warnings=warnings,
+        again_after=step.wait,
     )
 
 
@@ -69,7 +88,9 @@ def _stand_back(router: Router, write: rivals.Write, step: rivals.Step) -> Plan:
     stages = None
     if step.notes:
         rules_map = router.rules_map
-        notes = rivals.kept(rules_map, ledger.FREED, rivals.REPAIRS, rivals.TAKEN)
+        notes = rivals.kept(
+            rules_map, ledger.FREED, ISOLATED, OWN_ADDRESSES, rivals.REPAIRS, rivals.TAKEN
+        )
         text = rules_map.text if rules_map else None
         stages = [[_rules_map(router, text, {**notes, **step.notes})]]
     outcome = write.standing_back()
@@ -93,31 +114,58 @@ def _allocate(
     key: Key, router: Router, egresses: Sequence[NetworkEgress], allowed: range, view: View
 ) -> Generator[None, None, Allocation]:
     saved = ledger.saved_in(router.rules_map).ports
-    may_grow = not isolation.is_exposed(router, view)
+    may_grow = isolation.exposure(router, view) is None
     demands, unsaved = [], []
     for egress in egresses:
-        asked = ledger.routes_of(egress).values()
+        asked = routes_of(egress, view).values()
         # An egress whose spec has a fault asks for nothing, and its last good state stays.
         routes = list(filter(router.admission(egress, view), asked or _in_use(egress, view)))
         grows = False
-        if any(route not in saved for route in routes):
+        if may_grow and any(route not in saved for route in routes):
             unsaved.append(egress)
-            grows = may_grow and len(routes) == len(asked) and bool(service_of(egress, view))
+            grows = len(routes) == len(asked) and bool(service_of(egress, view))
         demands.append(Demand(routes, grows, egress.metadata.namespace))
         yield
-    copies = view[COPIES].by(router_labelled, key)
-    in_use = {port.port for copy in copies for port in copy.ports or ()}
+    in_use = (yield from _in_our_slices(key, router, view)) if unsaved else set()
     if unsaved and (policy := isolation.policy_of(router, view)):
         in_use.update(port for _, (_, port) in isolation.grants_in(policy))
     return allocate(
         demands,
         saved,
-        _claims(unsaved, view),
+        _claims(unsaved, view) if ledger.may_lack_rules(router.rules_map) else (),
         in_slices=in_use,
         freed=ledger.freed_in(rivals.kept(router.rules_map, ledger.FREED)),
         allowed=allowed,
         share=router.tenancy.ports_per_namespace,
     )
+
+
+def _in_our_slices(key: Key, router: Router, view: View) -> Generator[None, None, set[int]]:
+    """The ports in the slices that we keep current. Those that a team controls hold no port."""
+    ports: set[int] = set()
+    for name in {service_named(copy)[0] for copy in view[COPIES].by(router_labelled, key)}:
+        service, copies = view[EGRESS_SERVICES].get(name), view[COPIES].by(copy_for, name)
+        if service and not rivals.rival_writes(router.rules_map, copies):
+            for copy in view[COPIES].by(controller_uid, service.metadata.uid):
+                if not copy.metadata.deletion_timestamp:
+                    ports.update(port.port for port in copy.ports or ())
+        yield
+    return ports
+
+
+def _own_addresses(
+    router: Router, egresses: Sequence[NetworkEgress], view: View
+) -> Generator[None, None, str]:
+    """The router's pods and its egresses' Services. The largest teams' are the first not to fit."""
+    endpoints = (each for source in router.sources(view) for each in source.endpoints or ())
+    found = sorted(address for endpoint in endpoints for address in endpoint.addresses)
+    sizes = Counter(egress.metadata.namespace for egress in egresses)
+    for egress in sorted(egresses, key=lambda egress: sizes[egress.metadata.namespace]):
+        if service := service_of(egress, view):
+            found += (it for it in service.spec.get("clusterIPs", ()) if it != "None")
+        yield
+    text = ",".join(found)
+    return f"{text},"[:_MAX_ADDRESSES_BYTES].rpartition(",")[0]
 
 
 def _in_use(egress: NetworkEgress, view: View) -> list[Route]:

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from api.egress import NetworkEgress
 from controllers.egress import ledger, rivals
 from controllers.egress.ports import Route
-from controllers.egress.routers import Router, find_router, service_of
+from controllers.egress.routers import Router, find_router
+from controllers.egress.routes import routes_of, service_of
 from controllers.egress.watches import (
     COPIES,
     EGRESSES,
@@ -49,24 +50,25 @@ def plan(service: Service, view: View) -> Plan:
 def ports_of(egress: NetworkEgress, router: Router, view: View) -> _Ports:
     """The ports that an egress may use. Another namespace's rule is no permission."""
     admits = router.admission(egress, view)
-    ports = _saved_or_kept(egress, ledger.saved_in(router.rules_map), view)
+    ports = _saved_or_kept(egress, router, view)
     return {name: (route, number) for name, (route, number) in ports.items() if admits(route)}
 
 
-def _saved_or_kept(egress: NetworkEgress, saved: ledger.Saved, view: View) -> _Ports:
+def _saved_or_kept(egress: NetworkEgress, router: Router, view: View) -> _Ports:
     """Each port's saved rule. Until it has one, it keeps what it had where that is safe."""
-    routes = ledger.routes_of(egress)
+    routes, saved = routes_of(egress, view), ledger.saved_in(router.rules_map)
     valid = bool(routes)
     ports = {
         name: (route, saved.ports[route]) for name, route in routes.items() if route in saved.ports
     }
     if valid and len(ports) == len(routes):
         return ports
+    damaged = ledger.may_lack_rules(router.rules_map)
     for name, (route, number) in ledger.in_slices(egress, view):
         if valid and name not in routes:
             continue
         still_saved = saved.ports.get(route) == number
-        being_restored = routes.get(name, route) == route and number not in saved.taken
+        being_restored = damaged and routes.get(name, route) == route and number not in saved.taken
         if still_saved or being_restored:
             ports.setdefault(name, (route, number))
     return ports

@@ -6,6 +6,7 @@ from api.egress import NetworkEgress
 from api.meta import Key, Object
 from controllers.egress import isolation, ledger, rivals
 from controllers.egress.ports import Route
+from controllers.egress.routes import routes_in_spec
 from controllers.egress.watches import (
     COPIES,
     EGRESSES,
@@ -26,8 +27,8 @@ def itself(item: Object, _: View) -> list[Key]:
     return [item.metadata.key]
 
 
-def egress_of_copy(copy: CopiedSlice, _: View) -> list[Key]:
-    return service_named(copy)
+def service_of_slice(slice_: SourceSlice | CopiedSlice, _: View) -> list[Key]:
+    return service_named(slice_)
 
 
 def egresses_of_forwarder(forwarder: Object, view: View) -> list[Key]:
@@ -93,11 +94,11 @@ def forwarders_alike(forwarder: Object, view: View) -> list[Key]:
 
 
 def unless_only_status(old: NetworkEgress, new: NetworkEgress, _: View) -> list[Key] | None:
-    same = (old.metadata.uid, old.metadata.generation) == (
-        new.metadata.uid,
-        new.metadata.generation,
+    """Compares the spec itself: a restore, or another CRD, changes it under the same generation."""
+    before, after = (
+        (it.metadata.uid, it.metadata.deletion_timestamp, it.spec) for it in (old, new)
     )
-    return [] if same else None
+    return [] if before == after and old.metadata.generation == new.metadata.generation else None
 
 
 def unless_only_endpoints(old: CopiedSlice, new: CopiedSlice, _: View) -> list[Key] | None:
@@ -119,11 +120,11 @@ def _standing(rules_map: RulesMap) -> object:
     """What every egress reads from the ConfigMap besides its own rules."""
     write = rivals.rival_write(rules_map, ())
     notes = rivals.kept(rules_map, rivals.TAKEN, ledger.FULL, ledger.OVER_SHARE)
-    return write and write.manager, notes, rules_map.data.keys()
+    return write and write.manager, notes, rules_map.data.keys(), ledger.may_lack_rules(rules_map)
 
 
 def _asks_for(egress: NetworkEgress) -> list[tuple[Key, Route]]:
-    return [(egress.router, route) for route in ledger.routes_of(egress).values()]
+    return [(egress.router, route) for route in routes_in_spec(egress).values()]
 
 
 def _sends_to(copy: CopiedSlice) -> list[tuple[Key, int]]:

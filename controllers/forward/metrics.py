@@ -9,7 +9,7 @@ from dataplane.relay.relay import Relay
 from dataplane.relay.tally import Tally
 
 _RULE = ("protocol", "port", "dest")
-_Counts = Callable[[Tally], Iterable[tuple[dict[str, str], int]]]
+_Counts = Callable[[Tally], Iterable[tuple[dict[str, str], float]]]
 """A rule's values in one family, each with its further labels."""
 
 
@@ -34,6 +34,12 @@ class RelayCollector(Collector):
         errors = CounterMetricFamily(
             "netsteward_relay_errors", "Failures, by reason.", labels=(*_RULE, "reason")
         )
+        dialled = GaugeMetricFamily(
+            "netsteward_relay_last_dial_timestamp_seconds",
+            "When the destination was last dialled, with the result: ok or failed.",
+            labels=(*_RULE, "result"),
+        )
+        yield self._filled(dialled, _last_dial)
         yield self._filled(opened, lambda tally: [({}, tally.opened)])
         yield self._filled(active, lambda tally: [({}, tally.active)])
         yield self._filled(moved, _by_direction)
@@ -56,6 +62,11 @@ class RelayCollector(Collector):
 
         family.samples = samples()  # type: ignore[assignment]
         return family
+
+
+def _last_dial(tally: Tally) -> list[tuple[dict[str, str], float]]:
+    last = tally.last_dial()
+    return [({"result": "ok" if last[0] else "failed"}, last[1])] if last else []
 
 
 def _by_direction(tally: Tally) -> list[tuple[dict[str, str], int]]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import structlog
@@ -11,7 +11,8 @@ from prometheus_client import REGISTRY, Counter
 
 from api.egress import MAX_PORTS, RULES_KEY
 from api.kind import CONFIG_MAP
-from api.meta import Identity, Key, Model, show_key
+from api.meta import Key, Object, show_key
+from api.router import ISOLATED, OWN_ADDRESSES
 from controllers.forward.metrics import RelayCollector
 from controllers.forward.view import PATH, RelayView, loaded_rules
 from dataplane.relay.limits import Limits
@@ -26,8 +27,7 @@ log = structlog.get_logger()
 LOADS = Counter("netsteward_relay_rule_loads", "Versions of rules.json, by result.", ["result"])
 
 
-class _RulesMap(Model):
-    metadata: Identity
+class _RulesMap(Object):
     data: dict[str, str] = msgspec.field(default_factory=dict)
 
 
@@ -40,13 +40,14 @@ class Forward(Task):
         self._informer: Informer[_RulesMap] | None = None
         self._relay: Relay | None = None
         self._rules: list[Rule] | None = None
+        self._notes: Mapping[str, str] = {}  # the ConfigMap's last annotations
         self._fault: str | None = None
 
     async def run(self, context: Context) -> None:
         with contextlib.ExitStack() as stack:
             relay = stack.enter_context(contextlib.closing(Relay(self._host, self._limits)))
             self._relay = relay
-            relay.set_rules(self._rules or ())
+            self._serve(relay)
             collector = RelayCollector(relay)
             REGISTRY.register(collector)
             stack.callback(REGISTRY.unregister, collector)
@@ -84,19 +85,31 @@ class Forward(Task):
         return web.Response(body=msgspec.json.encode(view), content_type="application/json")
 
     def _load(self, relay: Relay, found: _RulesMap | None) -> None:
-        """A missing file is as bad as a corrupt one: the controller is about to restore it."""
+        """Keeps the rules if the file is missing or corrupt, as the controller will restore it.
+
+        An isolated router whose ConfigMap is deleted may be losing its NetworkPolicy too. So it
+        closes its ports.
+        """
+        if found is not None:
+            self._notes = found.metadata.annotations
+        rules, self._fault = self._rules, None
         try:
+            if found is None and ISOLATED in self._notes:
+                rules = []
+                raise BadRules("it was deleted, so this isolated router has closed its ports")
             if found is None or RULES_KEY not in found.data:
                 raise BadRules("it does not exist")
             rules = parse_rules(found.data[RULES_KEY])
         except BadRules as error:
             self._fault = f"{RULES_KEY} of ConfigMap {show_key(self._key)}: {error}"
             LOADS.labels("rejected").inc()
-            log.warning("the rules stay as they are", error=self._fault)
-            return
-        self._fault = None
-        if rules != self._rules:
-            self._rules = rules
-            relay.set_rules(rules)
+            log.warning("cannot load the rules", error=self._fault)
+        if not self._fault and rules != self._rules:
             LOADS.labels("loaded").inc()
-            log.info("loaded the rules", count=len(rules))
+            log.info("loaded the rules", count=len(rules or ()))
+        self._rules = rules
+        self._serve(relay)
+
+    def _serve(self, relay: Relay) -> None:
+        relay.set_own_addresses(self._notes.get(OWN_ADDRESSES, "").split(","))
+        relay.set_rules(self._rules or ())

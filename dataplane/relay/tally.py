@@ -12,6 +12,7 @@ from dataplane.relay.rules import Rule
 log = structlog.get_logger()
 
 _LOG_EVERY = 30.0
+_REFUSAL_STANDS = 60.0
 _REASONS = {
     errno.ECONNREFUSED: "refused",
     errno.ECONNRESET: "reset",
@@ -39,6 +40,7 @@ class Tally:
         self.errors: Counter[str] = Counter()
         self.latest: tuple[str, float, str] | None = None
         """How the last dial ended, when, and the details. Success is `connected` or `answered`."""
+        self._turned_away_at = 0.0
         self._next_log: dict[str, float] = {}
 
     def count(self, reason: str, detail: str) -> None:
@@ -61,6 +63,19 @@ class Tally:
         """Counts a client that did not get as far as the destination."""
         self.count(reason, detail)
         self.note(reason, detail)
+        self._turned_away_at = time.time()
+
+    def last_dial(self) -> tuple[bool, float] | None:
+        """Whether the last dial worked, and when it was.
+
+        A UDP target need not answer. So a datagram that left counts, unless one just failed.
+        """
+        if self.latest is None:
+            return None
+        outcome, at, _ = self.latest
+        if outcome in ("sent", "resolved"):
+            return time.time() - self._turned_away_at > _REFUSAL_STANDS, at
+        return outcome in ("connected", "answered"), at
 
 
 def describe(error: OSError) -> tuple[str, str]:

@@ -129,7 +129,8 @@ class Children:
         return ", ".join(f"{verb} {count} {kind}" for (verb, kind), count in changes.items())
 
     def _complete(self, child: Child) -> Json:
-        metadata = child.body["metadata"] | {"ownerReferences": [self.reference]}
+        owners = [self.reference, *child.body["metadata"].get("ownerReferences", ())]
+        metadata = child.body["metadata"] | {"ownerReferences": owners}
         return child.watch.kind.type_meta | child.body | {"metadata": metadata}
 
     def _is_settled(self, wanted: _Wanted) -> bool:

@@ -87,8 +87,12 @@ class Router:
         self.cluster.apply(body)
 
     def allow(self, namespaces):
-        change = {"metadata": {"annotations": {"netsteward.dev/allowed-namespaces": namespaces}}}
-        self.cluster.patch("Service", self.service, change, self.namespace)
+        self.annotate("allowed-namespaces", namespaces)
+
+    def annotate(self, name, value):
+        text = json.dumps(value) if isinstance(value, dict) else value
+        change = {"metadata": {"annotations": {f"netsteward.dev/{name}": text}}}
+        return self.cluster.patch("Service", self.service, change, self.namespace)
 
     def config_map(self):
         return self.cluster.get("ConfigMap", self.service, self.namespace)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from api.egress import RULES_KEY, NetworkEgress, PortStatus, egress_faults
+from api.egress import RULES_KEY, NetworkEgress, PortStatus
 from api.meta import show_key
 from api.status import READY
-from controllers.egress import egress_plan, isolation, ledger, rivals
-from controllers.egress.routers import Router, find_router, service_of
+from controllers.egress import egress_plan, isolation, rivals
+from controllers.egress.routers import Router, find_router
+from controllers.egress.routes import fault_of, routes_of, service_of
 from controllers.egress.watches import COPIES, Endpoint, copy_for
 from manager.kube.store import View
 from manager.runtime.plan import Outcome
@@ -31,7 +32,7 @@ class Objects:
         self._outcome = self._reported if hidden else egress_plan.plan(egress, view).outcome
         self.ports: Sequence[PortStatus] = egress.status.ports
         if self.router:
-            self.ports = egress_plan.saved_ports(egress, self.router, ledger.routes_of(egress))
+            self.ports = egress_plan.saved_ports(egress, self.router, routes_of(egress, view))
 
     def links(self) -> Iterator[Link]:
         """Up to the first broken one, since each rests on those before it."""
@@ -50,9 +51,9 @@ class Objects:
         return [endpoint for copy in self._copies for endpoint in copy.endpoints or ()]
 
     def _resource(self) -> Link:
-        if fault := next(egress_faults(self._egress), None):
-            return Link("resource", "broken", f"{fault}: fix that field")
-        routes = ledger.routes_of(self._egress).values()
+        if fault := fault_of(self._egress, self._view):
+            return Link("resource", "broken", fault.message)
+        routes = routes_of(self._egress, self._view).values()
         return Link("resource", "ok", ", ".join(" ".join(route) for route in routes))
 
     def _router(self) -> Link:
@@ -104,11 +105,12 @@ class Objects:
 
     def _policy(self) -> Link | None:
         router, namespace = self.router, self._egress.metadata.namespace
-        if router is None or not router.tenancy.isolate:
+        if router is None or not isolation.is_wanted(router, self._view):
             return None
         advice = f"see the Events of Service {show_key(router.forwarder.metadata.key)}"
-        if isolation.is_exposed(router, self._view):
-            return Link("policy", "unknown", f"no NetworkPolicy was found: {advice}")
+        if exposure := isolation.exposure(router, self._view):
+            confirmed = self._reported.reason == exposure.reason  # we may lack the right to see it
+            return Link("policy", "broken" if confirmed else "unknown", exposure.message)
         if not isolation.opens(router, namespace, self.ports, self._view):
             return Link("policy", "broken", f"the NetworkPolicy keeps {namespace} out: {advice}")
         return Link("policy", "ok", f"the NetworkPolicy lets namespace {namespace} in")

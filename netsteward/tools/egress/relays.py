@@ -17,7 +17,8 @@ _ADVICE = {
     "timeout": "check that the host is up, and that a NetBird policy lets the router reach it",
     "unreachable": "check that the NetBird peer is connected and has a route to the host",
     "denied": "use another target, or ask the router's owner to change the flag",
-    "loop": "point the egress at the real server",
+    "loop": "that is a loop; point the egress at the real server, and let no DNS rewrite of its "
+    "name apply to the router's namespace",
     "limit": "raise that flag, or add router pods",
     "descriptors": "raise the relay's hard limit on open files",
 }

@@ -1,7 +1,7 @@
 import pytest
 
 from api.egress import NETWORK_EGRESS_CRD
-from tests.support.cluster import Refused
+from tests.support.cluster import Refused, unique
 from tests.support.contract import conditions
 from tests.support.egress import copies, egress, port, slice_addresses, slice_ports, wait_for_rest
 from tests.support.netbird import Operator, netbird_crd
@@ -10,8 +10,7 @@ from tests.support.waiting import eventually, eventually_equal
 HTTPS = ("TCP", "192.0.2.5:443")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def netbirds_crd(cluster, manager):
+def use_crd(cluster, ours):
     def admits_twins():
         twins = egress("db", "default", ("a", "b"), ports=[port("a", 1), port("a", 2)])
         try:
@@ -19,11 +18,15 @@ def netbirds_crd(cluster, manager):
         except Refused:
             return False
 
-    cluster.install_crds([netbird_crd()])
-    eventually(admits_twins)
+    cluster.install_crds([NETWORK_EGRESS_CRD.definition() if ours else netbird_crd()])
+    eventually_equal(admits_twins, not ours)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def netbirds_crd(cluster, manager):
+    use_crd(cluster, ours=False)
     yield
-    cluster.install_crds([NETWORK_EGRESS_CRD.definition()])
-    eventually(lambda: not admits_twins())
+    use_crd(cluster, ours=True)
 
 
 def standing_back(cluster, namespace):
@@ -54,6 +57,35 @@ def test_what_only_netbirds_crd_admits_stalls_one_egress_and_keeps_its_traffic(
     eventually_equal(lambda: slice_addresses(cluster, "db", namespace), ["198.51.100.2"])
     assert slice_ports(cluster, "db", namespace) == ports
     assert router.ports() == {HTTPS: 10000, ("TCP", "192.0.2.6:443"): 10001}
+
+
+def test_a_udp_port_does_not_turn_tcp_when_a_crd_drops_its_protocol(cluster, namespace, router):
+    def stalled():
+        cluster.wait_for("NetworkEgress", "log", namespace, type="Stalled", reason="ProtocolLost")
+        router.add(unique("other"), namespace)  # so that a whole pass has run since
+        assert router.ports()["UDP", "192.0.2.6:514"] == number
+        assert ("TCP", "192.0.2.6:514") not in router.ports()
+        (served,) = cluster.get("Service", "log", namespace)["spec"]["ports"]
+        (copy,) = copies(cluster, "log", namespace)
+        assert served["protocol"] == copy["ports"][0]["protocol"] == "UDP"
+
+    def reconcile():
+        change = {"metadata": {"annotations": {"touched": unique("at")}}}
+        cluster.patch("NetworkEgress", "log", change, namespace)
+
+    use_crd(cluster, ours=True)
+    udp = [port("syslog", 514, "UDP")]
+    number = router.add("log", namespace, "192.0.2.6", udp)["syslog"]
+    use_crd(cluster, ours=False)
+    reconcile()
+    stalled()
+    use_crd(cluster, ours=True)  # which fills in TCP
+    reconcile()
+    stalled()
+    assert router.add("log", namespace, "192.0.2.6", udp) == {"syslog": number}
+    router.add("log", namespace, "192.0.2.6", [port("syslog", 514)])
+    assert ("TCP", "192.0.2.6:514") in router.ports()
+    use_crd(cluster, ours=False)
 
 
 def test_we_stand_back_while_the_operator_runs_and_take_over_once_it_stops(
@@ -118,6 +150,7 @@ def test_slices_in_a_namespace_that_is_not_allowed_hold_up_no_other_egress(
     cluster, namespace, router
 ):
     outsider = cluster.new_namespace()
+    router.annotate("isolate", "false")
     router.allow(namespace)
     cluster.create(egress("db", outsider, router))
     cluster.wait_for("NetworkEgress", "db", outsider, status="False", reason="NamespaceNotAllowed")

@@ -167,6 +167,7 @@ def test_ready_follows_the_router_its_permission_and_its_endpoints(cluster, name
     router = Router(cluster, namespace=home)
     cluster.wait_for("NetworkEgress", "db", namespace)
 
+    router.annotate("isolate", "false")
     router.allow("other, another")
     assert namespace in not_ready(cluster, "db", namespace, "NamespaceNotAllowed")
     eventually_equal(lambda: (router.rules(), copies(cluster, "db", namespace)), ([], []))
@@ -248,6 +249,15 @@ def test_what_a_user_sets_on_the_service_stays_unless_it_diverts_traffic(
     spec = cluster.get("Service", "db", namespace)["spec"]
     assert [each["port"] for each in spec["ports"]] == [8443]
     assert (spec["clusterIP"], spec["sessionAffinity"]) == (address, "ClientIP")
+
+
+def test_a_protocol_that_is_edited_on_the_service_is_put_back(cluster, namespace, router):
+    def protocol():
+        return cluster.get("Service", "db", namespace)["spec"]["ports"][0]["protocol"]
+
+    router.add("db", namespace)
+    cluster.patch("Service", "db", {"spec": {"ports": [port("https", 443, "UDP")]}}, namespace)
+    eventually_equal(protocol, "TCP")
 
 
 def test_a_service_turned_into_an_alias_is_turned_back(cluster, namespace, router):

@@ -85,6 +85,18 @@ def test_a_corrupt_or_deleted_file_keeps_the_last_good_rules(cluster, forwarder,
     assert "degraded" not in health(forwarder)
 
 
+def test_an_isolated_router_closes_its_ports_when_its_config_map_is_deleted(
+    cluster, forwarder, dest
+):
+    isolated = {"metadata": {"annotations": {"netsteward.dev/isolated": "true"}}}
+    cluster.patch("ConfigMap", forwarder.name, isolated, forwarder.namespace)
+    port = serve(forwarder, dest)
+    cluster.delete("ConfigMap", forwarder.name, forwarder.namespace)
+    eventually(lambda: "closed its ports" in health(forwarder))
+    assert not accepts(port)
+    serve(forwarder, dest)
+
+
 def test_a_port_that_is_taken_is_reported_and_the_relay_stays_ready(forwarder, dest):
     taken = free_port()
     with socket.create_server(("127.0.0.1", taken)):

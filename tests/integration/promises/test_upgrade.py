@@ -16,6 +16,7 @@ from tests.support.egress import egress, wait_for_rest
 from tests.support.waiting import eventually
 
 SAVED_COPY = "netsteward-dnsconfig"  # it names the rejected version, which a restore renumbers
+RULES = "networkrouter-office-forwarder"  # its ConfigMap gains the addresses that would be a loop
 
 
 @pytest.fixture(scope="module", params=["first-objects", "objects"])
@@ -57,7 +58,7 @@ def check_nothing_changed(cluster, manager, reconciles=True):
             assert after["spec"] == before["spec"]
             assert after["metadata"].get("finalizers") == before["metadata"].get("finalizers")
             assert conditions(after)["Ready"]["status"] == conditions(before)["Ready"]["status"]
-        elif key[2] == SAVED_COPY:
+        elif key[0] == "ConfigMap" and key[2] in (SAVED_COPY, RULES):
             assert after["data"] == before["data"]
         else:
             assert after == before
@@ -81,11 +82,14 @@ def test_an_upgrade_rewrites_no_child_and_neither_does_a_rollback(cluster):
 
 def test_stored_resources_can_be_edited_and_deleted_and_ports_stay(cluster):
     def rules():
-        saved = cluster.get("ConfigMap", "networkrouter-office-forwarder", stored.ROUTERS)
+        saved = cluster.get("ConfigMap", RULES, stored.ROUTERS)
         return json.loads(saved["data"]["rules.json"])
 
     before = rules()
     with stored.manager(cluster, crds=True):
+        # The upgrade step for a router that has limits, and no selector to isolate by.
+        opted_out = {"metadata": {"annotations": {"netsteward.dev/isolate": "false"}}}
+        cluster.patch("Service", RULES, opted_out, stored.ROUTERS)
         cluster.create(egress("new", stored.TEAM, (stored.ROUTERS, "office"), "192.0.2.77"))
         cluster.wait_for("NetworkEgress", "new", stored.TEAM)
         assert [rule for rule in rules() if rule["dest"] != "192.0.2.77:443"] == before

@@ -393,6 +393,22 @@ def test_of_a_names_addresses_only_the_denied_ones_are_left_out(idle):
     assert ask(idle.enter(connect(idle.add(f"db.test:{port}").port))) == b"fine"
 
 
+def test_an_address_that_leads_back_to_the_router_is_left_out_and_named(running):
+    port = free_port()
+    running.enter(tcp_server(says(b"real"), "127.0.0.1", port))
+    running.enter(tcp_server(says(b"own"), "127.0.0.2", port))
+    running.relay.set_own_addresses(["127.0.0.2"])
+    running.names["db.test"] = ["::ffff:127.0.0.2", "127.0.0.1"]
+    rule = running.add(f"db.test:{port}")
+    assert ask(running.enter(connect(rule.port))) == b"real"
+    running.names["db.test"] = ["127.0.0.2"]
+    assert_reset(rule.port)
+    assert running.tally(rule).latest[::2] == (
+        "loop",
+        "127.0.0.2 is a Service or a pod of this router",
+    )
+
+
 def test_the_longest_idle_session_of_the_largest_crowd_makes_room(idle):
     idle.start(sessions=16)
     quiet, busy = (idle.udp(lambda _, sender: str(sender[1]).encode()) for _ in range(2))

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from api.egress import ALLOWED_NAMESPACES
 from api.router import ALLOWED_TARGETS, ISOLATE, PORTS_PER_NAMESPACE, read_tenancy
 from controllers.egress.ports import MAX_RULES_BYTES, Demand, allocate
 from tests.support.relay import ROUTER_SAMPLE
@@ -86,16 +87,31 @@ def test_an_annotation_that_does_not_parse_says_why(name, text, cause):
     assert re.search(re.escape(cause), tenancy({name: text}).faults[name])
 
 
-def test_isolation_needs_a_selector():
-    assert "needs a selector" in tenancy({ISOLATE: "true"}, has_selector=False).faults[ISOLATE]
+@pytest.mark.parametrize(
+    ("annotations", "isolated"),
+    [
+        ({}, False),
+        ({PORTS_PER_NAMESPACE: "5"}, False),
+        ({ISOLATE: "true"}, True),
+        ({ALLOWED_NAMESPACES: ""}, True),
+        ({ALLOWED_TARGETS: "{}"}, True),
+        ({ALLOWED_TARGETS: "{"}, True),
+        ({ALLOWED_NAMESPACES: "a", ISOLATE: "no"}, True),
+        ({ALLOWED_NAMESPACES: "a", ALLOWED_TARGETS: "{}", ISOLATE: "false"}, False),
+    ],
+)
+def test_limits_imply_isolation_which_needs_a_selector(annotations, isolated):
+    assert tenancy(annotations).isolate == isolated
+    assert (ISOLATE in tenancy(annotations, has_selector=False).faults) == isolated
 
 
 @pytest.mark.parametrize(
     ("typed", "instead", "severity", "cause"),
     [
-        ('isolate: "true"', "isolate: true", "error", "put it in quotes"),
+        ('namespace: "1000"', "namespace: 1000", "error", "put it in quotes"),
         ('5432"]}', '5432"}', "error", "is not JSON"),
-        ("dev/isolate:", "dev/isolated:", "warning", "did you mean"),
+        ("dev/allowed-targets:", "dev/allowed-target:", "warning", "did you mean"),
+        ("Stack\n  selector:", "Stack\n  elector:", "error", "needs a selector"),
     ],
 )
 def test_check_finds_a_routers_faults_in_a_file(typed, instead, severity, cause):
