@@ -38,6 +38,10 @@ class AddressSetSpec(Model):
         Field("Ranges. A bare address is one host.", maxItems=MAX_LITERALS),
     ] = ()
     nodes: NodeAddresses | None = None
+    allow_empty: Annotated[
+        bool | None,
+        Field("Carry out an edit that leaves the set with no node, though a firewall uses it."),
+    ] = None
 
 
 class AddressSetStatus(Status):

@@ -121,6 +121,10 @@ spec:
                     default:
                     - InternalIP
                 description: The addresses of nodes, in both families. They follow as nodes join and leave.
+              allowEmpty:
+                type: boolean
+                description: Carry out an edit that leaves the set with no node, though a firewall uses
+                  it.
             description: The set holds the addresses and the nodes together. An empty set matches nothing.
           status:
             type: object

@@ -6,27 +6,34 @@ from api import addressset
 from api.addressset import ADDRESS_SET_CRD
 from api.firewall import CLUSTER_FIREWALL_CRD, FINALIZER, NODE_FIREWALL_CRD
 from controllers.firewall import fanout, sets, triggers
-from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS
+from controllers.firewall.cached import CACHED_FIREWALLS
+from controllers.firewall.fleet import NODE_FIREWALLS
 from controllers.firewall.liveness import AGENT_PODS, NODE_STATES
 from controllers.firewall.metrics import FirewallMetrics
+from controllers.firewall.pods import PODS
 from controllers.firewall.revisions import revisions_in
 from controllers.firewall.sets import SETS
-from manager.runtime.declaration import Controller, Owns, Reads, Reconciler
+from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, every
 
 
 def declare(namespace: str) -> Controller:
     """The firewalls' last good rules are kept in `namespace`."""
-    revisions = revisions_in(namespace)
+    revisions, anyone = revisions_in(namespace), every(CACHED_FIREWALLS)
     firewalls = Reconciler(
         "firewall",
-        subject=FIREWALLS,
+        subject=CACHED_FIREWALLS,
         plan=partial(fanout.plan, saved_in=revisions),
         owns=[Owns(NODE_FIREWALLS, status_delay=0.5), Owns(revisions, listed=False)],
         reads=[
             Reads(NODE_STATES, triggers.firewalls_on_node, triggers.unless_same_standing),
             Reads(AGENT_PODS, triggers.firewalls_of_pod, delay=0.5),
             Reads(SETS, triggers.firewalls_naming, triggers.unless_only_members),
-            triggers.room_in(FIREWALLS),
+            triggers.room_in(CACHED_FIREWALLS, triggers.room_of_firewall),
+            Reads(PODS, triggers.firewalls_judging, delay=1, on_demand=True),
+            # For a firewall that waits for another.
+            Reads(CACHED_FIREWALLS, anyone, triggers.unless_same_intent, 0.2, on_demand=True),
+            Reads(NODE_FIREWALLS, anyone, triggers.unless_same_rules, 0.2, on_demand=True),
+            Reads(revisions, anyone, delay=0.2, on_demand=True),
         ],
         finalizer=FINALIZER,
     )
@@ -36,9 +43,9 @@ def declare(namespace: str) -> Controller:
         plan=partial(sets.plan, saved_in=revisions),
         reads=[
             Reads(NODE_STATES, triggers.sets_of_node, triggers.unless_same_addresses, delay=0.1),
-            Reads(FIREWALLS, triggers.deleted_sets),
-            Reads(revisions, triggers.deleted_sets),
-            triggers.room_in(SETS),
+            Reads(CACHED_FIREWALLS, triggers.sets_held_by_users),
+            Reads(revisions, triggers.sets_held_by_users),
+            triggers.room_in(SETS, lambda it: it.status.size),
         ],
         finalizer=addressset.FINALIZER,
         in_use=lambda subject, view: bool(sets.users(subject, view, revisions)),

@@ -5,16 +5,21 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import datetime
 
-from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL, ClusterFirewall, NodeFirewall
+from api.firewall import (
+    CLUSTER_FIREWALL,
+    NODE_FIREWALL,
+    ClusterFirewall,
+    NodeFirewall,
+    NodeFirewallSpec,
+)
 from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall import liveness
 from controllers.firewall.liveness import AGENT_PODS, NODE_STATES, Doubt, pod_node
-from controllers.firewall.revisions import Edition
 from controllers.firewall.rollout import Member
 from controllers.firewall.shares import Share, Shares
 from manager.kube.diff import DIGEST
-from manager.kube.store import Store, View
+from manager.kube.store import Store, View, controller_uid
 from manager.kube.watch import Watch
 from manager.runtime.plan import Child, Keep
 
@@ -26,7 +31,7 @@ _HASH_LENGTH = 10
 
 @dataclass(slots=True)
 class Seat:
-    """A node that the new rules or the last good ones select."""
+    """A node that the new rules or the last good ones select, or that has a child."""
 
     node: NodeState
     pods: Store[PodState]
@@ -34,16 +39,28 @@ class Seat:
     child: NodeFirewall | None
     new: Share | None
     good: Share | None
+    guessed: bool
+    """The last good rules were worked out from the children."""
 
     @property
     def name(self) -> str:
         return self.node.metadata.name
 
     @property
+    def held(self) -> NodeFirewallSpec | None:
+        return self.child.spec if self.child else None
+
+    @property
+    def before(self) -> NodeFirewallSpec | None:
+        """The rules that a change starts from. A guess gives way to what the node really has."""
+        if self.guessed and self.held and not self.holds(self.new):
+            return self.held
+        return self.good.spec if self.good else None
+
+    @property
     def changes(self) -> bool:
-        if self.new and self.good:
-            return not self.new.equals(self.good.spec)
-        return self.new is not self.good
+        before = self.before
+        return not self.new.equals(before) if self.new and before else bool(self.new or before)
 
     def holds(self, share: Share | None) -> bool:
         return bool(share and self.child and share.is_in(self.child.spec, self.name))
@@ -82,33 +99,31 @@ class Seat:
             return doubt.message
         return liveness.NODE_DOWN.message if self.node.is_down else ""
 
-    def given(self, share: Share, owner_uid: str) -> Child | Keep:
+    def given(self, share: Share, owner_uid: str, annotations: dict[str, str]) -> Child | Keep:
         owner = self.child and self.child.metadata.controller
         if owner and owner.uid == owner_uid and self.holds(share):
             return Keep(NODE_FIREWALLS, ("", self.child_name))
-        body = {"metadata": {"name": self.child_name}, "spec": share.body(self.name)}
-        return Child(NODE_FIREWALLS, body)
+        metadata = {"name": self.child_name, "annotations": annotations}
+        return Child(NODE_FIREWALLS, {"metadata": metadata, "spec": share.body(self.name)})
 
 
 def seat_nodes(
-    firewall: ClusterFirewall, view: View, new: Shares, good: Edition | None, *, same: bool
+    firewall: ClusterFirewall, view: View, new: Shares, good: Shares, *, guessed: bool
 ) -> Generator[None, None, list[Seat]]:
-    """With `same`, the last good rules are the new ones."""
     existing, pods = view[NODE_FIREWALLS], view[AGENT_PODS]
-    earlier = Shares(good.spec) if good and not same else None
-    recovered = good is not None and good.recovered
+    with_child = {it.spec.node_name for it in existing.by(controller_uid, firewall.metadata.uid)}
     seats = []
     for node in view[NODE_STATES].all():
         yield
         share = new.of(node.metadata.labels)
-        before = earlier.of(node.metadata.labels) if earlier else share if same else None
-        if share or before or recovered:
-            name, child = _child_for(firewall.metadata.name, node.metadata.name, existing)
-            seats.append(Seat(node, pods, name, child, share, before))
+        before = share if good is new else good.of(node.metadata.labels)
+        if share or before or node.metadata.name in with_child:
+            name, child = child_for(firewall.metadata.name, node.metadata.name, existing)
+            seats.append(Seat(node, pods, name, child, share, before, guessed))
     return seats
 
 
-def _child_for(
+def child_for(
     firewall: str, node: str, existing: Store[NodeFirewall]
 ) -> tuple[str, NodeFirewall | None]:
     """The child's name, and the child if it exists. A child keeps the name that it was given."""

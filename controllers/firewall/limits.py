@@ -49,8 +49,10 @@ class Ledger(Generic[T]):
         self._recorded = recorded
         self._grants: WeakKeyDictionary[Store[T], dict[str, Amounts]] = WeakKeyDictionary()
 
-    def claim(self, everyone: Store[T], who: T, wanted: Amounts, *, in_force: bool) -> str | None:
-        """Grants `wanted`, or says which limit it would pass. To shrink is always allowed."""
+    def claim(
+        self, everyone: Store[T], who: T, wanted: Amounts, *, in_force: bool, take: bool = True
+    ) -> str | None:
+        """Says which limit `wanted` would pass, or with `take` grants it. All may shrink."""
         known = self._grants.get(everyone, {})
         grants = self._grants[everyone] = {
             each.metadata.uid: known.get(each.metadata.uid) or self._recorded(each)
@@ -62,7 +64,8 @@ class Ledger(Generic[T]):
             most = limit.most * (HEADROOM if in_force else 1)
             if growth > 0 and growth + sum(each.get(name, 0) for each in grants.values()) > most:
                 return f"together they may have {limit.most:,} {limit.of}"
-        grants[who.metadata.uid] = wanted
+        if take:
+            grants[who.metadata.uid] = wanted
         return None
 
 

@@ -7,14 +7,14 @@ from prometheus_client import REGISTRY
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from api.firewall import ClusterFirewall, NodeCounts
-from controllers.firewall.fleet import FIREWALLS
+from api.firewall import NodeCounts
+from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from manager.kube.store import Store
 from manager.runtime.declaration import Context, Task
 
 
 class FirewallGauges(Collector):
-    def __init__(self, firewalls: Store[ClusterFirewall]) -> None:
+    def __init__(self, firewalls: Store[CachedFirewall]) -> None:
         self._firewalls = firewalls
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -44,10 +44,10 @@ def _gauge(name: str, description: str) -> GaugeMetricFamily:
 
 class FirewallMetrics(Task):
     leader_only = True
-    watches = (FIREWALLS,)
+    watches = (CACHED_FIREWALLS,)
 
     async def run(self, context: Context) -> None:
-        with context.informers.use(FIREWALLS) as informer:
+        with context.informers.use(CACHED_FIREWALLS) as informer:
             gauges = FirewallGauges(informer.store)
             REGISTRY.register(gauges)
             try:

@@ -12,8 +12,6 @@ _NAMED = 5
 
 class Progress:
     def __init__(self) -> None:
-        self.outdated: list[str] = []
-        """Nodes whose NodeFirewall is missing, or is not what the spec asks for."""
         self._matched = 0
         self._doubts: dict[str, Doubt] = {}
         self._overridden: set[str] = set()
@@ -26,8 +24,6 @@ class Progress:
         """Counts a node. `doubt` says why it is not known to hold the rules."""
         self._matched += 1
         self._any_agent |= bool(child and child.status.conditions)
-        if not current:
-            self.outdated.append(node)
         if doubt or not (current and child):
             self._doubts[node] = doubt or NOT_REPORTED
             return

@@ -1,13 +1,15 @@
-"""Works a firewall's last good rules out from its children, where none were saved. No I/O.
+"""Works a firewall's last good rules out from its children, where none are saved. No I/O.
 
-The first release saved none, and a child holds its rules without their selectors. So each rule
-gets a selector that tells the nodes that have it from the nodes that do not.
+A child holds its rules without their selectors. So each rule gets a selector that tells the nodes
+that have it from the nodes that do not.
 """
 
 import graphlib
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from api.firewall import (
     ClusterFirewall,
@@ -18,29 +20,71 @@ from api.firewall import (
 )
 from api.node import NodeState
 from api.status import STALLED
-from controllers.firewall.revisions import Edition
+from controllers.firewall.liveness import NODE_STATES
+from controllers.firewall.revisions import NO_RULES, Edition
+from controllers.firewall.shares import Shares
+from manager.kube.store import View
 
 _Labels = dict[str, str]
 
 
 def recover(
-    firewall: ClusterFirewall, children: Sequence[NodeFirewall], nodes: Sequence[NodeState]
+    firewall: ClusterFirewall, new: Edition, children: Sequence[NodeFirewall], view: View
 ) -> Generator[None, None, Edition | None]:
+    """The last good rules: exactly, if status names rules that are at hand, or else a guess."""
+    for known in (new, NO_RULES):
+        if known.digest == firewall.status.revision:
+            return known
     if not children:
         return None
+    nodes = view[NODE_STATES].all()
     labels = {node.metadata.name: node.metadata.labels for node in nodes}
+    # The firewall's own selector is kept if every child fits it.
+    scope = firewall.spec.node_selector
+    served = (labels[it.spec.node_name] for it in children if it.spec.node_name in labels)
+    if scope and not all(map(scope.matches, served)):
+        scope = None
+    given = {child.spec.node_name for child in children}
+    without_child = {
+        name: labels[name]
+        for name in _passed_over(firewall, nodes)
+        if name not in given and (not scope or scope.matches(labels[name]))
+    }
+    children, staged = sorted(children, key=lambda it: it.metadata.name), Shares(new.spec)
+    if firewall.spec.rollout:
+        children = yield from _not_reached(children, staged, labels)
+    rules = yield from _rules_of(children, without_child, labels, firewall.spec)
+    settings = Counter((child.spec.priority, child.spec.mode) for child in children)
+    (priority, mode), _ = settings.most_common(1)[0]
+    spec = ClusterFirewallSpec(priority, mode, cluster_rules=rules, node_selector=scope)
+    guessed, passed_over = Shares(spec), set()
+    for name, its_labels in without_child.items() if firewall.spec.rollout else ():
+        guess, change = guessed.of(its_labels), staged.of(its_labels)
+        if guess and change and change.equals(guess.spec):
+            passed_over.add(name)
+        yield
+    return replace(Edition.of(spec), recovered=True, passed_over=frozenset(passed_over))
+
+
+def _rules_of(
+    children: Sequence[NodeFirewall],
+    without_child: Iterable[str],
+    labels: dict[str, _Labels],
+    spec: ClusterFirewallSpec,
+) -> Generator[None, None, tuple[ClusterRule, ...]]:
+    """The rules of these children, with selectors. Of two rules with one name, the first counts."""
+    witnesses = {*without_child, *(child.spec.node_name for child in children)}
     rules: dict[str, FirewallRule] = {}
     holders: dict[str, set[str]] = defaultdict(set)
     follows: dict[str, set[str]] = defaultdict(set)
-    for child in sorted(children, key=lambda child: child.metadata.name):
+    for child in children:
         for rule in child.spec.rules:
             rules.setdefault(rule.name, rule)
             holders[rule.name].add(child.spec.node_name)
         for earlier, later in pairwise(child.spec.rules):
             follows[later.name].add(earlier.name)
         yield
-    witnesses = {child.spec.node_name for child in children} | set(_passed_over(firewall, nodes))
-    stated = {rule.name: rule.node_selector for rule in firewall.spec.cluster_rules}
+    stated = {rule.name: rule.node_selector for rule in spec.cluster_rules}
     recovered = []
     for name in _in_order(list(rules), follows):
         having = [labels[node] for node in holders[name] if node in labels]
@@ -49,10 +93,26 @@ def recover(
         selector = _selector(having, lacking, stated.get(name))
         recovered.append(ClusterRule(**fields, node_selector=selector))
         yield
-    settings = Counter((child.spec.priority, child.spec.mode) for child in children)
-    (priority, mode), _ = settings.most_common(1)[0]
-    spec = ClusterFirewallSpec(priority, mode, cluster_rules=tuple(recovered))
-    return Edition.of(spec, recovered=True)
+    return tuple(recovered)
+
+
+def _not_reached(
+    children: Sequence[NodeFirewall], new: Shares, labels: dict[str, _Labels]
+) -> Generator[None, None, list[NodeFirewall]]:
+    """The children that a rollout has not changed, and then those of which that is unknown.
+
+    One that holds its new rules is known to be changed if another that is to get the same does not.
+    """
+    behind, unfinished, done = [], set(), []
+    for child in children:
+        share = new.of(labels.get(child.spec.node_name, {})) or new.empty
+        if share.equals(child.spec):
+            done.append((child, share))
+        else:
+            behind.append(child)
+            unfinished.add(share)
+        yield
+    return [*behind, *(child for child, share in done if share not in unfinished)]
 
 
 def _passed_over(firewall: ClusterFirewall, nodes: Sequence[NodeState]) -> Iterator[str]:

@@ -4,11 +4,15 @@ They are what a node gets while the spec is refused, and what a rollout starts f
 to. They are not in the firewall's status, because etcd could not store the largest rules twice.
 """
 
+from functools import cached_property
+
 import msgspec
 
 from api.firewall import ClusterFirewall, ClusterFirewallSpec
 from api.kind import Kind
 from api.meta import Model, Object
+from controllers.firewall.cached import CachedFirewall
+from controllers.firewall.changes import Change, reach_of
 from manager.kube.diff import digest_of
 from manager.kube.store import Store, controller_uid
 from manager.kube.watch import Watch
@@ -18,7 +22,12 @@ CONTROLLER_REVISION = Kind("apps", "v1", "ControllerRevision", "controllerrevisi
 _LABEL = "netsteward.dev/firewall-revision"
 
 
-class Edition(Model):
+def rules_of(spec: ClusterFirewallSpec) -> ClusterFirewallSpec:
+    """The spec without the fields that only say how it is applied."""
+    return msgspec.structs.replace(spec, suspend=False, rollout=None)
+
+
+class Edition(Model, dict=True, gc=True):
     """One edition of a firewall's rules."""
 
     spec: ClusterFirewallSpec
@@ -27,11 +36,17 @@ class Edition(Model):
     """The digest of the last good rules before these."""
     recovered: bool = False
     """Worked out from the children, so it speaks only for nodes that have none."""
+    passed_over: frozenset[str] = frozenset()
+    """Nodes that had no rules, and to which the recovered ones would bring a rollout's change."""
 
     @classmethod
-    def of(cls, spec: ClusterFirewallSpec, *, recovered: bool = False) -> "Edition":
-        rules = msgspec.structs.replace(spec, suspend=False, rollout=None)
-        return cls(rules, digest_of({"spec": rules}), recovered=recovered)
+    def of(cls, spec: ClusterFirewallSpec) -> "Edition":
+        rules = rules_of(spec)
+        return cls(rules, digest_of({"spec": rules}))
+
+    @cached_property
+    def reach(self) -> Change:
+        return reach_of(self.spec)
 
     def after(self, earlier: "Edition | None") -> "Edition":
         """These rules, as they take the place of the `earlier` last good ones."""
@@ -40,9 +55,12 @@ class Edition(Model):
         return msgspec.structs.replace(self, replaced=earlier.digest if earlier else "")
 
 
+NO_RULES = Edition.of(ClusterFirewallSpec())
+
+
 class Revision(Object):
     revision: int
-    """The firewall's generation, or 0 for recovered rules."""
+    """At least the firewall's generation, or 0 for recovered rules. The highest counts."""
     data: Edition
 
 
@@ -50,7 +68,7 @@ def revisions_in(namespace: str) -> Watch[Revision]:
     return Watch(CONTROLLER_REVISION, Revision, namespace, labels=_LABEL)
 
 
-def saved(firewall: ClusterFirewall, revisions: Store[Revision]) -> Revision | None:
+def saved(firewall: CachedFirewall, revisions: Store[Revision]) -> Revision | None:
     owned = revisions.by(controller_uid, firewall.metadata.uid)
     # After a downgrade, a release that saves none may have carried out later generations.
     oldest = 0 if firewall.status.revision else firewall.status.observed_generation
@@ -66,7 +84,8 @@ def saving(
     if held and held.data is good:
         return Keep(watch, held.metadata.key)
     meta = firewall.metadata
-    revision = 0 if good.recovered else meta.generation
+    # After a restore of etcd, the generation may be behind that of a revision which is still there.
+    revision = 0 if good.recovered else max(meta.generation, held.revision + 1 if held else 0)
     suffix = digest_of({"uid": meta.uid, "revision": revision, "data": good})[:10]
     metadata = {
         "name": f"{meta.name[:200].rstrip('.-')}-{suffix}",

@@ -4,8 +4,9 @@ The status holds only the step and the start of its pause. Which nodes have been
 from their children, so a new leader goes on from where the last one stopped.
 """
 
+import dataclasses
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from api.rollout import Rollout, RolloutStatus
 from api.status import REQUESTED_AT
+from controllers.firewall.pods import Harm
 from controllers.firewall.progress import some
 from manager.runtime.plan import Outcome, Progressing, Stalled, Waiting
 
@@ -57,8 +59,21 @@ def advance(
     rollout: Rollout,
     members: Sequence[Member],
     now: datetime,
+    harm: Harm | None = None,
+    wait: Outcome | None = None,
 ) -> Move | None:
-    """None once every node may have the new rules. The members must be in `order`."""
+    """None once every node may have the new rules. The members must be in `order`.
+
+    With a reason to `wait`, the rollout can halt, but reaches no further node.
+    """
+    if harm:
+        failure = harm.message if harm.lasting else ""
+        members = [
+            dataclasses.replace(it, unsure=harm.message, failure=it.failure or failure)
+            if it.name == harm.node
+            else it
+            for it in members
+        ]
     staying = [each for each in members if not each.leaving]
     if not staying and not (status and status.revision == revision and status.halted):
         return None
@@ -74,6 +89,12 @@ def advance(
         status = replace(status, halted=cause, healthy_since=None, progress="halted")
         # If the nodes went back first, a new leader would find no failure, and try again.
         return Move(status, _halted(status), None, again_after=0)
+
+    if wait:
+        names = frozenset(each.name for each in members if each.reached)
+        return Move(
+            replace(status, progress=_progress(status, rollout, names, members)), wait, names
+        )
 
     spare = [each.name for each in staying if each.fit and not each.reached]
     if reached and not spare[: max(0, status.nodes - len(reached))]:
@@ -114,8 +135,7 @@ def _within_step(
     reached = [each for each in members if each.reached and not each.leaving]
     added = spare[: max(0, status.nodes - len(reached))]
     names = frozenset([*(each.name for each in members if each.reached), *added])
-    steps = max(status.step, len(rollout.steps) + 1)
-    progress = f"step {status.step}/{steps}: {len(names)}/{len(members)} nodes"
+    progress = _progress(status, rollout, names, members)
     since = None if added or not reached else status.healthy_since
     status = replace(status, progress=progress, healthy_since=since)
     if since:
@@ -134,6 +154,11 @@ def _within_step(
     if unsure:
         message += f"; on {min(unsure)}: {unsure[min(unsure)]}"
     return Move(status, Progressing("RollingOut", message), names)
+
+
+def _progress(status: RolloutStatus, rollout: Rollout, reached: Sized, members: Sized) -> str:
+    steps = max(status.step, len(rollout.steps) + 1)
+    return f"step {status.step}/{steps}: {len(reached)}/{len(members)} nodes"
 
 
 def _halted(status: RolloutStatus) -> Stalled:

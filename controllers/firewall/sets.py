@@ -1,6 +1,6 @@
 """What an AddressSet holds, and what a firewall needs to know of the sets that it names. No I/O."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
 
 from api.addressset import (
@@ -13,10 +13,10 @@ from api.addressset import (
     NodeAddresses,
     set_checks,
 )
-from api.firewall import ClusterFirewall, ClusterFirewallSpec, network
+from api.firewall import ClusterFirewallSpec, network
 from api.node import NodeState
 from api.status import STALLED
-from controllers.firewall.fleet import FIREWALLS
+from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.limits import Ledger, Limit
 from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.progress import some
@@ -29,6 +29,8 @@ SETS = Watch(ADDRESS_SET, AddressSet)
 MAX_MEMBERS_KIB = 900
 """With the longest spec, this leaves the object within the 1.5 MiB that etcd accepts."""
 SET_LIMITS = {"sets": Limit(1_000, "sets"), "members": Limit(100_000, "members")}
+NO_NODE_LEFT = "the edit leaves the set with no node: correct spec.nodes, or set spec.allowEmpty"
+_ALL_ADDRESSES = NodeAddresses(types=("InternalIP", "ExternalIP", "PodCIDR"))
 _LEDGER = Ledger[AddressSet](
     SET_LIMITS,
     lambda it: {} if it.status.size is None else {"sets": 1, "members": it.status.size},
@@ -43,8 +45,12 @@ def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning
         if fault:
             return _refused(subject, "InvalidAddresses", fault)
         yield
+    nodes = sorted(view[NODE_STATES].all(), key=_name)
+    using = () if in_force else users(subject, view, saved_in)
+    if using and (yield from loses_every_node(subject.spec, subject.status.addresses or (), nodes)):
+        return _refused(subject, "NoMatchingNodes", f"{NO_NODE_LEFT} (used by {some(using)})")
     found = dict.fromkeys(subject.spec.addresses)
-    for node in sorted(view[NODE_STATES].all(), key=_name) if subject.spec.nodes else ():
+    for node in nodes if subject.spec.nodes else ():
         found |= dict.fromkeys(_addresses_of(node, subject.spec.nodes))
         yield
     if len(found) > MAX_MEMBERS or sum(len(each) + 3 for each in found) > MAX_MEMBERS_KIB << 10:
@@ -57,6 +63,24 @@ def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning
         _resolved(subject, len(found), view, saved_in),
         status=AddressSetStatus(addresses=tuple(found), size=len(found)),
     )
+
+
+def loses_every_node(
+    spec: AddressSetSpec, before: Iterable[str], nodes: Iterable[NodeState]
+) -> Generator[None, None, bool]:
+    """Whether an edit to `spec` takes nodes out of the set and leaves none, without `allowEmpty`.
+
+    Nodes that left the cluster are not lost by the edit. To list addresses instead is no mistake.
+    """
+    if spec.allow_empty or (spec.addresses and not spec.nodes):
+        return False
+    dropped, loses = set(before).difference(spec.addresses), False
+    for node in nodes:
+        if any(_addresses_of(node, spec.nodes)):
+            return False
+        loses = loses or not dropped.isdisjoint(_addresses_of(node, _ALL_ADDRESSES))
+        yield
+    return loses
 
 
 def members(spec: AddressSetSpec, nodes: Iterable[NodeState]) -> tuple[str, ...]:
@@ -114,13 +138,13 @@ def users(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> set[str
     """The firewalls that name the set, in their spec or in their last good rules."""
     name = subject.metadata.name
     owners = (each.metadata.controller for each in view[saved_in].by(sets_saved, name))
-    naming = {each.metadata.name for each in view[FIREWALLS].by(sets_named, name)}
+    naming = {each.metadata.name for each in view[CACHED_FIREWALLS].by(sets_named, name)}
     return naming | {owner.name for owner in owners if owner}
 
 
-def sets_named(firewall: ClusterFirewall) -> set[str]:
+def sets_named(firewall: CachedFirewall) -> frozenset[str]:
     """An index of firewalls by the sets that they name."""
-    return firewall.spec.sets
+    return firewall.sets
 
 
 def sets_saved(revision: Revision) -> set[str]:

@@ -1,7 +1,7 @@
 """Which of a ClusterFirewall's rules each node gets. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from api.firewall import ClusterFirewall, ClusterFirewallSpec, FirewallRule, NodeFirewallSpec
 from api.meta import Json
 
-_Label = tuple[str, str]
+Label = tuple[str, str]
 
 
 class _Part:
@@ -56,19 +56,26 @@ class Shares:
 
     def __init__(self, firewall: ClusterFirewall | ClusterFirewallSpec) -> None:
         spec = self._spec = firewall.spec if isinstance(firewall, ClusterFirewall) else firewall
-        self._positions: dict[frozenset[_Label], list[int]] = defaultdict(list)
+        self._positions: dict[frozenset[Label], list[int]] = defaultdict(list)
         for position, rule in enumerate(spec.cluster_rules):
             self._positions[frozenset(rule.node_selector.items())].append(position)
         # Each selector is filed under one of its labels, so that a node tries only a few.
-        self._selectors: dict[_Label | None, list[frozenset[_Label]]] = defaultdict(list)
+        self._selectors: dict[Label | None, list[frozenset[Label]]] = defaultdict(list)
         for selector in self._positions:
             self._selectors[min(selector, default=None)].append(selector)
-        self._shares: dict[tuple[frozenset[_Label], ...], Share] = {}
+        self._shares: dict[tuple[frozenset[Label], ...], Share] = {}
 
     @cached_property
     def empty(self) -> Share:
         """No rules. In a rollout this stands for a removal, since an agent can report on it."""
         return self._share_of([])
+
+    @property
+    def needed_labels(self) -> Iterable[Label | None]:
+        """Labels of which each selected node has one. None stands for a label that all have."""
+        if (selector := self._spec.node_selector) and selector.match_labels:
+            return [min(selector.match_labels.items())]
+        return [None] if None in self._selectors else self._selectors.keys()
 
     def of(self, labels: Mapping[str, str]) -> Share | None:
         """None if no rule selects a node with these labels."""

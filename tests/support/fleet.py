@@ -1,18 +1,28 @@
 """The firewall's plan, carried out on caches in memory: for histories too many for a server."""
 
+import zlib
 from datetime import UTC, datetime
+from ipaddress import IPv4Address
+from uuid import NAMESPACE_DNS, uuid5
 
 import msgspec
 
-from api.firewall import ClusterFirewall, NodeFirewallStatus
+from api.addressset import AddressSet
+from api.firewall import NodeFirewallStatus
 from api.node import NodeState, PodState
-from controllers.firewall import revisions
-from controllers.firewall.fanout import DEFAULT_REVISIONS, FIREWALLS, NODE_FIREWALLS, plan
+from controllers.firewall import fanout, revisions, sets
+from controllers.firewall.cached import CACHED_FIREWALLS as FIREWALLS
+from controllers.firewall.cached import CachedFirewall
+from controllers.firewall.fleet import NODE_FIREWALLS
 from controllers.firewall.liveness import AGENT_PODS, NODE_STATES
+from controllers.firewall.pods import PODS, Pod
+from controllers.firewall.sets import SETS
 from manager.kube.store import Store, View, controller_uid
 from manager.runtime.conditions import next_status
 from manager.runtime.plan import Child
-from tests.support.firewall import API_VERSION, agent_report, cluster_firewall, node
+from tests.support.firewall import API_VERSION, address_set, agent_report, cluster_firewall, node
+
+REVISIONS = revisions.revisions_in("default")
 
 
 def finish(planning):
@@ -26,9 +36,11 @@ def finish(planning):
 class World:
     def __init__(self, *nodes):
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
-        watches = FIREWALLS, NODE_FIREWALLS, NODE_STATES, AGENT_PODS, DEFAULT_REVISIONS
+        watches = FIREWALLS, NODE_FIREWALLS, NODE_STATES, AGENT_PODS, REVISIONS, SETS, PODS
         self.stores = {watch: Store() for watch in watches}
         self.written = []
+        self.refused = set()
+        """The names of children that admission does not let be written."""
         for name in nodes:
             self.put_node(name)
 
@@ -38,9 +50,33 @@ class World:
 
     def put_node(self, name, ready="True", **labels):
         status = {"conditions": [{"type": "Ready", "status": ready}]}
+        status["addresses"] = [{"type": "InternalIP", "address": self.address_of(name)}]
         self.stores[NODE_STATES].put(
             msgspec.convert(node(name, labels) | {"status": status}, NodeState)
         )
+
+    def address_of(self, name):
+        return str(IPv4Address(zlib.crc32(name.encode())))
+
+    def put_pod(self, name, at, ready=True, *, owner="", status=(), **metadata):
+        """Its readiness changes now."""
+        condition = {"type": "Ready", "status": str(ready), "lastTransitionTime": self.now}
+        pod = {
+            "metadata": {"name": name, "namespace": "apps", "uid": str(uuid5(NAMESPACE_DNS, name))}
+            | {"ownerReferences": [{"uid": owner}] if owner else []}
+            | metadata,
+            "spec": {"nodeName": at},
+            "status": {"conditions": [condition], **dict(status)},
+        }
+        self.stores[PODS].put(msgspec.convert(pod, Pod))
+
+    def put_set(self, name, **spec):
+        """Applies and reconciles it."""
+        self._store(SETS, msgspec.convert(address_set(name, **spec), AddressSet))
+        found = self.stores[SETS].get(("", name))
+        planned = finish(sets.plan(found, View(self.stores, self.now), REVISIONS))
+        self._report(found, planned)
+        return found
 
     def put_agent(self, at):
         metadata = {"name": f"agent-{at}", "namespace": "netsteward-agent"}
@@ -61,10 +97,10 @@ class World:
         return self.stores[NODE_FIREWALLS].get(("", f"{name}-{at}"))
 
     def last_good(self, name):
-        return revisions.saved(self.firewall(name), self.stores[DEFAULT_REVISIONS]).data.spec
+        return revisions.saved(self.firewall(name), self.stores[REVISIONS]).data.spec
 
     def apply(self, name, *rules, **spec):
-        made = msgspec.convert(cluster_firewall(name, *rules, **spec), ClusterFirewall)
+        made = msgspec.convert(cluster_firewall(name, *rules, **spec), CachedFirewall)
         made.metadata.uid = name
         self._store(FIREWALLS, made)
 
@@ -87,7 +123,7 @@ class World:
         return self._reported(name, at) == "False" or self.is_down(at)
 
     def planning(self, name):
-        return plan(self.firewall(name), View(self.stores, self.now))
+        return fanout.plan(self.firewall(name), View(self.stores, self.now), REVISIONS)
 
     def reconcile(self, name, lose_status=False):
         """With `lose_status`, the leader dies after it has written the children."""
@@ -97,12 +133,15 @@ class World:
             self._converge(name, [child for stage in planned.stages for child in stage])
         if lose_status:
             self.change_leader()
-        else:
-            firewall.status = next_status(
-                *(firewall.metadata, firewall.status, planned.outcome, self.now),
-                *(planned.status, planned.conditions),
-            )
+        elif not planned.leave_status:
+            self._report(firewall, planned)
         return planned
+
+    def _report(self, subject, planned):
+        subject.status = next_status(
+            *(subject.metadata, subject.status, planned.outcome, self.now),
+            *(planned.status, planned.conditions),
+        )
 
     def _reported(self, name, at):
         child = self.child(name, at)
@@ -112,14 +151,14 @@ class World:
     def _converge(self, name, children):
         owner = {"apiVersion": API_VERSION, "kind": "ClusterFirewall", "name": name, "uid": name}
         for child in children:
-            if isinstance(child, Child):
+            if isinstance(child, Child) and child.key[1] not in self.refused:
                 references = {"ownerReferences": [owner | {"controller": True}]}
                 body = child.body | {"metadata": child.body["metadata"] | references}
                 made = msgspec.json.decode(msgspec.json.encode(body), type=child.watch.type)
                 self._store(child.watch, made)
                 self.written.append(made.metadata.name)
         wanted = {(child.watch, child.key) for child in children}
-        for watch in (NODE_FIREWALLS, DEFAULT_REVISIONS):
+        for watch in (NODE_FIREWALLS, REVISIONS):
             for each in self.stores[watch].by(controller_uid, name):
                 if (watch, each.metadata.key) not in wanted:
                     self.stores[watch].remove(each.metadata.key)

@@ -1564,6 +1564,10 @@ items:
                         - InternalIP
                     description: The addresses of nodes, in both families. They follow as nodes join and
                       leave.
+                  allowEmpty:
+                    type: boolean
+                    description: Carry out an edit that leaves the set with no node, though a firewall
+                      uses it.
                 description: The set holds the addresses and the nodes together. An empty set matches
                   nothing.
               status:

@@ -190,7 +190,7 @@ def test_suspend_holds_every_change_back_and_says_so(cluster):
     eventually(
         lambda: "on a, c" in message(cluster.wait_for("ClusterFirewall", "fw", type="Stalled"))
     )
-    assert rules_by_node(cluster, "fw") == {"a": [SSH], "b": [SSH]}
+    assert rules_by_node(cluster, "fw") == {"a": [SSH], "b": [SSH], "c": [SSH]}
     fan_out(cluster, "fw", rule("new"))
     assert rules_by_node(cluster, "fw") == {"a": [rule("new")], "c": [rule("new")]}
 
@@ -212,7 +212,7 @@ def test_deletion_finds_the_children_without_the_inventory(cluster, manager):
 
 
 @contextlib.contextmanager
-def undeletable(cluster, child):
+def always_refused(cluster, child):
     def refused():
         try:
             cluster.delete("NodeFirewall", child, dryRun="All")
@@ -221,10 +221,10 @@ def undeletable(cluster, child):
         return False
 
     name = unique("keep")
-    deletes = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["DELETE"]}
+    writes = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["UPDATE", "DELETE"]}
     specs = {
         "ValidatingAdmissionPolicy": {
-            "matchConstraints": {"resourceRules": [deletes | {"resources": ["nodefirewalls"]}]},
+            "matchConstraints": {"resourceRules": [writes | {"resources": ["nodefirewalls"]}]},
             "validations": [{"expression": f"request.name != '{child}'", "message": "keep it"}],
         },
         "ValidatingAdmissionPolicyBinding": {"policyName": name, "validationActions": ["Deny"]},
@@ -241,7 +241,7 @@ def undeletable(cluster, child):
 def test_a_prune_that_fails_halfway_stays_on_record_and_is_retried(cluster):
     add_nodes(cluster, "a", "b", "c")
     fan_out(cluster, "fw", SSH)
-    with undeletable(cluster, "fw-b"):
+    with always_refused(cluster, "fw-b"):
         cluster.apply(cluster_firewall("fw", SSH | {"nodeSelector": {"no": "node"}}))
         failed = cluster.wait_for("ClusterFirewall", "fw", status="False")
         assert "keep it" in message(failed)
@@ -251,6 +251,18 @@ def test_a_prune_that_fails_halfway_stays_on_record_and_is_retried(cluster):
         assert "_fw-b_netsteward.dev_NodeFirewall" in [entry["id"] for entry in entries]
     cluster.wait_for("ClusterFirewall", "fw", reason="NoMatchingNodes")
     assert cluster.list("NodeFirewall") == []
+
+
+def test_a_child_that_is_always_refused_keeps_no_other_from_being_pruned(cluster, manager):
+    add_nodes(cluster, "a", "b", role="edge")
+    edge = {"nodeSelector": {"role": "edge"}}
+    fan_out(cluster, "fw", SSH | edge)
+    with always_refused(cluster, "fw-b"):
+        cluster.apply(cluster_firewall("fw", rule("new") | edge))
+        assert "keep it" in message(cluster.wait_for("ClusterFirewall", "fw", status="False"))
+        assert len(cluster.list("ControllerRevision", manager.namespace)) == 1
+        label(cluster, "a", role=None)
+        eventually_equal(lambda: rules_by_node(cluster, "fw"), {"b": [SSH]})
 
 
 def report(cluster, child, status="True", why="loaded"):

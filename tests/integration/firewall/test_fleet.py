@@ -2,6 +2,7 @@
 
 import pytest
 
+from controllers.firewall.pods import PODS
 from netsteward.install import agent as agent_install
 from tests.support import released
 from tests.support.contract import conditions
@@ -110,9 +111,9 @@ def agent_pod(cluster, namespace):
     cluster.delete("Pod", "agent", namespace, gracePeriodSeconds=0)
 
 
-def set_pod_ready(cluster, namespace, ready):
+def set_pod_ready(cluster, namespace, ready, name="agent"):
     change = {"status": {"conditions": [{"type": "Ready", "status": ready}]}}
-    cluster.patch("Pod", "agent", change, namespace, "status")
+    cluster.patch("Pod", name, change, namespace, "status")
 
 
 def test_enforced_ends_when_a_report_can_no_longer_be_true(cluster, manager, namespace, agent_pod):
@@ -307,6 +308,65 @@ def test_a_node_that_fails_halts_the_rollout_until_another_try(cluster, cause):
     assert staged.having(WEB) == set()
 
 
+def test_a_rollout_goes_back_when_a_ready_pod_is_lost_and_watches_pods_only_meanwhile(
+    cluster, manager, namespace
+):
+    def watches_pods():
+        return manager.metric("netsteward_watch_objects", watch=str(PODS))
+
+    staged = Staged(cluster)
+    eventually(lambda: cluster.get("ServiceAccount", "default", namespace))
+    for at in staged.NODES:
+        spec = {"nodeName": at, "containers": [{"name": "app", "image": "image"}]}
+        metadata = {"name": f"on-{at}", "namespace": namespace}
+        cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        set_pod_ready(cluster, namespace, "True", f"on-{at}")
+    assert not watches_pods()
+    staged.edit(WEB, pause="1h")
+    (first,) = staged.reaches(1, WEB)
+    staged.confirm(first)
+    assert watches_pods() == 5
+
+    manager.terminate()
+    cluster.delete("ControllerRevision", None, manager.namespace)
+    manager.start()
+    eventually(lambda: cluster.list("ControllerRevision", manager.namespace))
+    manager.wait_for_renewals(2)
+    assert staged.having(WEB) == {first}
+
+    set_pod_ready(cluster, namespace, "False", f"on-{first}")
+    assert f"{namespace}/on-{first}" in wait(cluster, "Stalled", reason="RolloutHalted")
+    eventually_equal(lambda: staged.having(SSH), set(staged.NODES))
+    eventually(lambda: not watches_pods())
+    cluster.delete("Pod", None, namespace, gracePeriodSeconds=0)
+
+
+def test_a_deny_follows_its_allow_and_a_typo_in_their_set_is_held(cluster, manager):
+    def workers(role):
+        cluster.apply(address_set("workers", nodes={"selector": {"matchLabels": {"role": role}}}))
+
+    join(cluster, "a", 1, role="worker")
+    cluster.apply(cluster_firewall("allow", SSH | {"sourceSets": ["workers"]}))
+    apply(cluster, rule("rest"))
+    eventually(
+        lambda: "allow (MissingSet)" in wait(cluster, "Ready", "False", "WaitingForFirewall")
+    )
+    assert rules_by_node(cluster) == {}
+    workers("worker")
+    wait(cluster, reason="FannedOut")
+    join(cluster, "b", 2)
+    eventually(lambda: "b" in rules_by_node(cluster))
+    for at in "ab":
+        allow, deny = (cluster.get("NodeFirewall", f"{it}-{at}") for it in ("allow", "fw"))
+        assert int(allow["metadata"]["resourceVersion"]) < int(deny["metadata"]["resourceVersion"])
+
+    workers("wroker")
+    wait(cluster, "Stalled", reason="NoMatchingNodes", kind="AddressSet", name="workers")
+    assert members(cluster, "workers") == ["10.0.0.1", "fd01::1"]
+    cluster.delete("ClusterFirewall", "allow")
+    wait(cluster, reason="Empty", kind="AddressSet", name="workers")
+
+
 def test_audit_to_enforce_and_a_removal_are_staged(cluster):
     def modes():
         return sorted(child["spec"]["mode"] for child in children_of(cluster, "fw").values())
@@ -317,7 +377,7 @@ def test_audit_to_enforce_and_a_removal_are_staged(cluster):
     apply(cluster, WEB, mode="Audit")
     wait(cluster)
     staged.edit(WEB, mode="Enforce")
-    wait(cluster, status="Unknown", reason="RollingOut")
+    eventually(lambda: "1/5 nodes" in wait(cluster, status="Unknown", reason="RollingOut"))
     assert modes() == ["Audit"] * 4 + ["Enforce"]
     staged.edit(WEB | EDGE, mode="Audit")
     staged.confirm(*staged.reaches(1))

@@ -1,18 +1,18 @@
 """Last good rules, the limits over all firewalls, and what is held in memory."""
 
 import gc
+import tracemalloc
 import weakref
 
 import msgspec
 import pytest
 
 from api.firewall import NodeFirewall, NodeFirewallSpec
-from controllers.firewall import fanout
-from controllers.firewall.fanout import DEFAULT_REVISIONS
+from controllers.firewall import acceptance
 from controllers.firewall.limits import FIREWALL_LIMITS, Limit
 from manager.kube.store import Store
 from tests.support.firewall import node_firewall, rule
-from tests.support.fleet import World
+from tests.support.fleet import FIREWALLS, REVISIONS, World
 
 SSH, WEB, REST = rule("ssh", ports=[22]), rule("web", ports=[80]), rule("rest")
 INVALID = rule("bad", ports=["90-80"])
@@ -30,7 +30,7 @@ def settle(world, name, *rules, **spec):
 
 
 def test_a_node_that_joins_a_firewall_that_is_too_large_gets_the_last_good_rules(monkeypatch):
-    monkeypatch.setattr(fanout, "MAX_TOTAL_MIB", 1)
+    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
     world = World(*"abcd")
     settle(world, "fw", SSH)
     assert settle(world, "fw", LONG).reason == "TooLarge"
@@ -40,7 +40,7 @@ def test_a_node_that_joins_a_firewall_that_is_too_large_gets_the_last_good_rules
 
 
 def test_a_firewall_that_grows_too_large_by_its_nodes_still_reaches_them(monkeypatch):
-    monkeypatch.setattr(fanout, "MAX_TOTAL_MIB", 1)
+    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
     world = World(*"abc")
     assert settle(world, "fw", LONG).reason == "FannedOut"
     world.put_node("late")
@@ -60,7 +60,7 @@ def test_a_newcomer_past_a_limit_over_all_firewalls_displaces_no_other(monkeypat
         assert f"may have {used} things" in refused.message
         assert world.reconcile("older").outcome.reason == "FannedOut"
         world.change_leader()
-    world.stores[fanout.FIREWALLS].remove(("", "older"))
+    world.stores[FIREWALLS].remove(("", "older"))
     assert world.reconcile("fw").outcome.reason == "FannedOut"
 
 
@@ -84,8 +84,29 @@ def test_nodes_that_join_may_use_the_headroom_and_no_more(monkeypatch):
     assert (names_on(world, "e"), names_on(world, "f")) == (["web"], None)
 
 
+def test_a_refused_spec_is_held_compressed_and_its_addresses_are_not_parsed(monkeypatch):
+    monkeypatch.setitem(FIREWALL_LIMITS, "entries", Limit(1, "entries"))
+    world = World("a")
+    tracemalloc.start()
+    for number in range(3):
+        sources = [f"{number}.{n // 250}.{n % 250}.0/24" for n in range(4000)]
+        assert settle(world, f"fw{number}", rule(sources=sources)).reason == "TooLarge"
+    del sources
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 3 * 4000 * 30  # as strings, an address takes 70 bytes
+    assert len(list(world.planning("fw0"))) < 20  # it would pause after each address
+
+
+def test_the_same_rules_are_checked_once():
+    world = World("a")
+    assert settle(world, "fw", LONG, INVALID).reason == "InvalidRules"
+    assert len(list(world.planning("fw"))) < 20
+
+
 def as_the_release_left_it(world):
-    world.stores[DEFAULT_REVISIONS] = Store()
+    world.stores[REVISIONS] = Store()
     world.firewall("fw").status.revision = ""
 
 
@@ -115,10 +136,10 @@ def test_recovery_keeps_the_order_and_the_selectors_of_rules_that_the_spec_has_l
 def test_rules_saved_before_a_downgrade_do_not_undo_what_the_release_did_since():
     world = World("a")
     settle(world, "fw", SSH)
-    stale = Store(world.stores[DEFAULT_REVISIONS].all())
+    stale = Store(world.stores[REVISIONS].all())
     settle(world, "fw", WEB)
     as_the_release_left_it(world)
-    world.stores[DEFAULT_REVISIONS] = stale
+    world.stores[REVISIONS] = stale
     world.put_node("late")
     settle(world, "fw", INVALID)
     assert names_on(world, "a") == names_on(world, "late") == ["web"]

@@ -1,0 +1,194 @@
+"""Which other firewalls a change must wait for, so that no node holds a Deny without its Allow.
+
+There are two waits. New rules wait as a whole, while another firewall's new rules have not become
+its last good ones. And the write to one node waits, while another firewall has yet to write its
+last good rules there.
+
+A change waits for earlier firewalls, and only for rules that they gain. One that gains no rule also
+waits for later firewalls. So no two wait for each other. No I/O.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from api.firewall import NodeFirewallSpec
+from api.node import NodeState
+from controllers.firewall import revisions
+from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
+from controllers.firewall.changes import Change, reach_of
+from controllers.firewall.fleet import NODE_FIREWALLS, child_for
+from controllers.firewall.revisions import NO_RULES
+from controllers.firewall.shares import Label, Shares
+from controllers.firewall.survey import Survey
+from manager.kube.store import controller_uid
+
+Edit = tuple[NodeState, NodeFirewallSpec | None, NodeFirewallSpec | None]
+"""A node, with its rules before and after."""
+Awaited = Generator[None, None, dict[str, CachedFirewall]]
+"""By node, the first firewall that its change waits for."""
+
+
+def awaited_rules(survey: Survey) -> Awaited:
+    """What the new rules wait for. The search ends at the first such firewall."""
+    edits = ((it.node, it.before, it.new.spec if it.new else None) for it in survey.seats)
+    return _awaited(survey, survey.new.spec.priority, edits, _NewRules)
+
+
+def awaited_writes(survey: Survey, priority: int, edits: Sequence[Edit]) -> Awaited:
+    """What the write to each of these nodes waits for."""
+    return _awaited(survey, priority, edits, _Writes)
+
+
+def _awaited(survey: Survey, priority: int, edits: Iterable[Edit], kind: type["_Other"]) -> Awaited:
+    ours, name = _Changes(), survey.firewall.metadata.name
+    for edit in edits if len(survey.view[CACHED_FIREWALLS]) > 1 else ():
+        ours.add(edit)
+        yield
+    others = [
+        kind(each, survey)
+        for each in (survey.view[CACHED_FIREWALLS].all() if ours.by_node else ())
+        if each.metadata.name != name and not each.metadata.deletion_timestamp
+    ]
+    others.sort(key=lambda other: other.rank, reverse=True)
+    awaited: dict[str, CachedFirewall] = {}
+    while others and not (awaited and kind is _NewRules):
+        other = others.pop()  # and let go of, with the spec that it decodes
+        is_earlier = other.rank < (priority, name)
+        if ours.total.gained and not is_earlier:
+            break
+        theirs = _Changes()
+        for node in other.nodes_to_compare(ours, is_earlier=is_earlier):
+            mine, other_change = ours.by_node[node.metadata.name], theirs.of(other.edit_on(node))
+            if mine.needs(other_change, is_earlier=is_earlier):
+                awaited.setdefault(node.metadata.name, other.firewall)
+            yield
+        yield
+    return awaited
+
+
+class _Changes:
+    """The changes of one firewall, by node. Nodes with the same rules share one."""
+
+    def __init__(self) -> None:
+        self.by_node: dict[str, Change] = {}
+        self.nodes: dict[str, NodeState] = {}
+        self._distinct: dict[object, Change] = {}
+        self._by_label: dict[Label | None, list[NodeState]] = defaultdict(list)
+
+    def add(self, edit: Edit) -> None:
+        node = edit[0]
+        if change := self.of(edit):
+            self.by_node[node.metadata.name], self.nodes[node.metadata.name] = change, node
+            for label in (None, *node.metadata.labels.items()):
+                self._by_label[label].append(node)
+
+    def of(self, edit: Edit) -> Change:
+        _, before, after = edit
+        key = tuple(it and (it.priority, it.mode, *map(id, it.rules)) for it in (before, after))
+        if key not in self._distinct:
+            self._distinct[key] = Change.between(before, after)
+        return self._distinct[key]
+
+    @cached_property
+    def total(self) -> Change:
+        """All that any node gains or loses."""
+        gained = {id(rule): rule for each in self._distinct.values() for rule in each.gained}
+        lost = {id(rule): rule for each in self._distinct.values() for rule in each.lost}
+        return Change([*gained.values()], [*lost.values()])
+
+    def nodes_within(self, shares: Shares) -> Iterator[NodeState]:
+        """The nodes that change and that these rules may select. One may come more than once."""
+        for label in shares.needed_labels:
+            yield from self._by_label.get(label, ())
+
+
+class _Other(ABC):
+    """What another firewall has yet to do."""
+
+    def __init__(self, firewall: CachedFirewall, survey: Survey) -> None:
+        self.firewall = firewall
+        self._children = survey.view[NODE_FIREWALLS]
+        saved = revisions.saved(firewall, survey.view[survey.saved_in])
+        self._good = saved.data if saved else NO_RULES
+
+    @cached_property
+    def _good_shares(self) -> Shares:
+        return Shares(self._good.spec)
+
+    @cached_property
+    def _new_shares(self) -> Shares:
+        return Shares(self.firewall.spec)
+
+    def _good_on(self, node: NodeState) -> NodeFirewallSpec | None:
+        is_passed_over = node.metadata.name in self._good.passed_over
+        return None if is_passed_over else _spec_on(node, self._good_shares)
+
+    @property
+    @abstractmethod
+    def rank(self) -> tuple[int, str]:
+        """Its place in the order of firewalls."""
+
+    @abstractmethod
+    def nodes_to_compare(self, ours: _Changes, *, is_earlier: bool) -> Iterator[NodeState]:
+        """The nodes that we change, but for those on which its change is known not to matter."""
+
+    @abstractmethod
+    def edit_on(self, node: NodeState) -> Edit: ...
+
+
+class _NewRules(_Other):
+    """From its last good rules to its new ones."""
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        return self.firewall.priority, self.firewall.metadata.name
+
+    def nodes_to_compare(self, ours: _Changes, *, is_earlier: bool) -> Iterator[NodeState]:
+        new = self.firewall.spec
+        if revisions.rules_of(new) == self._good.spec:
+            return
+        if any(
+            ours.total.needs(it, is_earlier=is_earlier) for it in (reach_of(new), self._good.reach)
+        ):
+            yield from ours.nodes_within(self._new_shares)
+            yield from ours.nodes_within(self._good_shares)
+
+    def edit_on(self, node: NodeState) -> Edit:
+        return node, self._good_on(node), _spec_on(node, self._new_shares)
+
+
+class _Writes(_Other):
+    """From its children to its last good rules."""
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        return self._good.spec.priority, self.firewall.metadata.name
+
+    def nodes_to_compare(self, ours: _Changes, *, is_earlier: bool) -> Iterator[NodeState]:
+        if ours.total.needs(self._good.reach, is_earlier=is_earlier):
+            yield from ours.nodes_within(self._good_shares)
+        if not is_earlier:  # then what it loses counts too, and only its children have that
+            for child in self._children.by(controller_uid, self.firewall.metadata.uid):
+                if node := ours.nodes.get(child.spec.node_name):
+                    yield node
+
+    def edit_on(self, node: NodeState) -> Edit:
+        _, child = child_for(self.firewall.metadata.name, node.metadata.name, self._children)
+        held = child.spec if child else None
+        if held and (
+            self._good is NO_RULES or self._good.recovered or self._is_reached(node, held)
+        ):
+            return node, held, held
+        return node, held, self._good_on(node)
+
+    def _is_reached(self, node: NodeState, held: NodeFirewallSpec) -> bool:
+        """Whether its rollout has given the node the new rules."""
+        in_rollout = self.firewall.status.rollout is not None
+        return in_rollout and not Change.between(held, _spec_on(node, self._new_shares))
+
+
+def _spec_on(node: NodeState, shares: Shares) -> NodeFirewallSpec | None:
+    share = shares.of(node.metadata.labels)
+    return share.spec if share else None
