@@ -1,5 +1,6 @@
 """What a node's firewalls do with one packet, and why."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -12,9 +13,13 @@ from api.kind import NODE
 from api.node import NodeState
 from controllers.agent.rules import firewall_name, to_firewall
 from controllers.firewall.liveness import NOT_REPORTED, Doubt
+from controllers.nodelocaldns.components import proxy_mode
+from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
 from dataplane.nft.model import IpAddress, Packet
 from dataplane.nft.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
+from manager.kube.errors import Forbidden
+from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.tools import output
 from netsteward.tools.cluster import custom_resources
@@ -59,12 +64,16 @@ class PacketExplained(Report):
     """Whether the rules are known to be in the node's kernel now."""
     unseen: str | None = None
     """Why no rule sees the packet."""
+    only_if_held: str | None = None
+    """An address that the node may not hold. If it does not, the packet passes unseen."""
 
     def show(self) -> None:
         failsafe = self.failsafe and f"failsafe: {self.failsafe}"
         unseen = self.unseen and f"No rule sees this packet: {self.unseen}"
         verdict = self.verdict
-        if verdict == _UNKNOWN:
+        if self.only_if_held:
+            verdict = f"Allow, unless the node holds {self.only_if_held}; then {self.rules_say}"
+        elif verdict == _UNKNOWN:
             verdict += ": the node is not known to enforce its rules"
         elif self.decided_by and not self.enforced:
             verdict += ", once the node enforces its rules"
@@ -111,14 +120,25 @@ class _NodeRules:
             yield f"the AddressSet {name} is missing, and is taken to be empty"
 
 
+@dataclass(frozen=True)
+class _Whereabouts:
+    """Whether a packet is the node's own, which is the only kind that rules see."""
+
+    unseen: str | None = None
+    """Why it is not."""
+    unsure: str | None = None
+    """Its address at the node's end, if the cluster does not show whether the node holds that."""
+    notes: Sequence[str] = ()
+
+
 async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExplained:
     name = given["node"]
     node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
     rules, agents = await _rules_of(client, name), await find_agent(client, given)
     packet, specs = _packet(given, node), rules.usable
     failsafes = await read_failsafes(client, agents.flags)
-    unseen, notes = await _whereabouts(client, packet, node, failsafes.local_dns)
-    result = Verdict("Allow")
+    where = await _whereabouts(client, packet, node, failsafes.local_dns)
+    unseen, notes, result = where.unseen, list(where.notes), Verdict("Allow")
     if not unseen:
         sets = address_sets({each: found or () for each, found in rules.members.items()})
         firewalls = [to_firewall(owner, spec, sets) for owner, spec in specs.items()]
@@ -129,10 +149,12 @@ async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExp
         rule = specs[hit.firewall.name].rules[hit.firewall.rules.index(hit.rule)]
         return Match(hit.firewall.name, rule.name, hit.firewall.priority, describe(rule))
 
+    only_if_held = where.unsure if result.action != "Allow" else None
+    in_doubt = only_if_held or (rules.in_doubt and not unseen and not result.failsafe)
     return PacketExplained(
         name,
         _in_words(packet),
-        _UNKNOWN if rules.in_doubt and not unseen and not result.failsafe else result.action,
+        _UNKNOWN if in_doubt else result.action,
         match(result.decided_by) if result.decided_by else None,
         result.failsafe,
         match(result.overridden) if result.overridden else None,
@@ -142,6 +164,7 @@ async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExp
         rules_say=result.action,
         enforced=bool(rules.resources) and not any(rules.caveats()),
         unseen=unseen,
+        only_if_held=only_if_held,
     )
 
 
@@ -160,27 +183,35 @@ async def _members(client: Client, name: str) -> tuple[str, ...] | None:
 
 async def _whereabouts(
     client: Client, packet: Packet, node: NodeState, local_dns: Sequence[IpAddress]
-) -> tuple[str | None, list[str]]:
-    """Why no rule sees the packet, if none does; and what is assumed of its addresses."""
+) -> _Whereabouts:
     ingress, own = packet.direction == "Ingress", [*addresses_of(node), *local_dns]
     near, far = (
         (packet.destination, packet.source) if ingress else (packet.source, packet.destination)
     )
     if near in own or near.is_unspecified or near.is_multicast:
-        return "the node sends it to itself" if far in own else None, []
+        return _Whereabouts("the node sends it to itself" if far in own else None)
     directory = await read_directory(client)
-    holder = directory.holder(near)
-    if holder is None or _may_be_the_bridge(near, directory, node):
-        return None, [
-            f"{near} is taken to be the node's own; if it is not, no rule sees the packet"
-        ]
-    notes = []
-    if holder.kind == "Service":
-        notes.append(
-            "IPVS puts Service addresses on the node. Rules then see this packet, "
-            "unless the agent's --service-cidrs names the address"
-        )
-    return f"it {'goes to' if ingress else 'comes from'} {holder}, not the node itself", notes
+    holder, notes = directory.holder(near), []
+    if _may_be_the_bridge(near, directory, node):
+        return _Whereabouts(notes=[f"{near} is taken to be the node's address among its pods"])
+    if holder and holder.kind in ("Service", "load balancer"):
+        if (mode := await _proxy_mode(client)) == "ipvs":
+            return _Whereabouts(notes=[f"kube-proxy's IPVS mode puts {near} on the node"])
+        if mode is None:
+            notes.append("kube-proxy is taken not to be in IPVS mode, which puts it on the node")
+    if holder is None or holder.kind == "load balancer":
+        whose = f"the {holder}" if holder else "not listed in the Node"
+        note = f"{near} is {whose}: `ip route get {near}` on the node says local if it holds it"
+        return _Whereabouts(unsure=str(near), notes=[note])
+    way = "goes to" if ingress else "comes from"
+    return _Whereabouts(f"it {way} {holder}, not the node itself", notes=notes)
+
+
+async def _proxy_mode(client: Client) -> str | None:
+    for watch, key in (KUBE_PROXY, "config.conf"), (EKS_KUBE_PROXY, "config"):
+        with contextlib.suppress(Forbidden, LookupError, ValueError):
+            return proxy_mode((await snapshot(client, watch)).all()[0].data[key])
+    return None
 
 
 def _may_be_the_bridge(address: IpAddress, directory: Directory, node: NodeState) -> bool:

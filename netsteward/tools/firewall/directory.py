@@ -67,13 +67,32 @@ class _ServicePort(Model):
 
 class _ServiceSpec(Model):
     cluster_ips: tuple[str, ...] = msgspec.field(default=(), name="clusterIPs")
+    external_ips: tuple[str, ...] = msgspec.field(default=(), name="externalIPs")
     ports: tuple[_ServicePort, ...] = ()
     health_check_node_port: int = 0
+
+
+class _Ingress(Model):
+    ip: str = ""
+
+
+class _LoadBalancer(Model):
+    ingress: tuple[_Ingress, ...] = ()
+
+
+class _ServiceStatus(Model):
+    load_balancer: _LoadBalancer = msgspec.field(default_factory=_LoadBalancer)
 
 
 class Service(Model):
     metadata: Identity
     spec: _ServiceSpec = msgspec.field(default_factory=_ServiceSpec)
+    status: _ServiceStatus = msgspec.field(default_factory=_ServiceStatus)
+
+    @property
+    def public_addresses(self) -> Iterator[IpAddress]:
+        balanced = (each.ip for each in self.status.load_balancer.ingress)
+        return parsed((*self.spec.external_ips, *balanced))
 
 
 _PODS = Watch(POD, Pod, fields="status.phase!=Succeeded,status.phase!=Failed")
@@ -82,16 +101,13 @@ _SERVICES = Watch(SERVICE, Service)
 
 @dataclass(frozen=True)
 class Holder:
-    kind: Literal["node", "pod", "pod range", "Service"]
+    kind: Literal["node", "pod", "pod range", "Service", "load balancer"]
     """An address in a node's pod range is that of a pod that is gone, or of the node's bridge."""
     name: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.kind} of {self.name}"
-            if self.kind == "pod range"
-            else f"{self.kind} {self.name}"
-        )
+        of = " of" if self.kind in ("pod range", "load balancer") else ""
+        return f"{self.kind}{of} {self.name}"
 
 
 class Directory:
@@ -109,8 +125,11 @@ class Directory:
         self._holders: dict[IpAddress, Holder] = {}
         self._ranges: dict[Network, str] = {}
         for service in self.services:
-            holder = Holder("Service", show_key(service.metadata.key))
-            self._holders |= dict.fromkeys(parsed(service.spec.cluster_ips), holder)
+            name = show_key(service.metadata.key)
+            self._holders |= dict.fromkeys(service.public_addresses, Holder("load balancer", name))
+            self._holders |= dict.fromkeys(
+                parsed(service.spec.cluster_ips), Holder("Service", name)
+            )
         for pod in self.pods:
             self._holders |= dict.fromkeys(pod.addresses, Holder("pod", show_key(pod.metadata.key)))
         for name, node in self.nodes.items():

@@ -31,6 +31,8 @@ from netsteward.tools.shadows import names_peers
 SCAN_PORTS = 20
 """A peer that is caught on more ports than this, which are not well known, is scanning."""
 _MAX_LITERALS = 8
+_POD_PREFIX = {4: 16, 6: 48}
+"""The usual length of a pod network's prefix. Today's pods may fill only a corner of it."""
 _MAX_PORTS, _MAX_TYPES = 256, 32
 _GROUPING_LABEL = re.compile("role|pool|nodegroup")
 _SHOWN = 10
@@ -42,6 +44,7 @@ _WHY = {
     "outside": "from outside the cluster",
     "scan": "looks like a port scan",
     "meant": "the rule names this traffic, so it is taken to be meant",
+    "no range": "pods share their range with others, so only you can name the pod network",
     "gone": "the firewall no longer has that rule",
 }
 
@@ -85,6 +88,8 @@ class _Peers(NamedTuple):
 
     sets: tuple[str, ...]
     ranges: tuple[str, ...]
+    caution: str = ""
+    """Why a person should look at such a rule."""
 
 
 class _Sets:
@@ -94,8 +99,14 @@ class _Sets:
         self.new: list[Json] = []
         self._directory = directory
         self._specs = {each.metadata.name: each.spec for each in existing}
-        self._strangers = {it.peer for it in seen.flows if not directory.holder(it.peer)}
-        self._pod_networks: dict[int, Network | None] = {}
+        self._pod_networks = dict(_around_all_pods(directory))
+        strangers = (it.peer for it in seen.flows if it.direction == "Ingress")
+        others = {it for it in strangers if not directory.holder(it)}
+        others.update(it for node in directory.nodes.values() for it in addresses_of(node))
+        self._only_pods = {
+            family: not around.is_global and not any(each in around for each in others)
+            for family, around in self._pod_networks.items()
+        }
         self._label_counts = Counter(
             label
             for node in directory.nodes.values()
@@ -103,24 +114,41 @@ class _Sets:
             if _GROUPING_LABEL.search(label[0])
         )
 
+    def would_let_others_in(self, peer: IpAddress) -> bool:
+        """Whether the peer is a pod whose only known range is not the pods' alone."""
+        holder = self._directory.holder(peer)
+        is_pod = holder and holder.kind == "pod" and not self._directory.pod_range(peer)
+        return bool(is_pod) and not self._only_pods[peer.version]
+
     def covering(self, peers: set[IpAddress], port: Port) -> _Peers:
         nodes: dict[IpAddress, str] = {}
-        sets, ranges, others = set(), set(), set()
+        sets, networks, others = set(), set(), set()
         for peer in peers:
-            holder = self._directory.holder(peer)
+            holder, pods = self._directory.holder(peer), self._pod_networks.get(peer.version)
             if holder and holder.kind == "node":
                 nodes[peer] = holder.name
             elif self._directory.pod_range(peer):
                 sets.add(self._named("pods", NodeAddresses(types=("PodCIDR",))))
-            elif holder and holder.kind == "pod":
-                ranges.add(str(self._pod_network(peer)))
-            else:
-                others.add(str(peer))
-        if len(others) > _MAX_LITERALS:  # only Egress has these
-            return _Peers((), ())
+            elif pods and peer in pods and self._is_a_pod(peer):
+                networks.add(pods)
+            else:  # only Egress has these
+                others.add(peer)
+        others = {each for each in others if not any(each in it for it in networks)}
+        if len(others) > _MAX_LITERALS:
+            caution = f"allows every destination, since it saw {len(others)}: narrow it if you can"
+            return _Peers((), (), caution)
         if nodes:
             sets.add(self._of_nodes(nodes, everyone=port.is_mesh))
-        return _Peers(tuple(sorted(sets)), tuple(sorted(ranges | others)))
+        cautions = [f"guesses that all of {each} is the pod network" for each in networks]
+        if not all(map(self._directory.holder, others)):
+            cautions.append("names only the addresses that were seen, and a DNS name may move")
+        ranges = tuple(sorted(map(str, (*networks, *others))))
+        return _Peers(tuple(sorted(sets)), ranges, "; ".join(sorted(cautions)))
+
+    def _is_a_pod(self, peer: IpAddress) -> bool:
+        """Takes an unknown address for that of a pod that has gone, if only pods are around it."""
+        holder = self._directory.holder(peer)
+        return holder.kind == "pod" if holder else self._only_pods[peer.version]
 
     def _of_nodes(self, peers: Mapping[IpAddress, str], *, everyone: bool) -> str:
         """The smallest role or pool that has them all, so that it also has the nodes to come."""
@@ -151,20 +179,15 @@ class _Sets:
         self.new.append(ADDRESS_SET.type_meta | body)
         return name
 
-    def _pod_network(self, peer: IpAddress) -> Network:
-        """Where the network plugin ignores the nodes' pod ranges: the range around all pods."""
-        if peer.version not in self._pod_networks:
-            self._pod_networks[peer.version] = self._around_all_pods(peer)
-        return self._pod_networks[peer.version] or ip_network(peer)
 
-    def _around_all_pods(self, peer: IpAddress) -> Network | None:
-        directory = self._directory
-        pods = (it for pod in directory.pods for it in pod.addresses if it.version == peer.version)
-        differing = max((int(each) ^ int(peer)).bit_length() for each in pods)
-        around = ip_network((peer, peer.max_prefixlen - differing), strict=False)
-        nodes = (each for node in directory.nodes.values() for each in addresses_of(node))
-        shared = any(each in around for each in (*nodes, *self._strangers))
-        return around if around.is_private and not shared else None
+def _around_all_pods(directory: Directory) -> Iterator[tuple[int, Network]]:
+    """For each family, the range around the pods that are outside their nodes' pod ranges."""
+    pods = [it for pod in directory.pods for it in pod.addresses if not directory.pod_range(it)]
+    for family, usual in _POD_PREFIX.items():
+        if found := [each for each in pods if each.version == family]:
+            differing = max((int(each) ^ int(found[0])).bit_length() for each in found)
+            length = min(usual, found[0].max_prefixlen - differing)
+            yield family, ip_network((found[0], length), strict=False)
 
 
 def suggest(
@@ -177,30 +200,30 @@ def suggest(
     rules = {
         (name, it.name): it for name, each in by_name.items() for it in each.spec.cluster_rules
     }
-    scanners = _scanners(seen.flows)
+    scanners, sets = _scanners(seen.flows), _Sets(directory, existing, seen)
     wanted: dict[tuple[str, str], dict[Port, set[IpAddress]]] = defaultdict(
         lambda: defaultdict(set)
     )
     refused: dict[tuple[str, str], list[Caught]] = defaultdict(list)
     for flow in seen.flows:
         key = flow.firewall, flow.rule
-        if why := _why_not(flow, rules.get(key), directory, scanners):
+        if why := _why_not(flow, rules.get(key), directory, scanners, sets):
             refused[why, "/".join(key)].append(flow)
         else:
             wanted[key][flow.port].add(flow.peer)
-    sets = _Sets(directory, existing, seen)
     caught = sorted({flow.firewall for flow in seen.flows} & by_name.keys())
-    items = [_amended(by_name[name], wanted, sets) for name in caught]
+    amended = [_amended(by_name[name], wanted, sets) for name in caught]
     left_out = [_left_out(*key, flows, seen, directory) for key, flows in sorted(refused.items())]
     notes = [
         f"From {count(len(seen.flows), 'flow')} on {count(seen.agents, 'node')}. Read it before "
         "you apply it: what did not happen while the rules counted is missing.",
         *seen.gaps,
         *directory.notes,
+        *(caution for _, cautions in amended for caution in cautions),
     ]
     if any(by_name[name].spec.mode == "Audit" for name in caught):
         notes.append("When `firewall flows` shows only what you mean to stop, set mode: Enforce.")
-    return Suggestion("v1", "List", [*sets.new, *items], left_out, notes)
+    return Suggestion("v1", "List", [*sets.new, *(item for item, _ in amended)], left_out, notes)
 
 
 def _scanners(flows: Iterable[Caught]) -> set[tuple[str, IpAddress]]:
@@ -214,9 +237,10 @@ def _why_not(
     rule: ClusterRule | None,
     directory: Directory,
     scanners: set[tuple[str, IpAddress]],
+    sets: _Sets,
 ) -> str | None:
     ingress, holder = flow.direction == "Ingress", directory.holder(flow.peer)
-    if ingress and (holder is None or holder.kind == "Service"):
+    if ingress and (holder is None or holder.kind in ("Service", "load balancer")):
         return _WHY["outside"]
     overlay = flow.port.is_mesh and holder is not None and holder.kind == "node"
     if (flow.direction, flow.peer) in scanners and not overlay:
@@ -225,7 +249,7 @@ def _why_not(
         return _WHY["gone"]
     if names_peers(rule) or (rule.ports and flow.mode != "Audit"):
         return _WHY["meant"]
-    return None
+    return _WHY["no range"] if ingress and sets.would_let_others_in(flow.peer) else None
 
 
 def _left_out(
@@ -241,24 +265,27 @@ def _amended(
     firewall: ClusterFirewall,
     wanted: Mapping[tuple[str, str], Mapping[Port, set[IpAddress]]],
     sets: _Sets,
-) -> Json:
-    name, rules = firewall.metadata.name, []
+) -> tuple[Json, list[str]]:
+    """The firewall with its new rules, and a comment on each that needs a second look."""
+    name, rules, cautions = firewall.metadata.name, [], []
     taken = {rule.name for rule in firewall.spec.cluster_rules}
     for rule in firewall.spec.cluster_rules:
-        for allow in _allows(rule, wanted.get((name, rule.name), {}), sets):
+        for allow, caution in _allows(rule, wanted.get((name, rule.name), {}), sets):
             allow["name"] = _unused(allow["name"], taken)
             taken.add(allow["name"])
             rules.append(allow)
+            if caution:
+                cautions.append(f"Check {name}/{allow['name']}: it {caution}.")
         rules.append(_plain(rule))
     spec = {"mode": firewall.spec.mode} | _plain(firewall.spec)
     spec.pop("clusterRules")
     body = {"metadata": {"name": name}, "spec": spec | {"clusterRules": rules}}
-    return CLUSTER_FIREWALL.type_meta | body
+    return CLUSTER_FIREWALL.type_meta | body, cautions
 
 
 def _allows(
     deny: ClusterRule, wanted: Mapping[Port, set[IpAddress]], sets: _Sets
-) -> Iterator[Json]:
+) -> Iterator[tuple[Json, str]]:
     """One rule for each well-known use, and one for each protocol and group of peers besides."""
     alike: dict[tuple[str, int, _Peers], list[Port]] = defaultdict(list)
     for port in sorted(wanted, key=lambda it: (it.protocol_number, it.number or 0)):
@@ -272,7 +299,7 @@ def _allows(
         ends = {f"{far}Sets": list(peers.sets), f"{far}s": list(peers.ranges)}
         for traffic in _traffic(ports):
             given = {key: value for key, value in ends.items() if value}
-            yield {"name": name, "action": "Allow"} | scope | traffic | given
+            yield {"name": name, "action": "Allow"} | scope | traffic | given, peers.caution
 
 
 def _traffic(ports: list[Port]) -> Iterator[Json]:

@@ -228,6 +228,29 @@ def test_no_rule_sees_what_the_node_only_forwards(explain, flags, why):
     assert why in found["unseen"]
 
 
+def test_an_address_that_the_node_may_not_hold_is_not_said_to_be_denied(
+    cluster, connection, explain
+):
+    metadata = {"name": "shop", "namespace": "default"}
+    spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
+    status = {"status": {"loadBalancer": {"ingress": [{"ip": "203.0.113.5"}]}}}
+    packet = "--from 198.51.100.1 --port 80 --to"
+    with existing(cluster, service):
+        cluster.patch("Service", "shop", status, "default", "status")
+        for address, whose in ("203.0.113.5", "default/shop"), ("203.0.113.6", "not listed"):
+            flags = "--node=fleet-1", *packet.split(), address
+            text = tool("explain", "packet", connection, *flags).stdout
+            assert f"Allow, unless the node holds {address}; then Deny\n" in text
+            assert whose in text
+            assert explain(f"{packet} {address}")["verdict"] == "Unknown"
+        with existing(
+            cluster, config_map("kube-system", "kube-proxy", {"config.conf": "mode: ipvs"})
+        ):
+            for address in "203.0.113.5", "10.96.0.1":
+                assert explain(f"{packet} {address}")["verdict"] == "Deny"
+
+
 def test_queries_to_the_node_cache_pass_a_deny_all(cluster, explain):
     cache = plugin("node-cache")
     cache["metadata"]["labels"] = {"k8s-app": "node-local-dns"}

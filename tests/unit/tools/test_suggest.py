@@ -4,6 +4,7 @@ import json
 from ipaddress import ip_address
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +30,7 @@ CONTROL, WORKER, OTHER, PUBLIC = "10.0.0.1", "10.0.0.2", "10.0.0.3", "203.0.113.
 POD, GONE_POD, ROUTED_POD = "10.244.2.5", "10.244.3.9", "192.168.7.1"
 OUTSIDE, NEIGHBOUR = "198.51.100.66", "10.0.0.99"
 BASE = firewall("base", rule("rest"), mode="Audit")
+OUTWARD = firewall("base", rule("rest", direction="Egress"), mode="Audit")
 
 
 def node(number, labels, *external):
@@ -145,9 +147,33 @@ def test_a_node_that_scans_keeps_its_overlay():
 
 def test_pods_outside_the_nodes_ranges_get_one_range_unless_a_stranger_is_in_it():
     directory = Directory(NODES, [pod("a", ROUTED_POD), pod("b", "192.168.200.4")])
-    for stranger, source in ((OUTSIDE, "192.168.0.0/16"), ("192.168.9.9", f"{ROUTED_POD}/32")):
-        found = suggested(flow(ROUTED_POD, 6, 80), flow(stranger, 6, 80), directory=directory)
-        assert rules_of(found)[0]["sources"] == [source]
+    found = suggested(flow(ROUTED_POD, 6, 80), flow(OUTSIDE, 6, 80), directory=directory)
+    assert rules_of(found)[0]["sources"] == ["192.168.0.0/16"]
+    found = suggested(flow(ROUTED_POD, 6, 80), flow("192.168.9.9", 6, 80), directory=directory)
+    assert [each["name"] for each in rules_of(found)] == ["rest"]
+    assert ["pod a/a"] in [each.peers for each in found.left_out if "pod network" in each.reason]
+
+
+@pytest.mark.parametrize("start", ["10.0.7", "192.168.7", "100.64.7"])  # 10.0 has the nodes too
+def test_egress_to_pods_also_allows_the_next_pod_and_says_how_widely(start, capsys):
+    directory = Directory(NODES, [pod(f"p{n}", f"{start}.{n}") for n in (1, 2)])
+    probes = (flow(f"{start}.{n}", 6, 8181, direction="Egress") for n in (1, 2, 3))  # one is gone
+    found = suggested(*probes, base=OUTWARD, directory=directory)
+    allowed, network = rules_of(found)[0], f"{start[:-2]}.0.0/16"
+    assert allowed["destinations"] == [network]
+    found.show()
+    comment = f"# Check base/{allowed['name']}: it guesses that all of {network} is the pod network"
+    assert comment in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("addresses", "comment"),
+    [(3, "names only the addresses that were seen"), (12, "allows every destination")],
+)
+def test_egress_to_a_registry_gets_a_comment(addresses, comment, capsys):
+    pulls = (flow(f"198.51.100.{n}", 6, 443, direction="Egress") for n in range(addresses))
+    suggested(*pulls, base=OUTWARD).show()
+    assert f"# Check base/https: it {comment}" in capsys.readouterr().out
 
 
 def test_egress_keeps_the_scope_of_the_rule_that_caught_it():
