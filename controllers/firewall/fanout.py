@@ -14,6 +14,7 @@ from controllers.firewall.acceptance import Acceptance
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.fleet import NODE_FIREWALLS, Seat
 from controllers.firewall.liveness import AGENT_PODS
+from controllers.firewall.node_room import NodeRoom
 from controllers.firewall.placement import Choice, as_it_is, last_good, place
 from controllers.firewall.pods import GRACE, PODS, Pods
 from controllers.firewall.progress import some
@@ -40,6 +41,7 @@ class _Pass:
         self._survey = survey
         self._spec = survey.firewall.spec
         self._acceptance = Acceptance(survey)
+        self._room = NodeRoom(survey)
         self._good = survey.good
         """The last good rules after this pass."""
 
@@ -51,6 +53,8 @@ class _Pass:
         wait = None if is_proven or spec.suspend else (yield from self._wait())
         if wait and not (spec.rollout and survey.under_way):
             return (yield from self._refused(wait))
+        if cause := (yield from self._room.reserve()):
+            return (yield from self._refused(Stalled("TooLarge", cause)))
         if refusal := self._acceptance.no_room(take=True):
             return (yield from self._refused(refusal))
         if spec.suspend:
@@ -75,6 +79,7 @@ class _Pass:
 
     def _refused(self, refusal: Outcome) -> Planning:
         """Every node has the last good rules, also one that joins."""
+        self._room.release()
         good, choose, rest = self._good, last_good, "the last good rules stay in place"
         if good is None or not good.spec.cluster_rules:
             rest = "it has no earlier rules, so no node is given any"
