@@ -1,9 +1,9 @@
 """Enforces one node's NodeFirewalls with nftables.
 
-    NodeFirewalls -> received -> compiler -> enforcer -> machine <-> rollout -> table -> the kernel
-    AddressSets ---> address_sets ----------/    |                      |-> api_path: a probe
-                                                 v                      '-> saved: for a reboot
-                                          findings -> status
+    NodeFirewalls -> received -> catalogue -> enforcer -> loader -> table -> the kernel
+    watches -> address_sets, kubelet, orphans -/ |          |-> api_path: a probe
+                                                 v          '-> saved: for a reboot
+                                              report -> status
 
-`machine` decides what is loaded, kept and taken back, and does no I/O. `task` holds the loops.
+`enforcer` decides what is wanted, `loader` what is kept and taken back. `task` holds the loops.
 """

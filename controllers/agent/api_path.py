@@ -1,81 +1,139 @@
-"""The agent's own way to the API server: where it leads, and whether it is open."""
+"""The agent's own way to the API server, and whether the node's rules close it.
+
+No rule is taken out to learn that. A request on a new connection is compared with one that the
+table always lets through, so a server that is slow or down is never held against the rules.
+"""
 
 import asyncio
 import contextlib
 import socket
-from ipaddress import ip_address
-from pathlib import Path
-from urllib.parse import urlsplit
+import time
+from collections.abc import Callable
+from enum import Enum, auto
 
 import aiohttp
-import structlog
 
-from dataplane.dns.forward.resolvconf import nameservers
-from dataplane.nft.failsafes import Peer
-from dataplane.nft.model import IpAddress
+from controllers.agent.resolver import Resolver
+from dataplane.nft.failsafes import PROBE_MARK, Peer
 from manager.kube.connection import Connection
 
-log = structlog.get_logger()
+_REQUEST_SECONDS = 10.0
+_ROUNDS = 3
+_HEAD_START_SECONDS, _GRACE_SECONDS = 0.5, 1.0
+"""Together, long enough for a lost SYN to be sent again."""
+_KEEP_OPEN_SECONDS = 120.0
+_GATEWAY_ERRORS = 502, 503, 504
 
-PROBE_SECONDS = 3.0
-"""Long enough for a lost SYN to be sent again."""
-_RESOLV_CONF = Path("/etc/resolv.conf")
+
+class Reach(Enum):
+    OPEN = auto()
+    BLOCKED = auto()  # by this node's rules
+    UNKNOWN = auto()  # the server does not answer, and nothing shows that the rules are why
 
 
-class ApiPath:
-    def __init__(self, connection: Connection) -> None:
+class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
+    def __init__(self, connection: Connection, resolver: Resolver) -> None:
         self._connection = connection
-        self._resolved: set[Peer] = set()
+        self._resolver = resolver
+        self._kept = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=1, keepalive_timeout=_KEEP_OPEN_SECONDS)
+        )
+        self._has_answered = False
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._kept.close()
 
     async def peers(self) -> tuple[Peer, ...]:
-        """The server or its proxy; if that has a name, also the resolvers that look it up."""
-        url = urlsplit(self._connection.route.proxy or self._connection.server)
-        host, port = url.hostname or "", url.port or (80 if url.scheme == "http" else 443)
-        with contextlib.suppress(ValueError):
-            return (Peer(_address(host), port),)
-        try:
-            async with asyncio.timeout(PROBE_SECONDS):
-                loop = asyncio.get_running_loop()
-                found = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-            self._resolved = {Peer(_address(str(entry[4][0])), port) for entry in found}
-        except OSError as error:  # the last answer stands
-            log.warning("cannot resolve the API server", host=host, error=str(error))
-        resolvers = await asyncio.to_thread(name_servers, _RESOLV_CONF)
-        return tuple(sorted({*self._resolved, *resolvers}, key=str))
+        return await self._resolver.peers(self._connection.route.proxy or self._connection.server)
 
-    async def failure(self) -> str | None:
-        """Why a new connection gets no answer, or None if it gets one.
+    async def keep_open(self) -> None:
+        """Keeps a connection ready as the second request, where a mark would not do."""
+        if await self._is_relayed():
+            await self._answers(self._kept)
 
-        It takes a whole request: a load balancer on the node accepts whatever lies behind it.
+    async def reach(self, stopped: Callable[[], int]) -> Reach:
+        """Probes the server. `stopped` counts the packets that Egress rules have stopped.
+
+        The rules are blamed only if, in each of several rounds, no new connection is answered,
+        the second request is, and a rule stops packets.
         """
-        endpoint = self._connection.route
+        answered, attempts = asyncio.Event(), list[asyncio.Task[None]]()
+
+        async def attempt() -> None:
+            if await self._answers_anew():
+                answered.set()
+
+        async def is_answered_within(seconds: float) -> bool:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(answered.wait(), seconds)
+            return answered.is_set()
+
+        async def blames_the_rules() -> bool:
+            before = stopped()
+            attempts.append(asyncio.create_task(attempt()))
+            if await is_answered_within(_HEAD_START_SECONDS):
+                return False
+            started = time.monotonic()
+            if not await self._answers_past_the_rules(attempts[0]):
+                await attempts[-1]
+                return False
+            slowness = time.monotonic() - started
+            return not await is_answered_within(_GRACE_SECONDS + slowness) and stopped() > before
+
+        try:
+            for _ in range(_ROUNDS):
+                if not await blames_the_rules():
+                    break
+            else:
+                return Reach.BLOCKED
+        finally:
+            for each in attempts:
+                each.cancel()
+        if not answered.is_set():
+            return Reach.UNKNOWN
+        await self.keep_open()
+        return Reach.OPEN
+
+    async def _is_relayed(self) -> bool:
+        """Whether a program on the node, such as a load balancer, opens connections for us."""
+        return any(peer.address.is_loopback for peer in await self.peers())
+
+    async def _answers_past_the_rules(self, first_attempt: asyncio.Task[None]) -> bool:
+        if not await self._is_relayed():
+            return await self._answers_anew(aiohttp.TCPConnector(socket_factory=_marked_socket))
+        if self._has_answered:
+            return await self._answers(self._kept)  # established connections always pass
+        # An agent that started behind a bad table has no connection, so the counters must decide.
+        await first_attempt
+        return True
+
+    async def _answers_anew(self, connector: aiohttp.TCPConnector | None = None) -> bool:
+        async with aiohttp.ClientSession(connector=connector) as session:
+            return await self._answers(session)
+
+    async def _answers(self, session: aiohttp.ClientSession) -> bool:
+        """Sends a whole request, since a load balancer accepts whatever lies behind it."""
+        route = self._connection.route
         try:
             async with (
-                asyncio.timeout(PROBE_SECONDS),
-                aiohttp.ClientSession() as session,
+                asyncio.timeout(_REQUEST_SECONDS),
                 session.get(
-                    f"{endpoint.server}/version",
-                    ssl=endpoint.tls,
-                    server_hostname=endpoint.server_name,
-                    proxy=endpoint.proxy,
+                    f"{route.server}/version",
+                    ssl=route.tls,
+                    server_hostname=route.server_name,
+                    proxy=route.proxy,
                     allow_redirects=False,
                 ) as response,
             ):
-                # Even a 401 comes from the server. These are a gateway's.
-                return f"HTTP {response.status}" if response.status in (502, 503, 504) else None
-        except TimeoutError:
-            return f"no answer in {PROBE_SECONDS:.0f} s"
+                await response.read()
         except (aiohttp.ClientError, OSError):
-            return "the connection was refused or closed"
+            return False
+        is_the_server = response.status not in _GATEWAY_ERRORS  # even a 401 or a 429 is
+        self._has_answered |= is_the_server
+        return is_the_server
 
 
-def name_servers(resolv_conf: Path) -> list[Peer]:
-    try:
-        servers = nameservers(resolv_conf.read_bytes())
-    except OSError:
-        return []
-    return [Peer(_address(host), port, each) for host, port in servers for each in ("UDP", "TCP")]
-
-
-def _address(text: str) -> IpAddress:
-    return ip_address(text.partition("%")[0])
+def _marked_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_MARK, PROBE_MARK)
+    return made

@@ -2,22 +2,21 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from api.firewall import NodeFirewall
-from api.meta import Object, ObjectMeta
-from api.status import REQUESTED_AT
+from api.meta import ObjectMeta
 from controllers.agent import compiler
 from controllers.agent.compiler import Compiled, Size
+from controllers.agent.order import Effect
 from controllers.agent.received import Received
 from dataplane.nft.render import section_key
 from manager.runtime.plan import Stalled
 
-Resource = NodeFirewall | Received
-
 
 @dataclass(frozen=True)
 class Entry:
-    resource: Resource
+    resource: Received
     compiled: Compiled | Stalled
     size: Size = field(default_factory=Size)
     """Of its last version that was accepted, which may still be in the kernel."""
@@ -30,20 +29,15 @@ class Entry:
     def metadata(self) -> ObjectMeta:
         return self.resource.metadata
 
-
-def edition(resource: Object) -> tuple[str, int, str, str | None]:
-    """What the rules follow from, and the annotation that asks for another try."""
-    meta, owner = resource.metadata, resource.metadata.controller
-    return (
-        meta.uid,
-        meta.generation,
-        owner.name if owner else "",
-        meta.annotations.get(REQUESTED_AT),
-    )
+    @cached_property
+    def effect(self) -> Effect:
+        readable = compiler.read(self.resource)
+        spec = None if isinstance(readable, Stalled) else readable.spec
+        return Effect.of(self.resource.place, spec)
 
 
 def updated(
-    old: dict[str, Entry], resources: Iterable[Resource], in_kernel: Container[str]
+    old: dict[str, Entry], resources: Iterable[Received], in_kernel: Container[str]
 ) -> dict[str, Entry]:
     """By section key. Where room is short, it goes to those in the kernel, and then by priority."""
     present = {section_key(each.metadata.name): each for each in resources}
@@ -51,7 +45,7 @@ def updated(
     waiting = []
     for key, resource in present.items():
         entry = entries.get(key)
-        is_new = entry is None or edition(entry.resource) != edition(resource)
+        is_new = entry is None or entry.resource.edition != resource.edition
         if entry is not None and not is_new and entry.asked is None:
             continue
         readable = compiler.read(resource)
@@ -67,7 +61,7 @@ def updated(
 
 
 def _admitted(
-    entries: dict[str, Entry], key: str, resource: Resource, readable: NodeFirewall, size: Size
+    entries: dict[str, Entry], key: str, resource: Received, readable: NodeFirewall, size: Size
 ) -> Entry:
     others = [entry for other, entry in entries.items() if other != key]
     sets = compiler.sets_named(readable)
@@ -87,7 +81,7 @@ def _admitted(
 
 
 def _refused(
-    old: Entry | None, resource: Resource, refusal: Stalled, asked: Size | None = None
+    old: Entry | None, resource: Received, refusal: Stalled, asked: Size | None = None
 ) -> Entry:
     return replace(
         old or Entry(resource, refusal), resource=resource, compiled=refusal, asked=asked

@@ -33,11 +33,10 @@ class Compiled:
     firewall: Firewall
     section: Section
     size: Size
+    digest: str
 
 
-def read(resource: NodeFirewall | Received) -> NodeFirewall | Stalled:
-    if isinstance(resource, NodeFirewall):
-        return resource
+def read(resource: Received) -> NodeFirewall | Stalled:
     try:
         return resource.decoded()
     except ValueError as error:
@@ -67,7 +66,8 @@ def compile_firewall(key: str, resource: NodeFirewall) -> Compiled | Stalled:
     firewall = to_firewall(firewall_name(resource), resource.spec)
     section = render.section(key, firewall)
     sets = sum(isinstance(each, Set) for each in section.objects)
-    return Compiled(firewall, section, size_of(resource) + Size({_KERNEL_SETS: sets}))
+    size = size_of(resource) + Size({_KERNEL_SETS: sets})
+    return Compiled(firewall, section, size, resource.spec.digest())
 
 
 def too_large(sizes: Iterable[Size], set_names: Iterable[str]) -> Stalled | None:

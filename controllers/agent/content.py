@@ -1,6 +1,6 @@
 """What our table holds, as parts that can change one by one. No I/O."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from dataplane.nft import render
@@ -13,6 +13,13 @@ AddressSets = Mapping[str, Sequence[Object]]
 
 FAILSAFES = "failsafes"
 """Their key, among the keys of sections and AddressSets."""
+PROBES, ENDPOINTS, PUBLISHED = "fwprobes", "fwendpoints", "fwpublished"
+KUBELET = {
+    PROBES: "probes of the kubelet",
+    ENDPOINTS: "endpoints of the API server",
+    PUBLISHED: "published address of the API server",
+}
+"""The names of the sections that hold the kubelet's failsafes, by their keys."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,10 @@ class Content:
         sections = {each.key: each for each in render.sections_in(objects)}
         return cls(objects, sections, None, render.address_sets_in(objects))
 
+    @property
+    def egress_stops(self) -> list[str]:
+        return [name for each in self.sections.values() for name in each.egress_stops]
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -45,11 +56,18 @@ class Wanted:
     failsafes: Failsafes
     sets: AddressSets = field(default_factory=dict)
     """A set that is not here keeps its members for as long as a section needs it."""
+    waiting: Callable[[Set[str]], Mapping[str, str]] = lambda left_out: {}
+    """Given the parts that a change leaves out: the sections that need one, with its key."""
+
+    def differences_from(self, old: "Wanted") -> set[str]:
+        """The keys of the parts that were not wanted like this before."""
+        keys = _differences(self.sections, old.sections)
+        keys |= {key for key, members in self.sets.items() if old.sets.get(key) != members}
+        return keys if self.failsafes == old.failsafes else keys | {FAILSAFES}
 
     def lacking_in(self, held: Content) -> set[str]:
         """The keys of the parts that are not as wanted."""
-        sections = {*self.sections, *held.sections}
-        keys = {key for key in sections if self.sections.get(key) is not held.sections.get(key)}
+        keys = _differences(self.sections, held.sections)
         keys |= {
             key for key, members in held.sets.items() if self.sets.get(key, members) != members
         }
@@ -63,3 +81,7 @@ class Wanted:
         kept_sets = {key: each for key, each in held.sets.items() if key not in keys}
         failsafes = held.failsafes if held.objects and FAILSAFES not in keys else None
         return Content.of(sections, failsafes or self.failsafes, {**self.sets, **kept_sets})
+
+
+def _differences(one: Sections, other: Sections) -> set[str]:
+    return {key for key in {*one, *other} if one.get(key) is not other.get(key)}

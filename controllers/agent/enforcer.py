@@ -1,113 +1,111 @@
 """From a node's NodeFirewalls to its kernel, and from the kernel to what their status says."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
 
 import structlog
 
-from api.meta import ObjectMeta
-from controllers.agent import catalogue
-from controllers.agent.catalogue import Entry, Resource, edition
+from controllers.agent import catalogue, ebpf, kubelet, order, orphans, report
+from controllers.agent.address_sets import AddressSets, Members
+from controllers.agent.catalogue import Entry
 from controllers.agent.compiler import Compiled, refusal
-from controllers.agent.content import FAILSAFES
-from controllers.agent.rollout import Probe, Rollout
+from controllers.agent.content import ENDPOINTS, FAILSAFES, KUBELET, Sections, Wanted
+from controllers.agent.loader import Loader, Probe
+from controllers.agent.received import Received
+from controllers.agent.report import Finding, Gaps
+from controllers.agent.resolver import Resolver
 from controllers.agent.saved import Saved
 from controllers.agent.table import Table
+from controllers.agent.watches import Watches
 from dataplane.nft import render
-from dataplane.nft.analysis import overridden
 from dataplane.nft.conditions import address_set_key
-from dataplane.nft.failsafes import Failsafes
+from dataplane.nft.failsafes import Failsafe, Failsafes, Peer
 from dataplane.nft.model import Firewall, Rule
-from dataplane.nft.objects import Count, Object
-from manager.runtime.plan import Outcome, Ready, Stalled
-
-__all__ = ["Enforcer", "Finding", "Members", "edition"]
+from dataplane.nft.objects import Count
+from manager.runtime.plan import Outcome, Progressing, Ready, Waiting
 
 log = structlog.get_logger()
-
-Members = Mapping[str, Sequence[Object] | str]
-"""By an AddressSet's name: its kernel sets, or why they are not known."""
-LookUp = Callable[[Set[str]], Awaitable[Members | None]]
-"""None while the answer is still on its way."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What to write in one NodeFirewall's status."""
-
-    judged: ObjectMeta
-    outcome: Outcome
-    overridden: tuple[str, ...] = ()
-
-
-async def _no_sets(names: Set[str]) -> Members:
-    return dict.fromkeys(names, "is not watched")
 
 
 class Enforcer:
     def __init__(
-        self, table: Table, probe: Probe, look_up: LookUp = _no_sets, saved: Saved | None = None
+        self,
+        node: str,
+        table: Table,
+        saved: Saved,
+        probe: Probe,
+        watches: Watches,
+        resolver: Resolver,
     ) -> None:
         self.findings: list[Finding] = []
-        self.in_kernel: dict[str, Compiled] = {}
-        """Those sections of the table that this agent compiled, by their keys."""
         self.has_enforced = False
+        self._node = node
         self._table = table
-        self._rollout = Rollout(table, probe, saved)
-        self._look_up = look_up
+        self._saved = saved
+        self._probe = probe
+        self._watches = watches
+        self._resolver = resolver
+        self._sets = AddressSets(watches)
         self._entries: dict[str, Entry] = {}
-        self._members: Members | None = None
-        self._failsafes: Failsafes | None = None
-        self._overridden: dict[str, tuple[Compiled, Failsafes, dict[str, list[str]]]] = {}
+        self._loaded: dict[str, Entry] = {}  # those in the kernel, unless they were inherited
+        self._members: Members = {}
+        self._learnt: dict[str, list[Peer] | str] = {}
+        self._orphans: set[str] = set()
+        self._passing: list[Failsafe] = []  # what no rule sees, besides the configured failsafes
+        self._gaps: dict[str, tuple[object, Gaps]] = {}
 
-    def is_due(self, resources: Sequence[Resource], failsafes: Failsafes) -> bool:
-        known = {edition(entry.resource) for entry in self._entries.values()}
-        changed = known != set(map(edition, resources)) or failsafes != self._failsafes
-        return changed or self._members is None or self._rollout.must_retry
+    @cached_property
+    def _loader(self) -> Loader:
+        return Loader(self._table, self._probe, self._saved)
 
-    async def enforce(self, resources: Sequence[Resource], failsafes: Failsafes) -> None:
-        """`resources` are all of the node's: the rules of any other are removed."""
-        held = self._table.content.sections
-        entries = await asyncio.to_thread(catalogue.updated, self._entries, resources, held)
-        self._entries = entries
-        self._members = await self._look_up({name for it in entries.values() for name in it.sets})
-        if self._members is None:  # a Deny must not come before the Allow that waits for its set
-            await self.hold(failsafes)
-            return
-        wanted = {key: held[key] for key in entries.keys() & held.keys()} | {
-            key: compiled.section
-            for key, entry in entries.items()
-            if isinstance(compiled := self._loadable(entry), Compiled)
-        }
+    @property
+    def in_kernel(self) -> dict[str, Compiled]:
+        """Those sections of the table that this agent compiled, by their keys."""
+        found = {key: entry.compiled for key, entry in self._loaded.items()}
+        return {key: each for key, each in found.items() if isinstance(each, Compiled)}
+
+    async def enforce(
+        self, resources: Sequence[Received] | None, failsafes: Failsafes, *, tick: bool = False
+    ) -> None:
+        """Makes one pass. `resources` are all of the node's, or None while they are not known.
+
+        Until all that they depend on is known too, the firewalls in the kernel stay as they are.
+        """
+        if resources is not None:
+            await self._look_up(resources)
         sets = {
             address_set_key(name): objects
             for name, objects in self._members.items()
             if not isinstance(objects, str)
         }
-        await self._rollout.run(wanted, failsafes, frozenset(), sets)
-        self._failsafes, self.has_enforced = failsafes, True
-        self._judge()
-
-    async def hold(self, failsafes: Failsafes) -> None:
-        """Keeps the rules that are in the kernel, and brings only the failsafes up to date."""
-        if failsafes != self._failsafes or FAILSAFES in self._rollout.refused:
-            await self._rollout.run(self._table.content.sections, failsafes, frozenset())
-            self._failsafes = failsafes
-        self._judge()
-
-    async def tick(self) -> None:
-        await self._rollout.tick()
-        self._judge()
+        is_known = resources is not None and not self._watches.is_listing()
+        if is_known:
+            await self._loader.run(Wanted(self._wanted(), failsafes, sets, self._waiting))
+        else:
+            await self._loader.hold(failsafes, sets)
+        if tick:
+            await self._loader.tick()
+        held = self._table.content.sections
+        self._loaded = {
+            key: entry
+            for key, entry in (*self._loaded.items(), *self._entries.items())
+            if isinstance(entry.compiled, Compiled) and held.get(key) is entry.compiled.section
+        }
+        if is_known:
+            self.has_enforced = True
+            self._judge()
 
     def failsafe_problem(self) -> str | None:
-        refused = self._rollout.refused.get(FAILSAFES)
+        refused = self._loader.refused.get(FAILSAFES)
         return f"the failsafes are not loaded: {refused.message}" if refused else None
 
     def problem(self) -> str | None:
-        """A refused removal has no status to be reported in."""
-        refused, held = self._rollout.refused, self._table.content.sections
-        for key in sorted((refused.keys() & held.keys()) - self._entries.keys()):
+        """A refused removal, which has no status to be reported in."""
+        if not self.has_enforced:
+            return None
+        refused, held = self._loader.refused, self._table.content.sections
+        for key in sorted((refused.keys() & held.keys()) - self._entries.keys() - KUBELET.keys()):
             return (
                 f"the rules of the deleted firewall {held[key].name} stay: {refused[key].message}"
             )
@@ -120,56 +118,121 @@ class Enforcer:
                 count = self._table.counts.get(render.counter_name(key, rule), Count())
                 yield compiled.firewall, rule, count
 
-    def _loadable(self, entry: Entry) -> Compiled | Stalled:
-        if isinstance(entry.compiled, Compiled) and self._members:
-            for name in sorted(entry.sets):
-                if isinstance(cause := self._members[name], str):
-                    return refusal("MissingSet", f"the AddressSet {name} {cause}")
+    async def _look_up(self, resources: Sequence[Received]) -> None:
+        """Compiles the resources, and reads from the watches what they depend on."""
+        held = self._table.content.sections
+        known = {it.metadata.name: it.resource.edition for it in self._entries.values()}
+        if known != {each.metadata.name: each.edition for each in resources}:
+            self._entries = await asyncio.to_thread(
+                catalogue.updated, self._entries, resources, held
+            )
+        entries = self._entries.values()
+        compiled = [it.compiled for it in entries if isinstance(it.compiled, Compiled)]
+        self._members = await self._sets.look_up({name for it in entries for name in it.sets})
+        self._learnt, self._passing = {}, []
+        if self._table.content.egress_stops or any(it.section.egress_stops for it in compiled):
+            self._learnt = await kubelet.learn(self._node, self._watches, self._resolver)
+            self._passing += kubelet.ways_to_the_server(self._learnt)
+        if any(ebpf.may_matter(each.firewall) for each in compiled):
+            self._passing += ebpf.node_ports(self._watches)
+        self._find_orphans(held)
+        self._watches.stop_unread()
+
+    def _find_orphans(self, held: Sections) -> None:
+        found = set()
+        for key in held.keys() - self._entries.keys() - KUBELET.keys():
+            created = self._loaded[key].metadata.creation_timestamp if key in self._loaded else None
+            if orphans.is_still_asked_for(held[key].name, self._node, created, self._watches):
+                found.add(key)
+        if not self._watches.is_listing():
+            for key in found - self._orphans:
+                log.info("keeping the rules of a deleted NodeFirewall", firewall=held[key].name)
+            self._orphans = found
+
+    def _wanted(self) -> Sections:
+        held = self._table.content.sections
+        wanted = {key: held[key] for key in (*self._entries, *self._orphans) if key in held}
+        for key, entry in self._entries.items():
+            if isinstance(compiled := self._loadable(entry), Compiled):
+                wanted[key] = compiled.section
+        for key, peers in self._learnt.items():
+            # A server that restarts leaves its endpoints, and must be reached once it is back.
+            if key in held and (isinstance(peers, str) or (key == ENDPOINTS and not peers)):
+                wanted[key] = held[key]
+            elif not isinstance(peers, str):
+                wanted[key] = kubelet.section(key, frozenset(peers))
+        return wanted
+
+    def _loadable(self, entry: Entry) -> Compiled | Outcome:
+        if not isinstance(entry.compiled, Compiled):
+            return entry.compiled
+        for name in sorted(entry.sets):
+            if isinstance(cause := self._members[name], str):
+                return refusal("MissingSet", f"the AddressSet {name} {cause}")
+        if entry.compiled.section.egress_stops:
+            for key, learnt in self._learnt.items():
+                if isinstance(learnt, str) and key not in self._table.content.sections:
+                    return Waiting("FailsafesUnknown", f"cannot learn the {KUBELET[key]}: {learnt}")
         return entry.compiled
 
-    def _judge(self) -> None:
-        held = self._table.content.sections
-        current = {key: entry.compiled for key, entry in self._entries.items()}
-        self.in_kernel = {
-            key: each
-            for key, each in (*self.in_kernel.items(), *current.items())
-            if isinstance(each, Compiled) and held.get(key) is each.section
+    def _waiting(self, left_out: Set[str]) -> dict[str, str]:
+        """The firewalls that must wait for one that is left out or refused, with its key."""
+        held, changes, lacking = self._table.content.sections, {}, set(left_out)
+        for key, entry in self._entries.items():
+            if not isinstance(self._loadable(entry), Compiled):
+                lacking.add(key)
+            if not isinstance(it := entry.compiled, Compiled) or held.get(key) is not it.section:
+                changes[key] = entry
+        if not (lacking & changes.keys() and changes.keys() - lacking):
+            return {}
+        # Last good rules stand in, unless they are known to allow something else.
+        harmless = {
+            key
+            for key in changes.keys() & held.keys()
+            if self._loaded.get(key, changes[key]).effect.allow_rules
+            == changes[key].effect.allow_rules
         }
-        self._overridden = {key: it for key, it in self._overridden.items() if key in held}
-        if self._members is None:
-            return
-        told = {(it.judged.uid, it.judged.generation, it.outcome) for it in self.findings}
-        self.findings = [self._finding(key, entry) for key, entry in self._entries.items()]
-        for found in self.findings:
-            meta, outcome = found.judged, found.outcome
-            if (meta.uid, meta.generation, outcome) not in told:
+        return order.waiting({key: it.effect for key, it in changes.items()}, lacking, harmless)
+
+    def _judge(self) -> None:
+        told = {(it.judged.metadata.uid, it.digest, it.outcome) for it in self.findings}
+        loaded, pending = self.in_kernel, self._loader.pending
+        waiting = self._waiting(self._loader.refused.keys())
+        self._gaps = {key: it for key, it in self._gaps.items() if key in loaded}
+        self.findings = []
+        for key, entry in self._entries.items():
+            outcome, gaps = self._why_not_loaded(key, pending, waiting.get(key)), None
+            if outcome is None:
+                gaps = self._gaps_of(key, loaded[key])
+                outcome = report.in_kernel(loaded[key].firewall, gaps, self.problem())
+            digest, meta = loaded[key].digest if key in loaded else "", entry.metadata
+            self.findings.append(Finding(entry.resource, outcome, digest, gaps))
+            if (meta.uid, digest, outcome) not in told:
                 say = log.info if isinstance(outcome, Ready) else log.warning
                 say(outcome.message, name=meta.name, generation=meta.generation)
 
-    def _finding(self, key: str, entry: Entry) -> Finding:
-        judged, compiled, refused = entry.metadata, self._loadable(entry), self._rollout.refused
-        if isinstance(compiled, Stalled):
-            return Finding(judged, compiled)
+    def _why_not_loaded(self, key: str, pending: Set[str], needs: str | None) -> Outcome | None:
+        entry = self._entries[key]
+        if not isinstance(compiled := self._loadable(entry), Compiled):
+            return compiled
+        if needs:
+            return Waiting(
+                "WaitingForAllow",
+                f"it waits for {self._entries[needs].metadata.name}, which is not loaded and may "
+                "allow some of what it stops; the last good rules stay in place",
+            )
         parts = {key: "", FAILSAFES: "the failsafes: "}
         parts |= {address_set_key(name): f"the AddressSet {name}: " for name in sorted(entry.sets)}
         for part, subject in parts.items():
-            if outcome := refused.get(part):
-                return Finding(judged, type(outcome)(outcome.reason, subject + outcome.message))
-        passed = self._passed(key, compiled)
-        remarks = [f"{len(compiled.firewall.rules)} rule(s) are in the kernel"]
-        if compiled.firewall.audit:
-            remarks.append("Audit mode drops nothing")
-        if problem := self.problem():
-            remarks.append(problem)
-        remarks += (
-            f"failsafes override rule {rule} for {', '.join(passed[rule])}" for rule in passed
-        )
-        return Finding(judged, Ready("InKernel", "; ".join(remarks)), tuple(passed))
+            if part in pending:
+                outcome = self._loader.refused.get(part, Progressing("Loading", "not loaded yet"))
+                return type(outcome)(outcome.reason, subject + outcome.message)
+        return None
 
-    def _passed(self, key: str, compiled: Compiled) -> dict[str, list[str]]:
-        """`overridden`, which is too costly to work out at each tick."""
-        failsafes, known = self._table.content.failsafes or Failsafes(), self._overridden.get(key)
-        if known is None or known[0] is not compiled or known[1] != failsafes:
-            known = compiled, failsafes, overridden(compiled.firewall, failsafes)
-            self._overridden[key] = known
-        return known[2]
+    def _gaps_of(self, key: str, compiled: Compiled) -> Gaps:
+        """Remembers the answer, which is too costly to work out at each tick."""
+        failsafes = self._table.content.failsafes or Failsafes()
+        question = compiled.digest, failsafes, self._passing
+        if key not in self._gaps or self._gaps[key][0] != question:
+            self._gaps[key] = question, Gaps.of(compiled.firewall, failsafes, self._passing)
+        return self._gaps[key][1]

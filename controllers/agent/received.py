@@ -10,7 +10,14 @@ from typing import Any
 import msgspec
 
 from api.firewall import NodeFirewall, NodeFirewallSpec, NodeFirewallStatus
-from api.meta import Object
+from api.meta import Model, Object
+from api.status import REQUESTED_AT
+from controllers.agent.rules import firewall_name
+
+
+class _Place(Model):
+    node_name: str = ""
+    priority: int = 100
 
 
 class Received(Object):
@@ -27,6 +34,23 @@ class Received(Object):
             return msgspec.json.decode(self.raw_status, type=NodeFirewallStatus)
         except msgspec.ValidationError:
             return NodeFirewallStatus()
+
+    @property
+    def edition(self) -> tuple[object, ...]:
+        """All that a report follows from: also the spec, as generations repeat after a restore."""
+        meta = self.metadata
+        requested = meta.annotations.get(REQUESTED_AT)
+        return meta.uid, meta.generation, meta.controller, requested, self.raw_spec
+
+    @property
+    def place(self) -> tuple[int, str]:
+        """Its priority and its ClusterFirewall's name, even if the rest cannot be read."""
+        try:
+            spec = msgspec.json.decode(self.raw_spec, type=_Place)
+        except msgspec.ValidationError:
+            spec = _Place()
+        stripped = NodeFirewall(self.metadata, NodeFirewallSpec(spec.node_name))
+        return spec.priority, firewall_name(stripped)
 
     def decoded(self) -> NodeFirewall:
         """Raises `ValueError`, also for an unknown field: without it, a rule might match more."""

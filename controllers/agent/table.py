@@ -81,6 +81,11 @@ class Table:
         with contextlib.suppress(NftError):
             self.counts |= kernel.counts()
 
+    def stopped_egress(self) -> int:
+        """The packets that Egress Deny and Reject rules have counted."""
+        self.refresh_counts()
+        return sum(self.counts.get(name, Count()).packets for name in self.content.egress_stops)
+
     async def _inherit(self) -> None:
         self._outline = kernel.outline()
         reading, objects = await self._read(), await kernel.objects()

@@ -1,20 +1,27 @@
-"""All that the agent asks of the API server."""
+"""The agent's rights, and the watches that several of its parts share."""
 
-from api.addressset import ADDRESS_SET, Members
-from api.firewall import NODE_FIREWALL, NodeFirewall
+import msgspec
+
+from api.addressset import ADDRESS_SET
+from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL
+from api.kind import CONFIG_MAP, ENDPOINT_SLICE, NODE, POD
+from api.meta import Identity, Model
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Right
 
+
+class ConfigMap(Model):
+    metadata: Identity
+    data: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+CLUSTER_INFO = Watch(CONFIG_MAP, ConfigMap, "kube-public", "cluster-info", optional=True)
+CILIUM_CONFIG = Watch(CONFIG_MAP, ConfigMap, name="cilium-config", optional=True)
+
+_READ = "list", "watch"
 RIGHTS = (
-    Right(NODE_FIREWALL, ("list", "watch")),
     Right(NODE_FIREWALL, ("update",), subresource="status"),
-    Right(ADDRESS_SET, ("list", "watch")),
+    *(Right(kind, _READ) for kind in (NODE_FIREWALL, ADDRESS_SET, CLUSTER_FIREWALL, NODE, POD)),
+    Right(ENDPOINT_SLICE, _READ, names=("kubernetes",)),
+    Right(CONFIG_MAP, _READ, names=(CILIUM_CONFIG.name, CLUSTER_INFO.name)),
 )
-
-
-def firewalls_of(node: str) -> Watch[NodeFirewall]:
-    return Watch(NODE_FIREWALL, NodeFirewall, fields=f"spec.nodeName={node}")
-
-
-def address_set(name: str) -> Watch[Members]:
-    return Watch(ADDRESS_SET, Members, name=name)

@@ -1,11 +1,13 @@
 """Rules that do less than they say: shadowed by earlier ones, or overridden by a failsafe."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.model import Firewall, Match, in_order
+from dataplane.nft.failsafes import Failsafe, Failsafes
+from dataplane.nft.model import Firewall, Match, Rule, in_order
 from dataplane.nft.verdict import Hit
+
+_ALL_PORTS = [(0, 65535)], [(1, 65535)]
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,34 @@ def overridden(firewall: Firewall, failsafes: Failsafes) -> dict[str, list[str]]
         if rule.action != "Allow"
     }
     return {rule: names for rule, names in found.items() if names}
+
+
+def bypassed(firewall: Firewall, passing: Sequence[Failsafe]) -> Iterator[tuple[Rule, Failsafe]]:
+    """The Deny and Reject rules that name a port, and cannot close it to anyone whom they name.
+
+    A rule for all ports is meant for the rest, and a narrowed failsafe is a meant exception.
+    """
+    allowed: list[Match] = []
+    for rule in () if firewall.audit else firewall.rules:
+        match = rule.match
+        if rule.action == "Allow":
+            if not (match.source_sets or match.destination_sets):  # their members may change
+                allowed.append(match)
+        elif list(match.port_spans) not in _ALL_PORTS:
+            yield from ((rule, each) for each in passing if _voids(each.match, match, allowed))
+
+
+def _voids(failsafe: Match, rule: Match, allowed: Sequence[Match]) -> bool:
+    """Whether a failsafe passes all that a rule would stop on the failsafe's one range of ports."""
+    if rule.direction != failsafe.direction or not rule.port_spans.overlaps(failsafe.port_spans):
+        return False
+    [(low, high)] = failsafe.ports
+    ports = [(max(a, low), min(b, high)) for a, b in rule.port_spans if a <= high and b >= low]
+    part = replace(rule, ports=tuple(ports))
+    return any(
+        _covers(failsafe, part, family) and not any(_covers(it, part, family) for it in allowed)
+        for family in part.families
+    )
 
 
 def _first_cover(earlier: Sequence[Hit], match: Match, family: int) -> Hit | None:

@@ -11,6 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from dataplane.nft import expressions as ex
 from dataplane.nft import flows, model, uapi
@@ -54,6 +55,20 @@ class Section:
     """The keys of the AddressSets that its rules name."""
     flows: str = ""
     """Starts the names of its sets of flows."""
+
+    @cached_property
+    def egress_stops(self) -> frozenset[str]:
+        """The counters of its Egress Deny and Reject rules, also if it was read from the kernel."""
+        egress = _chain_name(self.key, "Egress")
+        names = {rule.comment for rule in _rules_in(self.objects) if rule.chain == egress}
+        # Only such a rule goes on to a chain with a counter: that of overflowing flows.
+        return frozenset(
+            f"{self.key}_{digest(rule.comment)}"
+            for rule in _rules_in(self.objects)
+            if rule.comment in names
+            and rule.chain.startswith(f"{self.key}_end")
+            and next(ex.expressions_in(rule.code))[0] == "objref"
+        )
 
 
 def section_key(identity: str) -> str:

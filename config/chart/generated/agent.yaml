@@ -129,9 +129,49 @@ items:
       app.kubernetes.io/component: agent
   rules:
   - apiGroups:
+    - ''
+    resources:
+    - configmaps
+    resourceNames:
+    - cilium-config
+    - cluster-info
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
+    - nodes
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - discovery.k8s.io
+    resources:
+    - endpointslices
+    resourceNames:
+    - kubernetes
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - netsteward.dev
     resources:
     - addresssets
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - netsteward.dev
+    resources:
+    - clusterfirewalls
     verbs:
     - list
     - watch

@@ -2,6 +2,7 @@
 
 import json
 import socket
+from urllib.parse import urlsplit
 
 from controllers.agent.watch import RIGHTS
 from netsteward.install.rbac import grant
@@ -12,9 +13,10 @@ API_PORT = 7443
 _ONLY_NET_ADMIN = ["setpriv", "--bounding-set=-all,+net_admin", "--no-new-privs"]
 
 
-def api_on_the_outside(site, cluster):
+def api_on_the_outside(site, cluster, proxy=None):
     def dial():
-        return socket.create_connection(("127.0.0.1", cluster.plane.port))
+        port = urlsplit(proxy.server).port if proxy else cluster.plane.port
+        return socket.create_connection(("127.0.0.1", port))
 
     return Relay(listening(site.outside, OFFICE[4], API_PORT), dial)
 

@@ -28,11 +28,11 @@ DEBUG_FLAG = f"--debug-bind-address=127.0.0.1:{DEBUG_PORT}"
 class Edge(contextlib.ExitStack):
     """A node, and its agent."""
 
-    def __init__(self, cluster, *flags, local_balancer=False, **start):
+    def __init__(self, cluster, *flags, local_balancer=False, proxy=None, **start):
         super().__init__()
         self.cluster, self.name = cluster, unique("node")
         self.site = self.enter_context(Site())
-        self.api = self.enter_context(api_on_the_outside(self.site, cluster))
+        self.api = self.enter_context(api_on_the_outside(self.site, cluster, proxy))
         way = {}
         if local_balancer:  # its own connections are not the agent's, so no failsafe knows them
             self.enter_context(Relay(listening(self.site.node, "127.0.0.1", 6443), self._dial))

@@ -34,8 +34,11 @@ def test_a_cluster_firewall_reaches_the_kernel_and_says_so(cluster, edge):
         assert (edge.inbound(80), edge.inbound(22)) == (DROPPED, PASSES)
 
         cluster.delete("Node", "agentless")
-        assert "closed" in message(
-            cluster.wait_for("ClusterFirewall", "web", type="Enforced"), "Enforced"
+        bypassed = cluster.wait_for(
+            "ClusterFirewall", "web", type="Enforced", status="False", reason="PortStaysOpen"
+        )
+        assert "rule closed names a port that stays open: inbound TCP 22 is a failsafe" in message(
+            bypassed, "Enforced"
         )
         child = edge.wait_for("web")
         assert child["status"]["overriddenRules"] == ["closed"]
@@ -50,7 +53,8 @@ def test_a_cluster_firewall_reaches_the_kernel_and_says_so(cluster, edge):
         cluster.delete("ClusterFirewall", "web")
         cluster.wait_gone("ClusterFirewall", "web")
     asked = {each["requestURI"] for each in cluster.audit(edge.agent.account.user)}
-    assert all("spec.nodeName%3D" + edge.name in uri or "/status?" in uri for uri in asked)
+    own = f"spec.nodeName%3D{edge.name}", "/status?", "metadata.name%3Dweb", f"name%3D{edge.name}"
+    assert all(any(each in uri for each in own) for uri in asked)
 
 
 def test_firewalls_are_ordered_by_priority_then_by_their_own_name(edge):
@@ -145,7 +149,7 @@ def test_a_change_that_cuts_the_api_server_off_is_rolled_back(cluster):
         edge.enforce("a", rule(ports=[80]))
         edge.write("a", rule(ports=[81]), NO_WAY_OUT | {"action": "Deny"})
         stalled = edge.wait_for("a", type="Stalled", reason="RolledBack")
-        assert "new connection to the API server failed (no answer in 3 s)" in message(stalled)
+        assert "the rules stopped new connections to the API server" in message(stalled)
         assert (edge.inbound(80), edge.inbound(81)) == (DROPPED, PASSES)
         assert agent.metric("netsteward_firewall_rollbacks_total") == 1
 

@@ -1,6 +1,6 @@
 import pytest
 
-from controllers.agent.api_path import name_servers
+from controllers.agent.resolver import name_servers
 from dataplane.dns.forward.resolvconf import nameservers
 
 

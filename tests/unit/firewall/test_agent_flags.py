@@ -3,7 +3,7 @@ from ipaddress import ip_address, ip_network
 import pytest
 from click.testing import CliRunner
 
-from controllers.agent.api_path import name_servers
+from controllers.agent.resolver import name_servers
 from dataplane.nft.failsafes import Peer
 from netsteward.commands import agent
 

@@ -15,16 +15,18 @@ from hypothesis import Phase, settings
 from hypothesis import stateful as history
 from hypothesis import strategies as st
 
-from controllers.agent.address_sets import compile_set
+from controllers.agent.api_path import Reach
 from controllers.agent.content import Content
 from controllers.agent.enforcer import Enforcer
-from controllers.agent.machine import LAST_REVIEW
+from controllers.agent.loader import LAST_REVIEW
 from controllers.agent.received import Received
+from controllers.agent.resolver import Resolver
 from dataplane.nft.failsafes import Failsafes, Peer
 from dataplane.nft.kernel import NftError
 from dataplane.nft.objects import Rule, Set
 from manager.runtime.plan import Ready
-from tests.support.firewall import node_firewall, rule
+from tests.support.agent import Watches
+from tests.support.firewall import address_set, node_firewall, rule
 
 NAMES = st.sampled_from("aabc")
 KINDS = {
@@ -68,10 +70,10 @@ class Killed(BaseException):
 
 
 class Disk:
-    content = None
+    proven = None
 
-    async def write(self, content):
-        self.content = content
+    async def write(self, held, proven):
+        self.proven = proven or held
 
 
 class Node(history.RuleBasedStateMachine):
@@ -82,14 +84,15 @@ class Node(history.RuleBasedStateMachine):
         self.server, self.api_up = 1, True
         self.objects, self.disk, self.luck = [], Disk(), []
         self.kernel = self.answered_with = Table.of([])
-        self.accepted = {}
+        self.accepted, self.ever_loaded, self.was_blocked = {}, set(), False
         self.start()
 
     def start(self):
         self.content = Content.inherited(self.objects)
-        if self.disk.content:
-            self.disk.content = Content.inherited(self.disk.content.objects)
-        self.enforcer, self.listed = Enforcer(self, self.probe, self.look_up, self.disk), False
+        if self.disk.proven:
+            self.disk.proven = Content.inherited(self.disk.proven.objects)
+        self.watches, self.listed = Watches(), False
+        self.enforcer = Enforcer("node", self, self.disk, self.probe, self.watches, Resolver())
 
     def fate(self):
         """What happens at this load or probe."""
@@ -102,18 +105,16 @@ class Node(history.RuleBasedStateMachine):
 
     async def probe(self):
         self.fate()
-        if not self.reachable():
-            return "no answer"
+        if not self.api_up:
+            return Reach.UNKNOWN
+        self.was_blocked = not self.reachable()
+        if self.was_blocked:
+            return Reach.BLOCKED
         self.answered_with = self.kernel
-        return None
+        return Reach.OPEN
 
     def reachable(self):
         return self.api_up and self.kernel.lets_through(self.server)
-
-    async def look_up(self, names):
-        if self.member is None:
-            return dict.fromkeys(names, "does not exist")
-        return {name: compile_set(name, [f"10.0.0.{self.member}"]) for name in names}
 
     async def load(self, content):
         objects = content.objects
@@ -122,40 +123,42 @@ class Node(history.RuleBasedStateMachine):
             raise NftError("nftables failed")
         self.never_opens_by_accident(new)
         self.content, self.objects, self.kernel = content, objects, new
+        if not new.versions:
+            self.answered_with = new
 
     def never_opens_by_accident(self, new):
-        if new == self.answered_with:
-            self.before_rollback = self.kernel
-        elif new != getattr(self, "before_rollback", None):
-            for name in {*new.versions, *self.kernel.versions}:
-                allowed = [self.kernel.versions.get(name)]
-                if self.listed:
-                    allowed += self.accepted.get(name, [None])
-                elif name in getattr(self, "before_rollback", new).versions:
-                    allowed.append(new.versions.get(name))
-                assert new.versions.get(name) in allowed
+        """Each firewall stays, or moves on to what was asked for. Only a block takes it back."""
+        was_blocked, self.was_blocked = self.was_blocked, False
+        for name in {*new.versions, *self.kernel.versions}:
+            allowed = [self.kernel.versions.get(name)]
+            if self.listed:
+                allowed.append(self.accepted.get(name))
+            if was_blocked:
+                allowed += [None, *self.ever_loaded]
+            assert new.versions.get(name) in allowed
+        self.ever_loaded |= {*new.versions.values()}
 
     def step(self, luck=(), *, tick=False):
         """As the agent's loop does."""
         self.luck = list(luck)
         self.listed |= self.reachable()
         failsafes = Failsafes((), peers=(Peer(ip_address("192.0.2.1"), 6440 + self.named_server),))
+        members = address_set("nodes") | {"status": {"addresses": [f"10.0.0.{self.member}"]}}
+        self.watches.objects["AddressSet"] = [] if self.member is None else [members]
+        resources = list(self.resources.values()) if self.listed else None
         try:
-            if self.listed:
-                self.runner.run(self.enforcer.enforce(list(self.resources.values()), failsafes))
-            else:
-                self.runner.run(self.enforcer.hold(failsafes))
-            if tick:
-                self.runner.run(self.enforcer.tick())
+            self.runner.run(self.enforcer.enforce(resources, failsafes, tick=tick))
         except Killed:
             self.start()
+        except NftError:  # the agent reports this in place of its findings
+            return
         self.ready_means_in_the_kernel()
 
     def ready_means_in_the_kernel(self):
         for finding in self.enforcer.findings:
             if isinstance(finding.outcome, Ready):
-                version = finding.judged.labels["version"]
-                assert self.kernel.versions[finding.judged.name] == version
+                version = finding.judged.metadata.labels["version"]
+                assert self.kernel.versions[finding.judged.metadata.name] == version
                 assert self.kernel.server == self.named_server
                 assert not version.endswith(".set") or self.kernel.member == self.member
 
@@ -165,13 +168,10 @@ class Node(history.RuleBasedStateMachine):
     def write(self, name, kind, luck):
         generation = next(self.serial)
         version = f"{name}.{generation}.{kind}"
-        plain = node_firewall(name, "node", rule(version, "Allow", "Any") | KINDS[kind])
+        plain = node_firewall(name, "node", rule(version, direction="Egress") | KINDS[kind])
         plain["metadata"] |= {"generation": generation, "labels": {"version": version}}
         self.resources[name] = msgspec.json.decode(json.dumps(plain), type=Received)
-        # While it exists, it may hold any version that it had, but never none again.
-        self.accepted.setdefault(name, [self.answered_with.versions.get(name) or "none"])
-        if kind not in ("invalid", "undecodable", "newer"):
-            self.accepted[name].append(version)
+        self.accepted[name] = "none" if kind in ("invalid", "undecodable", "newer") else version
         self.step(luck)
 
     @history.rule(name=NAMES, luck=lucks)

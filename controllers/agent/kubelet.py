@@ -1,0 +1,172 @@
+"""The failsafes that keep the kubelet working under an Egress Deny.
+
+They are learnt from the cluster, and each is a section of the table that comes before every
+firewall. So they outlast a restart and a reboot as the firewalls do. They are loaded ahead of the
+first Egress Deny, which also starts connection tracking before any connection is at stake.
+"""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from ipaddress import ip_address, ip_network
+from typing import Literal
+
+import msgspec
+import yaml
+
+from api.kind import ENDPOINT_SLICE, POD
+from api.meta import Identity, Model
+from controllers.agent.content import ENDPOINTS, KUBELET, PROBES, PUBLISHED
+from controllers.agent.resolver import Resolver
+from controllers.agent.watch import CLUSTER_INFO, ConfigMap
+from controllers.agent.watches import Watches
+from dataplane.nft import render
+from dataplane.nft.failsafes import Failsafe, Failsafes, Peer
+from dataplane.nft.model import Firewall, Match, Network, Protocol, Rule
+from dataplane.nft.render import Section
+from manager.kube.watch import Watch
+
+_PRIORITY = -(10**7)  # below that of any firewall
+
+
+class _Target(Model):
+    port: int | str = 0
+    host: str = ""
+
+
+class _Handler(Model):
+    http_get: _Target | None = None
+    tcp_socket: _Target | None = None
+    grpc: _Target | None = None
+
+
+class _Lifecycle(Model):
+    pre_stop: _Handler | None = None
+
+
+class _ContainerPort(Model):
+    container_port: int = 0
+    name: str = ""
+
+
+class _Container(Model):
+    ports: tuple[_ContainerPort, ...] = ()
+    startup_probe: _Handler | None = None
+    readiness_probe: _Handler | None = None
+    liveness_probe: _Handler | None = None
+    lifecycle: _Lifecycle = msgspec.field(default_factory=_Lifecycle)
+
+
+class _PodSpec(Model):
+    host_network: bool = False
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+
+
+class _PodStatus(Model):
+    pod_ip: str = msgspec.field(default="", name="podIP")
+
+
+class ProbedPod(Model):
+    metadata: Identity
+    spec: _PodSpec
+    status: _PodStatus = msgspec.field(default_factory=_PodStatus)
+
+
+class _Endpoint(Model):
+    addresses: tuple[str, ...] = ()
+
+
+class _SlicePort(Model):
+    port: int = 0
+
+
+class ServerSlice(Model):
+    metadata: Identity
+    address_type: Literal["IPv4", "IPv6"]
+    endpoints: tuple[_Endpoint, ...] | None = None
+    ports: tuple[_SlicePort, ...] | None = None
+
+
+SERVERS = Watch(ENDPOINT_SLICE, ServerSlice, "default", "kubernetes", optional=True)
+
+
+def pods_of(node: str) -> Watch[ProbedPod]:
+    """Leaves out pods that have ended, whose addresses may be another's by now."""
+    fields = f"spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed"
+    return Watch(POD, ProbedPod, fields=fields, optional=True)
+
+
+async def learn(node: str, watches: Watches, resolver: Resolver) -> dict[str, list[Peer] | str]:
+    """What the kubelet must reach, or why that is not known, by the key of its section."""
+    pods, slices, info = (
+        watches.read(pods_of(node)),
+        watches.read(SERVERS),
+        watches.read(CLUSTER_INFO),
+    )
+    return {
+        PROBES: pods if isinstance(pods, str) else [it for p in pods.all() for it in probed(p)],
+        ENDPOINTS: slices if isinstance(slices, str) else list(endpoints(slices.all())),
+        PUBLISHED: info if isinstance(info, str) else await _published(info.all(), resolver),
+    }
+
+
+def ways_to_the_server(learnt: Mapping[str, list[Peer] | str]) -> Iterator[Failsafe]:
+    """Each is named without its address, so that a server that moves changes no node's status."""
+    for key in (ENDPOINTS, PUBLISHED):
+        if not isinstance(peers := learnt[key], str):
+            for each in Failsafes((), peers=tuple(peers)).entries:
+                yield Failsafe("the kubelet's way to the API server is a failsafe", each.match)
+
+
+def probed(pod: ProbedPod) -> Iterator[Peer]:
+    """Where the kubelet calls a pod. A probe that names another host opens nothing."""
+    address = pod.status.pod_ip
+    if not address or pod.spec.host_network:
+        return
+    for each in (*pod.spec.init_containers, *pod.spec.containers):
+        named = {port.name: port.container_port for port in each.ports}
+        probes = each.startup_probe, each.readiness_probe, each.liveness_probe
+        for handler in filter(None, (*probes, each.lifecycle.pre_stop)):
+            target = handler.http_get or handler.tcp_socket or handler.grpc
+            if target and target.host in ("", address):
+                port = named.get(target.port) if isinstance(target.port, str) else target.port
+                yield from _peers([address], [port] if port else [])
+
+
+def endpoints(slices: Iterable[ServerSlice]) -> Iterator[Peer]:
+    for each in slices:
+        addresses = (it for endpoint in each.endpoints or () for it in endpoint.addresses)
+        yield from _peers(addresses, [it.port for it in each.ports or () if it.port])
+
+
+@lru_cache(maxsize=2 * len(KUBELET))  # so that a section that has not changed is the same object
+def section(key: str, peers: frozenset[Peer]) -> Section:
+    addresses: dict[tuple[Protocol, int], list[Network]] = defaultdict(list)
+    for peer in sorted(peers, key=str):
+        addresses[peer.protocol, peer.port].append(ip_network(peer.address))
+    rules = (
+        Rule(f"{protocol} {port}", "Allow", Match("Egress", protocol, ((port, port),), (), (*to,)))
+        for (protocol, port), to in addresses.items()
+    )
+    return render.section(key, Firewall(KUBELET[key], tuple(rules), _PRIORITY))
+
+
+def _peers(addresses: Iterable[str], ports: list[int]) -> Iterator[Peer]:
+    for address in addresses:
+        with contextlib.suppress(ValueError):  # old servers admit leading zeros
+            yield from [Peer(ip_address(address), port) for port in ports]
+
+
+async def _published(found: list[ConfigMap], resolver: Resolver) -> list[Peer]:
+    """The server that kubeadm gives each kubelet, which is often a load balancer."""
+    try:
+        return list(await resolver.peers(_server_in(found[0].data["kubeconfig"])))
+    except (LookupError, TypeError, ValueError, yaml.YAMLError):  # others publish none
+        return []
+
+
+@lru_cache(maxsize=1)
+def _server_in(kubeconfig: str) -> str:
+    return str(yaml.safe_load(kubeconfig)["clusters"][0]["cluster"]["server"])
