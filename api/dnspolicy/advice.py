@@ -31,7 +31,7 @@ def policy_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key,
 def _slips(rule: PolicyRule) -> Iterator[str]:
     match = rule.match
     is_narrowed = match.names or match.regex or match.types
-    if "." in match.domains and not is_narrowed and not rule.dns64:
+    if "." in match.domains and not (is_narrowed or rule.dns64 or _spares_stub_domains(rule)):
         if rule.forward or match.except_domains:
             yield "takes every outside name, those of stub domains too"
         else:
@@ -54,8 +54,12 @@ def _shadows(rule: PolicyRule, earlier: dict[Scope, list[tuple[str, PolicyRule]]
 
 def _takes_all_in_scope(rule: PolicyRule) -> bool:
     match = rule.match
-    narrowed = match.except_domains or (match.names and match.domains)
+    narrowed = match.except_domains or (match.names and match.domains) or _spares_stub_domains(rule)
     return not (narrowed or rule.dns64 or (rule.rewrite and rule.rewrite.once))
+
+
+def _spares_stub_domains(rule: PolicyRule) -> bool:
+    return rule.forward is not None and rule.forward.except_stub_domains
 
 
 def _outdoes(first: PolicyRule, later: PolicyRule) -> bool:

@@ -183,6 +183,9 @@ class Forward(Model):
     max_denial_ttl: Annotated[Seconds, Field("The same for NXDOMAIN and empty answers.")] = (
         msgspec.field(default=None, name="maxDenialTTL")
     )
+    except_stub_domains: Annotated[
+        bool, Field("Leave the names of a stub domain below match.domains to later rules.")
+    ] = False
 
     validations: ClassVar = (
         Rule(

@@ -295,6 +295,10 @@ spec:
                           minimum: 0
                           maximum: 86400
                           description: The same for NXDOMAIN and empty answers.
+                        exceptStubDomains:
+                          type: boolean
+                          description: Leave the names of a stub domain below match.domains to later rules.
+                          default: false
                       description: Asks these servers. It never takes the cluster's own names.
                       x-kubernetes-validations:
                       - rule: '!has(self.tls) || self.transport == ''TLS'''

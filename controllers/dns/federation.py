@@ -11,7 +11,7 @@ from api.names import LABEL_OF_ANY_LENGTH
 from controllers.dns.publisher import Publisher
 from controllers.dns.watches import SliceReadiness
 from dataplane.dns.message.names import Name, child, from_text, labels_below
-from dataplane.dns.message.records import CNAME, Cause, Record
+from dataplane.dns.message.records import CNAME, Answer, Cause, Record, failure
 
 K = TypeVar("K")
 
@@ -62,19 +62,21 @@ class Federations:
                 _count(self._nodes, location, step)
         return before != self.location
 
-    def _aliases(self, federation: str, name: Name) -> list[Record] | Cause | None:
+    def _aliases(self, federation: str, name: Name) -> list[Record] | Answer | None:
         *labels, _ = labels_below(name, self._records.services)
         if len(labels) > 2 or not all(map(_LABEL.fullmatch, labels)):
             return None
         if len(labels) < 2:
             return []
         if not (self.synced and self._authority.complete):
-            return Cause.NOT_READY
+            return failure("nodes and slices are not read yet", Cause.NOT_READY)
         service, namespace = labels
         target = self._records.name_of((namespace, service))
         if (namespace, service) not in self._ready_slices or target not in self._authority.names:
             target = self._elsewhere(f"{service}.{namespace}.{federation}.svc", federation)
-        return [Record(name, CNAME, self._ttl, target)] if target else Cause.OTHER
+        if target is None:
+            return failure("no node's zone and region make a federated name")
+        return [Record(name, CNAME, self._ttl, target)]
 
     def _elsewhere(self, service: str, federation: str) -> Name | None:
         try:

@@ -24,7 +24,8 @@ class Lookup(Model):
     """As lines of a zone file."""
     rules: list[str]
     upstream: str
-    """The server that gave the last answer from outside, now or into the cache."""
+    """The server that gave the last answer from outside, or those that failed."""
+    cause: str = ""
 
 
 def lookup_view(running: Callable[[], Server | None]) -> web.RouteDef:
@@ -46,8 +47,9 @@ def lookup_view(running: Callable[[], Server | None]) -> web.RouteDef:
 async def _look_up(server: Server, question: Question, client: bytes) -> Lookup:
     trail, outcomes = Trail(), asyncio.Queue[Response | Answer]()
     server.resolver.resolve(question, outcomes.put_nowait, client, trail)
-    answer = await outcomes.get()
+    trail.end_with(answer := await outcomes.get())
     if isinstance(answer, Response):
-        trail.response, answer = answer, answer.answer()
+        answer = answer.answer()
     rules = [*enforced(trail.rules), *audited(trail.rules)]
-    return Lookup(rcode_name(answer.rcode), list(map(str, answer.records)), rules, trail.upstream)
+    records = list(map(str, answer.records))
+    return Lookup(rcode_name(answer.rcode), records, rules, trail.upstream, trail.cause)

@@ -22,7 +22,7 @@ from controllers.dns.records import (
 from controllers.dns.settings import Settings
 from controllers.dns.watches import Service, Slice, service_of
 from dataplane.dns.message.names import Name, child, from_text, labels_below
-from dataplane.dns.message.records import PTR, Cause, Record, address_record
+from dataplane.dns.message.records import PTR, Answer, Cause, Record, address_record, failure
 from dataplane.dns.message.reverse import reverse_name, reverse_zones
 from dataplane.dns.zone.authority import Authority
 from manager.kube.store import Store
@@ -170,7 +170,7 @@ class Publisher:
             yield
             self.authority.update((), removed[start : start + _AT_ONCE], now)
 
-    def _pod_records(self, name: Name) -> list[Record] | Cause | None:
+    def _pod_records(self, name: Name) -> list[Record] | Answer | None:
         """`192-0-2-1.<namespace>.pod`: an address that `has_pod`, in a namespace that exists."""
         labels = labels_below(name, self.pods)
         if not labels:
@@ -186,5 +186,5 @@ class Publisher:
         packed = undashed(labels[0])
         exists = packed is not None and self.has_pod(namespace, packed)
         if exists is None:
-            return Cause.NOT_READY
+            return failure("pods are not read yet", Cause.NOT_READY)
         return [address_record(name, self._ttl, packed)] if exists and packed else None

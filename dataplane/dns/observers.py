@@ -28,7 +28,9 @@ class Finished(msgspec.Struct, gc=False):
     seconds: float = 0.0
     """0 on the fast path, which reads no clock for a single query."""
     upstream: str = ""
-    """The server that was asked. Empty for our own answers and the cache's."""
+    """The server that answered, or those that failed. Empty for our own and cached answers."""
+    cause: str = ""
+    """Why the query failed, or why its answer is stale."""
 
     @property
     def question(self) -> tuple[Name, int]:
@@ -72,6 +74,7 @@ Observer = Callable[[Finished], None]
 def log_query(finished: Finished, client: str) -> None:
     name, type_ = finished.question
     causes = {"rule": finished.rule, "audit": finished.audit, "upstream": finished.upstream}
+    causes["cause"] = finished.cause
     log.info(
         "query",
         client=client,

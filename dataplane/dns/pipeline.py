@@ -13,22 +13,26 @@ from dataplane.dns.askers import Askers
 from dataplane.dns.autopath import Autopath
 from dataplane.dns.forward.exchange import Question
 from dataplane.dns.memory import Memory
+from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import (
     AAAA,
     ANY,
     CNAME,
+    HTTPS,
     NOERROR,
     NXDOMAIN,
     REFUSED,
     SERVFAIL,
-    SOA,
+    SVCB,
     A,
     Answer,
     Cause,
     Record,
+    failure,
 )
 from dataplane.dns.policy import dns64
+from dataplane.dns.policy.renaming import renamed
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.step import Policy
 from dataplane.dns.request import (
@@ -112,12 +116,14 @@ class Pipeline:
     def carry_out(self, request: Request, decision: Decision) -> Resolution:
         match decision:
             case Forward():
-                return (yield request, decision)
+                answer = yield request, decision
+                if answer.unfinished:
+                    return (yield from self._checked(request, decision, answer))
+                return answer
             case Answer():
                 return (yield from self._followed(request, decision))
-            case Rewrite(name, once):
-                onward = request.about(name, Rewrite) if once else request.about(name)
-                return _renamed((yield from self._resolve(onward)), request.question, name)
+            case Rewrite():
+                return (yield from self._rewritten(request, decision))
             case Translate():
                 return (yield from self._translated(request, decision))
             case Search():
@@ -125,10 +131,10 @@ class Pipeline:
 
     def _resolve(self, request: Request, *, behind_alias: bool = False) -> Resolution:
         if request.depth > MAX_ALIASES:
-            return Answer(SERVFAIL, cause=Cause.OTHER)
+            return failure(f"aliases or rewrites form a loop, or a chain of over {MAX_ALIASES}")
         decision = self.decide(request)
         if behind_alias and isinstance(decision, Forward):
-            return (yield from self._forwarded(request, decision))
+            return (yield from self._checked(request, decision, (yield request, decision)))
         return (yield from self.carry_out(request, decision))
 
     def _followed(self, request: Request, answer: Answer) -> Resolution:
@@ -138,29 +144,49 @@ class Pipeline:
         onward = request.about(records[0].data)
         return _behind(records[:1], (yield from self._resolve(onward, behind_alias=True)))
 
-    def _forwarded(self, request: Request, decision: Forward) -> Resolution:
-        """Believes an upstream's own aliases only as far as they stay in its part of the names."""
-        answer = yield request, decision
-        route = self._route_for(name := request.question.name)
-        theirs = {each.name: each for each in answer.records if each.type == CNAME}
+    def _checked(self, request: Request, decision: Forward, answer: Answer) -> Resolution:
+        """Believes an upstream's own aliases only as far as they stay in its part of the names.
+
+        From there on, or from where the upstream stopped, the steps resolve the rest.
+        """
+        question = request.question
+        route = self._route_for(question.name)
         by_domain = decision.forwarding is None or not decision.forwarding.servers
-        passed = []
-        while request.question.type not in (CNAME, ANY) and (alias := theirs.pop(name, None)):
-            passed.append(alias)
-            onward = request.about(name := alias.data.lower())
-            request.trail.depends_on_client |= self.depends_on_client(onward.question)
+        steps = [] if question.type in (CNAME, ANY) else list(chain(question.name, answer.records))
+        passed: dict[Record, None] = {}
+        for count, (name, records) in enumerate(steps, 1):
+            passed |= dict.fromkeys(records)
+            onward = request.about(name)
+            is_open = answer.unfinished and count == len(steps)
             elsewhere = by_domain and self._route_for(name) is not route
-            if elsewhere or self.decide(replace(onward, trail=Trail())) != decision:
-                return _behind(passed, (yield from self._resolve(onward, behind_alias=True)))
+            if is_open or elsewhere or not self._takes(onward, decision):
+                rest = yield from self._resolve(onward, behind_alias=True)
+                return replace(_behind(list(passed), rest), authoritative=False)
         return replace(answer, records=_rotated(answer.records))
+
+    def _rewritten(self, request: Request, decision: Rewrite) -> Resolution:
+        asked, target = request.question, decision.name
+        onward = request.about(target, Rewrite) if decision.once else request.about(target)
+        same_addresses = asked.type not in (SVCB, HTTPS, ANY) or all(
+            self._takes(request.about(asked.name, type_=each), decision) for each in (A, AAAA)
+        )
+        return renamed((yield from self._resolve(onward)), asked, target, same_addresses)
+
+    def _takes(self, request: Request, decision: Decision) -> bool:
+        """Whether the steps would decide so. No rule counts the question as a query."""
+        request.trail.depends_on_client |= self.depends_on_client(request.question)
+        return self.decide(replace(request, trail=Trail())) == decision
 
     def _translated(self, request: Request, decision: Translate) -> Resolution:
         name = request.question.name
         native = yield from self._resolve(request.about(name, Translate))
-        if not dns64.is_needed(request.question, native, decision):
+        if dns64.validates(request.question):
+            return native
+        native = dns64.without_mapped(native)
+        if not dns64.is_needed(native, decision):
             return native
         old = yield from self._resolve(request.about(name, Translate, type_=A))
-        return dns64.synthesised(old, native, decision)
+        return dns64.synthesised(name, old, native, decision)
 
     def _searched(self, request: Request, decision: Search) -> Resolution:
         """With a TTL of 0, or with no SOA, so that no cache hands it to another client."""
@@ -180,21 +206,9 @@ def _behind(aliases: Sequence[Record], answer: Answer) -> Answer:
     if answer.cause == Cause.NOT_AUTHORITATIVE:  # no upstreams: the client may know better
         return Answer(NOERROR, aliases, authoritative=True)
     if answer.rcode in (SERVFAIL, REFUSED):
-        return Answer(SERVFAIL, cause=answer.cause)
+        return Answer(SERVFAIL, cause=answer.cause, why=answer.why, upstream=answer.upstream)
     records = [*aliases, *answer.records]
     return replace(answer, records=records, authoritative=True, authentic=False)
-
-
-def _renamed(answer: Answer, asked: Question, target: Name) -> Answer:
-    """What the target's aliases lead to, under the name that was asked."""
-    ttl = min((each.ttl for each in answer.records), default=0)
-    records = [
-        Record(asked.name, each.type, ttl, each.data)
-        for each in answer.records
-        if (each.name == target if asked.type in (CNAME, ANY) else each.type == asked.type)
-    ]
-    soa = [each for each in answer.authority if each.type == SOA]
-    return replace(answer, records=records, authority=soa, authentic=False)
 
 
 def _rotated(records: Sequence[Record]) -> Sequence[Record]:

@@ -55,6 +55,8 @@ class Forward(msgspec.Struct, frozen=True, gc=False):
     """Ask the cache, and then upstreams: those of a rule, or else those of the name's domain."""
 
     forwarding: Forwarding | None = None
+    except_stub_domains: bool = False
+    """Whether a rule with this action leaves alone the stub domains below its own."""
 
 
 Decision = Answer | Rewrite | Translate | Search | Forward
@@ -88,6 +90,18 @@ class Trail(msgspec.Struct, gc=False):
     """The last one from an upstream, or from the cache."""
     depends_on_client: bool = False
     """Whether another client could get another answer."""
+    cause: str = ""
+    """Why the query failed, or why its answer is stale."""
+    failed: str = ""
+    """The upstreams whose failure it was."""
+
+    def end_with(self, outcome: Response | Answer) -> None:
+        if isinstance(outcome, Response):
+            self.response = outcome
+        elif outcome.why:
+            self.cause, self.failed = outcome.why, outcome.upstream
+        if outcome.cause and not self.cause:
+            self.cause = outcome.cause.name.lower().replace("_", " ")
 
     def note(self, rule: Reason) -> None:
         if rule not in self.rules:
@@ -95,7 +109,9 @@ class Trail(msgspec.Struct, gc=False):
 
     @property
     def upstream(self) -> str:
-        return show(self.response.server) if self.response and self.response.server else ""
+        if self.failed or not (self.response and self.response.server):
+            return self.failed
+        return show(self.response.server)
 
 
 class Request(msgspec.Struct, gc=False):

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable
+from functools import partial
 
 from dataplane.dns.forward.exchange import Question
 from dataplane.dns.forward.forwarder import Forwarder, Waiter
@@ -47,8 +48,8 @@ class Resolver:
         def done(outcome: Response | Answer) -> None:
             for rule in trail.rules:
                 rule.hits += 1
+            trail.end_with(outcome)
             if isinstance(outcome, Response):
-                trail.response = outcome
                 send(outcome.reply(query, query.limit(tcp)))
             else:
                 send(encode_reply(query, outcome, query.limit(tcp)))
@@ -61,9 +62,18 @@ class Resolver:
         request = Request(question, client, self.pipeline.askers[client], trail or Trail())
         decision = self.pipeline.decide(request)
         if isinstance(decision, Forward):
-            self.forward(request, decision, done)  # an upstream's bytes go on as they are
+            self.forward(request, decision, partial(self._pass_on, request, decision, done))
         else:
             _Run(self, request, decision, done).start()
+
+    def _pass_on(
+        self, request: Request, decision: Forward, done: Waiter, outcome: Response | Answer
+    ) -> None:
+        """An upstream's bytes go on as they are, unless they end in an alias to follow."""
+        if isinstance(outcome, Response) and outcome.unfinished:
+            _Run(self, request, decision, done).start_from(outcome)
+        else:
+            done(outcome)
 
     def forward(self, request: Request, decision: Forward, done: Waiter) -> None:
         self.forwarder.ask(request.question, done, request.client, decision.forwarding)
@@ -89,6 +99,11 @@ class _Run:
         if self._done is not None and isinstance(self._decision, Search):
             loop = asyncio.get_running_loop()
             self._timer = loop.call_later(SEARCH_SECONDS, self._finish, self._decision.denial)
+
+    def start_from(self, response: Response) -> None:
+        """In place of `start`, for a `Forward` that already has its response."""
+        next(self._resolution)
+        self._forwarded(response)
 
     def _advance(self, answer: Answer | None) -> None:
         try:

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
+import msgspec
+
 from controllers.dns.lookup_view import PATH, Lookup
 from netsteward.tools import output
 from netsteward.tools.debug import Target, Unreadable, read_view
@@ -12,13 +14,15 @@ from netsteward.tools.output import Report
 class LiveAnswer(Report):
     replica: str
     name: str
-    """The first name of the search path that has records, or else the last."""
+    """The first name of the search path that has records, or else that failed, or else the last."""
     result: str
     records: list[str]
     rules: list[str]
     upstream: str
     error: str = ""
     """Why the replica could not be asked."""
+    cause: str = ""
+    """Why the lookup failed."""
 
 
 def show_live(answers: Sequence[LiveAnswer]) -> None:
@@ -26,7 +30,7 @@ def show_live(answers: Sequence[LiveAnswer]) -> None:
         (it.replica, it.result, ", ".join(it.rules), it.upstream, record)
         for it in answers
         if not it.error
-        for record in it.records or [it.name]
+        for record in it.records or [f"{it.name} ({it.cause})" if it.cause else it.name]
     ]
     output.table(("REPLICA", "RESULT", "RULES", "UPSTREAM", "ANSWER"), rows)
     for error in filter(None, (it.error for it in answers)):
@@ -37,16 +41,16 @@ async def ask_replicas(
     targets: Sequence[Target], names: Sequence[str], type_: str, client: str
 ) -> list[LiveAnswer]:
     async def walk(target: Target) -> LiveAnswer:
+        tried = []
         for name in names:
             try:
                 query = {"name": name, "type": type_, "client": client}
                 found = await read_view(target, PATH, Lookup, query)
             except Unreadable as error:
                 return LiveAnswer(str(target), "", "", [], [], "", str(error))
+            tried.append(LiveAnswer(str(target), name, **msgspec.structs.asdict(found)))
             if found.records:
-                break
-        return LiveAnswer(
-            str(target), name, found.result, found.records, found.rules, found.upstream
-        )
+                return tried[-1]
+        return next((each for each in tried if each.result == "SERVFAIL"), tried[-1])
 
     return await asyncio.gather(*map(walk, targets))

@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from ipaddress import IPv6Network
 
 from api.dnspolicy import parse, spec
 from api.dnspolicy.changes import show_action
 from api.firewall import network
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
-from dataplane.dns.message.records import NOERROR, NXDOMAIN, REFUSED, SERVFAIL, Record
+from dataplane.dns.message.records import NOERROR, NXDOMAIN, PTR, REFUSED, SERVFAIL, Record
+from dataplane.dns.message.reverse import reverse_zones
 from dataplane.dns.policy.actions import Fixed, Rewriting
+from dataplane.dns.policy.dns64 import Reversing
 from dataplane.dns.policy.packed import NameSet
 from dataplane.dns.policy.rule import Action, Match, Rule, Unroutable
 from dataplane.dns.policy.zonefile import ZoneFile
@@ -22,8 +25,25 @@ def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
     rules = []
     for each in valid.rules:
         would = show_action(each) if valid.mode == "Audit" else ""
-        rules.append(Rule(f"{policy}/{each.name}", _match(each.match), _action(each), would))
+        rules.append(
+            rule := Rule(f"{policy}/{each.name}", _match(each.match), _action(each), would)
+        )
+        if isinstance(rule.action, Translate):
+            rules.append(_reversing(rule, rule.action.prefix))
     return rules
+
+
+def _reversing(rule: Rule, prefix: IPv6Network) -> Rule:
+    """The half of a `dns64` rule that answers its clients' reverse lookups."""
+    match = Match(
+        domains=reverse_zones([prefix]),
+        except_domains=rule.match.except_domains,
+        types=frozenset([PTR]),
+        namespaces=rule.match.namespaces,
+        sources=rule.match.sources,
+        except_sources=rule.match.except_sources,
+    )
+    return replace(rule, match=match, action=Reversing(prefix))
 
 
 def except_for(rule: Rule, domains: Iterable[str]) -> Rule:
@@ -72,7 +92,7 @@ def _action(rule: spec.PolicyRule) -> Action:
         found = parse.parse_zone(rule.zone.file, origin)
         return ZoneFile(from_text(origin), (Record(*each) for each in found))
     if rule.forward:
-        return Forward(_forwarding(rule.forward))
+        return Forward(_forwarding(rule.forward), rule.forward.except_stub_domains)
     if rule.dns64:
         return Translate(parse.parse_prefix(rule.dns64.prefix), rule.dns64.translate_all)
     return None

@@ -23,7 +23,7 @@ class RuleMetrics(Collector):
             "Queries that a rule would take, if its policy did not have the mode Audit.",
             labels=("policy", "rule"),
         )
-        for rule in self._policy.in_force.rules:
-            (audited if rule.would else taken).add_metric(rule.label.split("/"), rule.hits)
+        for (label, audits), hits in self._policy.hits().items():
+            (audited if audits else taken).add_metric(label.split("/"), hits)
         yield taken
         yield audited

@@ -92,8 +92,8 @@ class Express:
             packet = inbox[: trip.port.socket.recv_into(inbox, 0, DONT_WAIT)]
         except BlockingIOError:
             return
-        except OSError:
-            self._hand_over(trip, None)
+        except OSError as error:
+            self._hand_over(trip, None, error.with_traceback(None))
             return
         if packet[:2] == trip.id:
             self._arrived(trip, packet)
@@ -111,7 +111,11 @@ class Express:
                 response = parse_response(packet, name, form.type, form.dnssec_ok)
             except Malformed:
                 pass
-        if response is None or len(response.template.body) > form.room - len(name):
+        if (
+            response is None
+            or response.unfinished
+            or len(response.template.body) > form.room - len(name)
+        ):
             self._hand_over(trip, packet)
             return
 
@@ -148,9 +152,10 @@ class Express:
                 Finished(trip.source, reply, rcode, False, (), seconds, show(upstream.address))
             )
 
-    def _hand_over(self, trip: _Trip, packet: bytes | None) -> None:
+    def _hand_over(self, trip: _Trip, packet: bytes | None, error: OSError | None = None) -> None:
         """With the reply, or with None for a network error."""
         if exchange := self._lane.hand_over(trip.key):
+            exchange.error = error
             exchange.received(packet)
 
     def _start_again(self, trip: _Trip) -> None:

@@ -80,8 +80,10 @@ class Responder:
             self.tally.responses[rcode] += 1
             self.tally.durations.observe(seconds)
             if self.observers or self.log_queries:
-                upstream = trail.upstream if waited else ""
-                finished = Finished(source, reply, rcode, self._tcp, trail.rules, seconds, upstream)
+                upstream = trail.upstream if waited else trail.failed
+                finished = Finished(
+                    source, reply, rcode, self._tcp, trail.rules, seconds, upstream, trail.cause
+                )
                 for observer in self.observers:
                     observer(finished)
                 if self.log_queries and not query.rejection:

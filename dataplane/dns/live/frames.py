@@ -65,6 +65,7 @@ class Tapped(msgspec.Struct, gc=False):
     rule: str
     upstream: str
     audit: str = ""
+    cause: str = ""
 
 
 class TapFrame(Frame):
@@ -151,6 +152,7 @@ def _tapped(finished: Finished) -> Tapped:
         finished.rule,
         finished.upstream,
         finished.audit,
+        finished.cause,
     )
 
 

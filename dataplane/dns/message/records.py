@@ -68,6 +68,8 @@ class Answer(msgspec.Struct, gc=False):
     """What went wrong, for the operator. Clients are told only `cause`."""
     upstream: str = ""
     """The servers that failed, if it was they."""
+    unfinished: bool = False
+    """Whether it ends in an alias that an upstream left for us to follow."""
 
 
 def failure(why: str, cause: Cause = Cause.OTHER, upstream: str = "") -> Answer:

@@ -123,7 +123,7 @@ class Response(msgspec.Struct, gc=False):
         try:
             return self.decode()
         except (Malformed, IndexError, struct.error):
-            return failure("sent a malformed reply")
+            return failure("an upstream sent a malformed reply")
 
     def decode(self) -> Answer:
         """As `answer`, but raises if a name points into bytes that were not kept as they came."""
@@ -143,8 +143,9 @@ class Response(msgspec.Struct, gc=False):
                 offset = start + length
                 section.append(Record(owner, type_, ttl, expanded(packet, type_, start, offset)))
         records, authority, additional = sections
-        authentic = bool(template.flags & AD)
-        return Answer(self.rcode, records, authority, additional, False, authentic, self.cause)
+        answer = Answer(self.rcode, records, authority, additional, cause=self.cause)
+        answer.authentic, answer.unfinished = bool(template.flags & AD), self.unfinished
+        return answer
 
 
 def parse_response(packet: bytes, name: Name, type_: int, dnssec_ok: bool) -> Response:

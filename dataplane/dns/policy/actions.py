@@ -10,10 +10,9 @@ from dataplane.dns.message.records import (
     CNAME,
     NOERROR,
     NXDOMAIN,
-    SERVFAIL,
     Answer,
-    Cause,
     Record,
+    failure,
     soa_record,
 )
 from dataplane.dns.policy.rule import Groups
@@ -51,8 +50,8 @@ class Rewriting:
     def __call__(self, name: Name, type_: int, groups: Groups) -> Rewrite | Answer | None:
         try:
             target = from_text(filled(self.to, groups))
-        except ValueError:
-            return Answer(SERVFAIL, cause=Cause.OTHER)
+        except ValueError as error:
+            return failure(f"the rule makes no valid name: {error}")
         # `*.example` to `lb.example` is no loop: that one name is left to later rules.
         return None if target == name and not self.once else Rewrite(target, self.once)
 
@@ -74,8 +73,8 @@ class Fixed:
                 for each, data in self.records
                 if type_ in (each, ANY) or each == CNAME
             ]
-        except ValueError:
-            return Answer(SERVFAIL, cause=Cause.OTHER)
+        except ValueError as error:
+            return failure(f"the rule makes no valid record: {error}")
         soa = [] if records else [made_up_soa(parent(name) or ROOT, self.ttl)]
         return Answer(self.rcode, list(dict.fromkeys(records)), soa, authoritative=True)
 

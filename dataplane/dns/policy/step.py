@@ -1,9 +1,10 @@
 """The step in which the first rule that fits a query decides it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dataplane.dns.message.names import ROOT, Name
+from dataplane.dns.message.names import ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A
 from dataplane.dns.policy.actions import Fixed, Rewriting
 from dataplane.dns.policy.rule import Rule, Unroutable
@@ -31,14 +32,21 @@ class Policy:
         self._route_for = route_for
 
     def enforce(self, rules: RuleSet) -> None:
-        hits = {(rule.label, bool(rule.would)): rule.hits for rule in self.in_force.rules}
+        hits = self.hits()
         for rule in rules.rules:
-            rule.hits = hits.get((rule.label, bool(rule.would)), 0)
+            rule.hits = hits.pop((rule.label, bool(rule.would)), 0)
         self.in_force, self.active = rules, bool(rules.rules)
         screen = rules.screen
         self.cut, self.tails = (-1, {ROOT}) if rules.for_any_name else (screen.cut, screen.tails)
         self.exact = screen.exact
         self._forget()
+
+    def hits(self) -> Counter[tuple[str, bool]]:
+        """Counts queries by a rule's label, which rules may share, and by whether it audits."""
+        hits: Counter[tuple[str, bool]] = Counter()
+        for rule in self.in_force.rules:
+            hits[rule.label, bool(rule.would)] += rule.hits
+        return hits
 
     def decide(self, request: Request) -> Decision | None:
         if not self.active:
@@ -78,7 +86,7 @@ class Policy:
         for rule in self.rules_of(name):
             if not rule.match.fits(type_, asker):
                 continue
-            if isinstance(rule.action, _FORWARDS) and self._is_ours(name):
+            if isinstance(rule.action, _FORWARDS) and self._is_spared(name, rule):
                 continue
             if isinstance(rule.action, Translate) and type_ != AAAA:
                 continue
@@ -127,6 +135,15 @@ class Policy:
     def _forget(self) -> None:
         self._concerning.clear()
         self._weight = 0
+
+    def _is_spared(self, name: Name, rule: Rule) -> bool:
+        """Whether a `forward` leaves the name alone, as one of ours or as a stub domain's."""
+        if isinstance(rule.action, Forward) and rule.action.except_stub_domains:
+            route = self._route_for(name)  # None while the stub domains are not known
+            domain = closest(name, rule.match.domains) or ROOT
+            if route is None or route is not self._route_for(domain):
+                return True
+        return self._is_ours(name)
 
     def _is_ours(self, name: Name) -> bool:
         authority = self._authority

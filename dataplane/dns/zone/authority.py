@@ -45,7 +45,7 @@ MAX_ALIASES = 16
 _OVERFULL = 4500  # a record has at least 15 bytes
 _MAX_TARGETS = 1000  # no message has room for more SRV records and their addresses too
 
-Rule = Callable[[Name], Sequence[Record] | Cause | None]
+Rule = Callable[[Name], Sequence[Record] | Answer | None]
 """Makes up names on demand: their records, why they cannot be known now, or None for no name."""
 
 
@@ -178,25 +178,10 @@ class Authority:
         made = self._rules[top](name) if top else None
         if made is None:
             return self._denial(NXDOMAIN, apex)
-        if isinstance(made, Cause):
-            return Answer(SERVFAIL, cause=made)
+        if isinstance(made, Answer):
+            return made
         records = [each for each in made if type_ in (each.type, ANY) or each.type == CNAME]
         return self._answer(records) or self._denial(NOERROR, apex)
-
-    def follow(self, name: Name, type_: int, aliases: list[Record]) -> Answer | Name:
-        """Looks a name up through our own aliases, which it appends to `aliases`.
-
-        Returns the answer for the last name, or that name if it is not ours.
-        """
-        while len(aliases) <= MAX_ALIASES:
-            answer = self.lookup(name, type_)
-            if answer is None:
-                return name
-            if type_ in (CNAME, ANY) or not answer.records or answer.records[0].type != CNAME:
-                return answer
-            aliases.append(answer.records[0])
-            name = answer.records[0].data
-        return Answer(SERVFAIL, cause=Cause.OTHER)
 
     def compile(self, name: Name, type_: int) -> Template | None:
         """Compiles a stored name's answer and keeps it until a change touches it.

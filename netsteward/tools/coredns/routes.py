@@ -189,7 +189,8 @@ class _Router:
             with contextlib.suppress(ValueError):  # a rule has other limits
                 self._result.add_stub(zone, list(wanted.servers))
                 usual = wanted
-        action: Json = {} if wanted == usual else wanted.action()
+        # In CoreDNS a longer zone wins, and so must a stub domain that is added later.
+        action: Json = {} if wanted == usual else wanted.action() | {"exceptStubDomains": True}
         if region.bounds and region.bounds != self._bounds:
             action |= {"maxTTL": region.bounds.success, "maxDenialTTL": region.bounds.denial}
         for scope in block.scopes([zone], but=region.below) if action else ():

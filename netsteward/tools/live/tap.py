@@ -89,7 +89,7 @@ def _print(session: Session[TapFlags], replica: Target, tapped: Tapped) -> None:
         where = {"time": now.isoformat(), "replica": str(replica), "pod": sender.pod}
         click.echo(json.dumps(where | msgspec.to_builtins(tapped)))
         return
-    causes = {"rule": tapped.rule, "upstream": tapped.upstream, "audit": tapped.audit}
+    causes = {key: getattr(tapped, key) for key in ("rule", "upstream", "cause", "audit")}
     words = [
         f"{now.astimezone():%T}",
         f"{sender!s:30}",

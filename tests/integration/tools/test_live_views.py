@@ -12,7 +12,7 @@ import pytest
 
 from netsteward.demo.process import free_port, netsteward
 from tests.support.dns import code, service
-from tests.support.dns_upstream import Upstream, answering
+from tests.support.dns_upstream import Upstream, answering, failing
 from tests.support.pods import add_pod
 from tests.support.replica import Replica
 from tests.support.terminal import Terminal
@@ -122,6 +122,19 @@ def test_tap_shows_one_pods_queries_with_the_rule_and_the_upstream(cluster, repl
         ("new.example.", f"{NS}/quiet", "NOERROR", "", str(upstream)),
         ("no.example.", f"{NS}/quiet", "REFUSED", "live/no", ""),
     ]
+
+
+def test_tap_and_explain_name_the_upstream_of_a_servfail_and_what_it_did(
+    cluster, replicas, upstream, connection, monkeypatch
+):
+    monkeypatch.setattr(upstream, "behaviour", failing("REFUSED"))
+    with viewing(cluster, replicas, "tap", "--rcode=SERVFAIL") as tap:
+        ask_as(QUIET, replicas[0], "broken.example")
+        line = tap.stdout.readline()
+    assert line.endswith(f"upstream={upstream}  cause=answered REFUSED\n")
+    live = "--live", f"--replica={replicas[0].debug}"
+    row = tool("explain", "dns", connection, "broken.example.", *live).stdout.splitlines()[-1]
+    assert row.split()[1:4] == ["SERVFAIL", "-", str(upstream)] and "(answered REFUSED)" in row
 
 
 def test_tap_prints_a_hostile_name_as_text(cluster, replicas):

@@ -10,11 +10,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from api.dnsconfig import parse_config
 from netsteward.commands import run
 from netsteward.tools.coredns.probes import probes
 from netsteward.tools.coredns.sources import Sources
 from tests.support import corefiles
 from tests.support.config_maps import config_map
+from tests.support.dns_policy import in_force
+from tests.support.dns_server import explainer
+from tests.support.dns_tls import Certificate
 from tests.support.tools import report, tool
 
 KUBEADM = Path(__file__).with_name("kubeadm.Corefile").read_text()
@@ -202,7 +206,7 @@ def test_several_forwards_are_tried_in_their_order():
     assert rules_of(found) == [
         {
             "match": {"domains": ["corp"], "exceptDomains": ["www.corp"]},
-            "forward": {"servers": ["::1"]},
+            "forward": {"servers": ["::1"], "exceptStubDomains": True},
         }
     ]
 
@@ -211,7 +215,7 @@ def test_only_a_zone_may_use_the_nodes_resolvers():
     found = edited("forward . /etc/resolv.conf", "forward lan /etc/resolv.conf\nforward . ::1")
     assert "--dns-upstreams=/etc/resolv.conf" in found["flags"]
     (rule,) = rules_of(found)
-    assert "lan" in rule["match"]["exceptDomains"] and rule["forward"] == {"servers": ["::1"]}
+    assert "lan" in rule["match"]["exceptDomains"] and rule["forward"]["servers"] == ["::1"]
 
 
 def test_a_zone_that_is_not_cached_keeps_its_servers():
@@ -301,3 +305,26 @@ def test_a_damaged_corefile_gives_valid_objects_and_probes_or_an_error(text, cha
         tool("check", "-", stdin=shown.stdout)
         run.parse(imported(text)["flags"])
         list(probes(Sources(text), []))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "forward . tls://192.0.2.1 {\ntls /etc/coredns/ca.pem\n}",
+        "forward lan /etc/resolv.conf\nforward . 192.0.2.1",
+        "forward example tls://192.0.2.1\nforward . 192.0.2.2",
+    ],
+)
+def test_a_stub_domain_that_is_added_later_wins_over_an_imported_rule(tmp_path, forward):
+    corefile = f". {{\nkubernetes cluster.local\ncache 30\n{forward}\n}}"
+    data = {"Corefile": corefile, "ca.pem": Certificate(tmp_path).pem}
+    found = imported(yaml.safe_dump(config_map("kube-system", "coredns", data)))
+    later = parse_config(
+        {"stubDomains": json.dumps({"corp.example": ["192.0.2.53"]})}, "cluster.local"
+    )
+    replica = explainer([], later)
+    replica.pipeline.enforce(in_force(*found["objects"]))
+    asked = [
+        replica.explain(name).forwarded.servers[0][0] for name in ("a.corp.example", "a.example")
+    ]
+    assert (asked, found["notCarriedOver"]) == (["192.0.2.53", "192.0.2.1"], [])
