@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import time
 
 import structlog
 from prometheus_client import Counter, Gauge
 
 from api.dnsconfig import DnsConfig, InvalidConfig
 from api.kind import CONFIG_MAP
-from api.meta import show_key
+from api.meta import ObjectMeta, show_key
+from controllers.dnsconfig.changes import config_changes
 from controllers.dnsconfig.source import TOPIC, ConfigMap, InForce, Source, digest
 from manager.kube.client import Client
 from manager.kube.informer import Informer
@@ -78,10 +80,13 @@ class Sync(Task):
         self._channel = channel
         self._informers: tuple[Informer[ConfigMap], ...] = ()
         self._reported: tuple[dict[str, str], dict[str, str]] | None = None
+        self._unusable: str | None = None
 
     def not_ready(self) -> str | None:
         # Names of a stub domain should not leak to the upstreams while a replica starts.
-        return "reading the DNS ConfigMap" if self._channel.latest is None else None
+        if self._channel.latest is None:
+            return self._unusable or self.problem() or "reading the DNS ConfigMap"
+        return None
 
     def problem(self) -> str | None:
         if self.states.latest and self.states.latest.rejection:
@@ -98,7 +103,7 @@ class Sync(Task):
         ):
             self._informers = maps, copies
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._stand_in(context, copies))
+                group.create_task(self._stand_in(copies))
                 group.create_task(copies.synced.wait()).add_done_callback(lambda _: changed.set())
                 await maps.synced.wait()
                 while True:
@@ -107,15 +112,15 @@ class Sync(Task):
                     await self._judge(context, found, saved, copies.synced.is_set())
                     await changed.wait()
 
-    async def _stand_in(self, context: Context, copies: Informer[ConfigMap]) -> None:
-        """DNS with an old configuration, or none, is better than no DNS."""
-        await context.informers.any_synced.wait()  # an outage says nothing about this ConfigMap
+    async def _stand_in(self, copies: Informer[ConfigMap]) -> None:
+        """The saved copy is better than no DNS. The defaults are not: they know no stub domain."""
+        await copies.synced.wait()
         await asyncio.sleep(_FIRST_READ_SECONDS)
+        saved = copies.store.get(self._source.saved_key)
         if self._channel.latest is None:
-            log.warning("no DNS ConfigMap yet: using the saved copy, else the defaults")
-            saved = copies.store.get(self._source.saved_key)
             state = await asyncio.to_thread(self._source.last_good, saved)
-            if self._channel.latest is None:
+            if state and self._channel.latest is None:
+                log.warning("no DNS ConfigMap yet: using the saved copy")
                 self._publish(state.config, state.config.version, state.content)
 
     async def _judge(
@@ -127,13 +132,16 @@ class Sync(Task):
         INVALID.set(bool(state.rejection))
         if found and state.rejection and (found.data, found.binary_data) != self._reported:
             REJECTIONS.inc()
-            message = f"{state.rejection}. The last good configuration stays in force."
+            message = f"{state.rejection}. The last good configuration, if any, stays in force."
             context.events.warning(CONFIG_MAP, found.metadata, "InvalidConfig", message)
             name = show_key(self._source.key)
             log.warning("ignoring the DNS ConfigMap", name=name, error=state.rejection)
         self._reported = (found.data, found.binary_data) if found and state.rejection else None
         if state.rejection and before is None and not listed:
             return  # the saved copy may yet turn up
+        if not state.knows_routes:
+            self._unusable = f"{show_key(self._source.key)} was never valid: {state.rejection}"
+            return
         self.states.publish(state)
         if state.rejection:
             self._publish(state.config, state.config.version, state.content)
@@ -173,24 +181,42 @@ class Confirm(Task):
 
 
 class Save(Task):
-    """Keeps what is in force in a ConfigMap of ours, for replicas that start later."""
+    """Keeps what is in force in a ConfigMap of ours, and records each change as an Event."""
 
     leader_only = True
 
     def __init__(self, source: Source, states: Channel[InForce]) -> None:
         namespace, name = source.saved_key
-        self.watches = (source.saved_watch,)
+        self.watches = (source.watch, source.saved_watch)
         self.rights = (Right(CONFIG_MAP, ("create", "patch", "update"), namespace, (name,)),)
         self._source = source
         self._states = states
 
     async def run(self, context: Context) -> None:
-        with context.informers.use(self._source.saved_watch) as copies:
+        source, told = self._source, None
+        with (
+            context.informers.use(source.watch) as maps,
+            context.informers.use(source.saved_watch) as copies,
+        ):
             await copies.synced.wait()
             async for state in self._states.subscribe():
-                saved = copies.store.get(self._source.saved_key)
-                if body := self._source.to_save(state, saved):
+                saved = copies.store.get(source.saved_key)
+                if body := source.to_save(state, saved):
+                    # A new leader starts from the copy, so no change is missed or told twice.
+                    old = told or await asyncio.to_thread(source.last_good, saved)
                     # An update also drops keys that others added. An apply, unlike a create, can
                     # be granted for one name.
                     write = context.client.update if saved else context.client.apply
                     copies.absorb(await write(CONFIG_MAP, body))
+                    await self._tell(context, maps.store.get(source.key), old, state.config)
+                told = state
+
+    async def _tell(
+        self, context: Context, found: ConfigMap | None, old: InForce | None, new: DnsConfig
+    ) -> None:
+        changes = config_changes(old.config if old else DnsConfig(), new)
+        if edits := await asyncio.to_thread("; ".join, changes):
+            namespace, name = self._source.key
+            about = found.metadata if found else ObjectMeta(name, namespace)
+            reason = "Changed" if found else "Deleted"
+            context.events.changed(CONFIG_MAP, about, reason, edits, str(time.time_ns()))

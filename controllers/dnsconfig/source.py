@@ -18,6 +18,7 @@ _FORMAT = "netsteward.dev/format"
 _SOURCE = "netsteward.dev/source"
 _VERSION = "netsteward.dev/source-version"
 _IN_PLACE_OF = "netsteward.dev/in-place-of"
+_ROUTING_KEYS = {"stubDomains", "upstreamNameservers"}
 
 
 class ConfigMap(Object):
@@ -33,6 +34,8 @@ class InForce:
     rejection: str = ""
     """Why the ConfigMap is not what is in force."""
     rejected_version: str = ""
+    knows_routes: bool = True
+    """False if a key that names servers is invalid, and no good version of it is known."""
 
     @property
     def content(self) -> str:
@@ -77,8 +80,9 @@ class Source:
         try:
             current = self.read(found)
         except InvalidConfig as error:
-            version = found.metadata.resource_version if found else ""
-            last_good = self.last_good(saved, before, version)
+            assert found is not None
+            version = found.metadata.resource_version
+            last_good = self.last_good(saved, before, version) or self._valid_keys(found, error)
             return replace(last_good, rejection=str(error), rejected_version=version)
         if before and before.config.same_content(current.config):
             return InForce(before.config, before.data)
@@ -106,7 +110,7 @@ class Source:
 
     def last_good(
         self, saved: ConfigMap | None, before: InForce | None = None, rejected: str = ""
-    ) -> InForce:
+    ) -> InForce | None:
         # The saved copy may lag behind a running replica. But once the leader has named it as the
         # stand-in for this very version, it wins: replicas may have seen different updates.
         notes = saved.metadata.annotations if saved else {}
@@ -115,4 +119,10 @@ class Source:
             with contextlib.suppress(InvalidConfig):
                 kept = self.read(saved)
                 return InForce(replace(kept.config, version=notes.get(_VERSION, "")), kept.data)
-        return before or self.read(None)
+        return before
+
+    def _valid_keys(self, found: ConfigMap, error: InvalidConfig) -> InForce:
+        """The defaults in their place would send the names of stub domains to the upstreams."""
+        data = {key: text for key, text in found.data.items() if key not in error.faults}
+        valid = self.read(ConfigMap(found.metadata, data))
+        return replace(valid, knows_routes=_ROUTING_KEYS.isdisjoint(error.faults))

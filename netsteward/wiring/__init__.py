@@ -51,14 +51,20 @@ def select(text: str) -> tuple[str, ...]:
     )
     if not chosen:
         raise ValueError(f"{text!r} enables no controller; to leave one out, write '*,-egress'")
-    return chosen
+    return _with_needed(chosen)
+
+
+def _with_needed(names: tuple[str, ...]) -> tuple[str, ...]:
+    """DNS without its ConfigMap would send the names of stub domains to the upstreams."""
+    return tuple(sorted({*names, "dnsconfig"})) if "dns" in names else names
 
 
 CONTROLLERS_FLAG = click.Option(
     ["--controllers"],
     type=Parsed("names", select),
     default="*",
-    help=f"Which of {', '.join(NAMES)} to enable. '*,-egress' means all but one.",
+    help=f"Which of {', '.join(NAMES)} to enable. '*,-egress' means all but one. "
+    "dns always brings dnsconfig.",
 )
 FLAGS: list[click.Parameter] = [
     flag for module in dict.fromkeys(_WIRING.values()) for flag in module.FLAGS
@@ -67,7 +73,7 @@ FLAGS: list[click.Parameter] = [
 
 def build(flags: RunFlags) -> list["Controller"]:
     """The enabled controllers."""
-    enabled = flags["controllers"]
+    enabled = _with_needed(flags["controllers"])
     modules = dict.fromkeys(_WIRING[name] for name in enabled if name in _WIRING)
     built = [controller for module in modules for controller in module.build(flags)]
     for name in enabled:

@@ -285,8 +285,6 @@ def build(flags: RunFlags) -> list["Controller"]:
     from manager.runtime.roll_call import RollCall
 
     channel: Channel[DnsConfig] = Channel()
-    if "dnsconfig" not in flags["controllers"]:
-        channel.publish(DnsConfig())
     roll_call = RollCall(dnsconfig.roll(flags))
     dns = declare(settings(flags), channel, roll_call, flags["nodelocaldns_namespace"])
     if "dns" in flags["controllers"]:

@@ -17,7 +17,11 @@ def test_replicas_agree_on_the_last_good_configuration_across_a_restart(cluster,
     flags = f"--dns-config-map={namespace}/dns", "--leader-elect-retry-period=200ms"
 
     def replica():
-        return Replica(cluster, "dns,dnsconfig", *flags, namespace=ours)
+        return Replica(cluster, "dns", *flags, namespace=ours)  # dnsconfig comes with it
+
+    def events(type_):
+        found = cluster.list("Event", namespace)
+        return sorted((it["reason"], it["message"]) for it in found if it["type"] == type_)
 
     def put(**data):
         return cluster.apply(config_map(namespace, "dns", data))
@@ -29,13 +33,14 @@ def test_replicas_agree_on_the_last_good_configuration_across_a_restart(cluster,
     with replica() as leader:
         eventually(leader.is_leader)
         eventually_equal(lambda: addresses(leader, "db.example"), ["198.51.100.1"])
+        eventually(saved)
         good = put(hosts="198.51.100.2 db.example")
         eventually_equal(lambda: saved().get("data"), good["data"])
 
         bad = put(hosts="198.51.100.3 db.example", stubDomains='{"global": ["$(cmd)"]}')
-        (event,) = eventually(lambda: cluster.events(bad))
-        assert (event["type"], event["reason"]) == ("Warning", "InvalidConfig")
-        assert event["message"].startswith("stubDomains: global: '$(cmd)' is not a server")
+        ((reason, message),) = eventually(lambda: events("Warning"))
+        assert reason == "InvalidConfig"
+        assert message.startswith("stubDomains: global: '$(cmd)' is not a server")
         assert leader.metric("netsteward_dnsconfig_rejections_total") == 1
         assert leader.metric("netsteward_dnsconfig_invalid") == 1
         assert leader.metric("netsteward_dnsconfig_reloads_total") == 2
@@ -63,9 +68,15 @@ def test_replicas_agree_on_the_last_good_configuration_across_a_restart(cluster,
             eventually(late.is_leader)
             late.wait_for_renewals(5)
             assert late.writes(ignore=("leases", "events")) == []
-            assert len(cluster.events(bad)) == 1
+            assert len(events("Warning")) == 1
 
             cluster.delete("ConfigMap", "dns", namespace)
             eventually_equal(lambda: addresses(late, "db.example"), [])
             eventually_equal(lambda: saved().get("data"), None)
             assert late.metric("netsteward_dnsconfig_invalid") == 0
+            told = [
+                ("Changed", "hosts: added db.example (198.51.100.1)"),
+                ("Changed", "hosts: changed db.example (198.51.100.1 becomes 198.51.100.2)"),
+                ("Deleted", "hosts: removed db.example (198.51.100.2)"),
+            ]
+            eventually_equal(lambda: events("Normal"), told)

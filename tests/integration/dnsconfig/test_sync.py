@@ -104,27 +104,30 @@ async def test_a_map_deleted_between_the_first_read_and_the_first_watch_means_de
         assert await anext(changes) == DnsConfig()
 
 
-@pytest.mark.parametrize("meanwhile", [{}, {"saved": ("::1",)}], ids=["defaults", "saved copy"])
-async def test_an_unreadable_map_is_stood_in_for_but_an_outage_is_waited_out(
-    rig, monkeypatch, meanwhile
-):
+async def test_only_the_saved_copy_stands_in_for_an_unreadable_map(rig, monkeypatch):
     monkeypatch.setattr("controllers.dnsconfig.controller._FIRST_READ_SECONDS", 0)
     rig.put(hosts="::1 a")
-    if meanwhile:
-        saved = rig.source.read(ConfigMap(ObjectMeta(), {"hosts": "::1 saved"}))
-        rig.cluster.create(rig.source.to_save(saved, None))
-    outage = rig.proxy.inject("GET ", status=503)
-    rig.proxy.inject("GET .*name%3Ddns", status=403)
+    refusal = rig.proxy.inject("GET .*name%3Ddns", status=403)
+    with rig.running():
+        await soon(lambda: refusal.hits >= 3)
+        assert "403" in rig.sync.not_ready()
+    saved = rig.source.read(ConfigMap(ObjectMeta(), {"hosts": "::1 saved"}))
+    rig.cluster.create(rig.source.to_save(saved, None))
     with rig.running() as changes:
-        await soon(lambda: outage.hits >= 6)
-        assert rig.sync.not_ready()
-        outage.times = 0
-        assert (await anext(changes)).hosts == meanwhile
+        assert (await anext(changes)).hosts == {"saved": ("::1",)}
         assert rig.sync.not_ready() is None
         assert rig.sync.states.latest is None  # so the leader saves nothing
         await soon(lambda: "403" in rig.sync.problem())
         rig.proxy.heal()
         assert (await anext(changes)).hosts == {"a": ("::1",)}
+
+
+async def test_stub_domains_that_were_never_valid_are_not_taken_for_none(rig):
+    rig.put(stubDomains='{"corp.example": ["192.0.2.53"],}')
+    with rig.running() as changes:
+        await soon(lambda: "was never valid: stubDomains" in rig.sync.not_ready())
+        rig.put(stubDomains='{"corp.example": ["192.0.2.53"]}')
+        assert list((await anext(changes)).stub_domains) == ["corp.example"]
 
 
 async def test_only_an_invalid_map_waits_for_the_saved_copy(rig):

@@ -3,6 +3,7 @@ import pytest
 
 from api.dnsconfig import DnsConfig
 from api.meta import ObjectMeta
+from controllers.dnsconfig.changes import config_changes
 from controllers.dnsconfig.source import ConfigMap, Source
 
 SOURCE = Source(("kube-system", "kube-dns"), ("ours", "saved"), "cluster.local")
@@ -48,7 +49,7 @@ def test_replicas_that_saw_different_updates_settle_on_the_leaders():
 def test_an_unusable_copy_is_passed_over_and_replaced(spoil):
     saved = saved_copy(OLD)
     spoil(saved)
-    assert SOURCE.in_force(INVALID, saved).config == DnsConfig()
+    assert SOURCE.in_force(INVALID, saved).config.same_content(DnsConfig())
     assert SOURCE.to_save(OLD, saved)["data"] == {"hosts": "::1 old"}
 
 
@@ -69,3 +70,28 @@ def test_the_copy_keeps_newer_keys_apart_so_that_older_releases_can_read_the_res
     copy = saved_copy(state)
     assert (copy.data, copy.metadata.annotations["netsteward.dev/format"]) == (data, "1")
     assert SOURCE.in_force(INVALID, copy).config == state.config
+
+
+def test_without_a_good_version_the_valid_keys_apply_and_no_route_is_guessed():
+    stubs = '{"corp.example": ["192.0.2.53"]}'
+    state = SOURCE.in_force(config_map("3", hosts="nonsense", stubDomains=stubs), None)
+    assert (list(state.config.stub_domains), state.knows_routes) == (["corp.example"], True)
+    for key in ("stubDomains", "upstreamNameservers"):
+        assert not SOURCE.in_force(config_map("3", **{key: "{"}), None).knows_routes
+        assert SOURCE.in_force(config_map("3", **{key: "{"}), saved_copy(OLD)).knows_routes
+
+
+def test_an_edit_in_words():
+    old = {"stubDomains": '{"a": ["::1"], "b": ["::1"]}', "hosts": "::1 w x y z", "hostsTTL": "0"}
+    new = {"stubDomains": '{"b": ["[::2]:54"]}', "upstreamNameservers": '["192.0.2.1"]'}
+    new |= {"wildcardHosts": "::1 *.c", "federations": "d=example.com"}
+    configs = (SOURCE.read(config_map("1", **each)).config for each in (old, new))
+    assert list(config_changes(*configs)) == [
+        "stubDomains: removed a (::1)",
+        "stubDomains: changed b (::1 becomes [::2]:54)",
+        "hosts: removed w (::1), x (::1), y (::1) and 1 more",
+        "wildcardHosts: added *.c (::1)",
+        "federations: added d (example.com)",
+        "upstreamNameservers: none becomes 192.0.2.1",
+        "hostsTTL: 0 becomes unset",
+    ]
