@@ -1,5 +1,6 @@
 """What a replica would answer and why, from objects read once. No I/O."""
 
+import copy
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -96,6 +97,9 @@ class Explanation:
     is_rewritten: bool = False
     audit: tuple[str, ...] = ()
     """What the rules of policies that audit would do."""
+    detours: tuple[str, ...] = ()
+    """The decisions that the records do not show."""
+    depends_on_client: bool = False
 
 
 def watches(config: DnsConfig, node_names: bool = False) -> list[Watch[Any]]:
@@ -112,7 +116,7 @@ class Explainer:
         config: DnsConfig,
         rules: RuleSet | None = None,
     ) -> None:
-        self._view, self._settings, self._config = view, settings, config
+        self._view, self._settings, self.config = view, settings, config
         self._publisher = publisher = Publisher(settings, now := view.now.timestamp())
         self.authority = publisher.authority
         for _, namespace in view[NAMESPACES].all_keys():
@@ -134,8 +138,18 @@ class Explainer:
         federations.synced = self.authority.complete = True
         addresses = tuple(each for each in settings.listed_upstreams if isinstance(each, tuple))
         self._routes = forwarding_table(config, addresses, settings.forwarding)
-        self.pipeline = Pipeline(self.authority, lambda name: self._routes[self._domain_of(name)])
-        self.pipeline.enforce(rules or RuleSet())
+        self.pipeline = self._pipeline(rules or RuleSet())
+
+    def under(self, rules: RuleSet) -> "Explainer":
+        """One that has the same names and other rules."""
+        other = copy.copy(self)
+        other.pipeline = self._pipeline(rules)
+        return other
+
+    def _pipeline(self, rules: RuleSet) -> Pipeline:
+        pipeline = Pipeline(self.authority, lambda name: self._routes[self._domain_of(name)])
+        pipeline.enforce(rules)
+        return pipeline
 
     def know_pods(self, pods: PodIndex) -> None:
         """The search domains of nodes are not known here, so autopath leaves them out."""
@@ -163,12 +177,15 @@ class Explainer:
         names += [each.data for each in found.records if each.type == PTR]
         objects = [(CLUSTER_DNS_POLICY.name, "", rule.partition("/")[0]) for rule in rules]
         objects += [item for name in names for item in self._behind(name)]
-        reason = "; ".join(filter(None, (*_detours(request.trail), found.reason)))
+        detours = _detours(request.trail)
+        reason = "; ".join(filter(None, (*detours, found.reason)))
         return replace(
             found,
             objects=tuple(dict.fromkeys(objects)),
             reason=reason,
             rules=rules,
+            detours=detours,
+            depends_on_client=request.trail.depends_on_client,
             audit=tuple(audited(request.trail.rules)),
             is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trail.decisions),
         )
@@ -209,11 +226,11 @@ class Explainer:
             forwarded = Forwarded(to_text(name), ".", rule, way.servers, way.transport)
             return Explanation(None, aliases, (), f"the rule {rule} forwards it", forwarded)
         domain = self._domain_of(name)
-        if to_text(domain)[:-1] in self._config.stub_domains:
+        if to_text(domain)[:-1] in self.config.stub_domains:
             source, reason = "stubDomains", f"within the stub domain {to_text(domain)[:-1]}"
         else:
             source = (
-                "upstreamNameservers" if self._config.upstream_nameservers else "--dns-upstreams"
+                "upstreamNameservers" if self.config.upstream_nameservers else "--dns-upstreams"
             )
             reason = "not the cluster's name, and in no stub domain"
         way = self._routes[domain]
@@ -258,7 +275,7 @@ class Explainer:
             others = f", only {', '.join(types)}" if types else ""
             return f"the name exists, but has no {type_name(type_)} record{others}"
         host = answer.records[0].data if answer.records[0].type == PTR else name
-        if to_text(host)[:-1] in self._config.hosts:
+        if to_text(host)[:-1] in self.config.hosts:
             return "from the hosts key of the ConfigMap"
         if name not in self.authority.names and self.authority.apex_of(name) is None:
             return "from the wildcardHosts key of the ConfigMap"
@@ -280,7 +297,7 @@ class Explainer:
             return f"Services are named SERVICE.NAMESPACE.svc.{self._settings.domain}"
         if service is not None:
             return self._why_absent_below(service, labels[:-2])
-        if labels[-1] in self._config.federations:
+        if labels[-1] in self.config.federations:
             return "a federated name is SERVICE.NAMESPACE.FEDERATION.svc"
         if self._view[NAMESPACES].get(("", labels[-1])) is None:
             return f"no namespace named {labels[-1]}"
@@ -325,8 +342,7 @@ def _aliases(trail: Trail) -> tuple[Record, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _detours(trail: Trail) -> list[str]:
-    """The decisions that the records do not show."""
+def _detours(trail: Trail) -> tuple[str, ...]:
     found = []
     for _, _, decision in trail.decisions:
         match decision:
@@ -336,4 +352,4 @@ def _detours(trail: Trail) -> list[str]:
                 found.append(f"DNS64 applies, with {prefix}")
             case Search():
                 found.append("autopath tries the rest of the pod's search path")
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 _DELETABLE = {
     **dict.fromkeys(("", "cfw", "clusterfirewall", "clusterfirewalls"), "ClusterFirewall"),
     **dict.fromkeys(("addressset", "addresssets"), "AddressSet"),
+    **dict.fromkeys(("cdp", "clusterdnspolicy", "clusterdnspolicies"), "ClusterDNSPolicy"),
 }
+_DELETABLE_FORMS = "clusterfirewall/NAME, addressset/NAME or clusterdnspolicy/NAME"
 
 
 def _deleted(text: str) -> tuple[str, str]:
     kind, _, name = text.rpartition("/")
     if (known := _DELETABLE.get(kind.lower().removesuffix(".netsteward.dev"))) is None:
-        raise ValueError(f"{text!r} is neither clusterfirewall/NAME nor addressset/NAME")
+        raise ValueError(f"{text!r} is not {_DELETABLE_FORMS}")
     return known, parse_name(name)
 
 
@@ -31,18 +33,20 @@ def _deleted(text: str) -> tuple[str, str]:
         click.Option(
             ["--diff"],
             is_flag=True,
-            help="Also show which nodes of the cluster would gain or lose which firewall rules, "
-            "and warn of a deny-all that would cut what the cluster needs.",
+            help="Also show what would change in the cluster: which nodes gain or lose which "
+            "firewall rules, and which known names get another answer. It warns of a deny-all "
+            "that would cut what the cluster needs.",
         ),
         click.Option(
             ["--delete", "deleted"],
             type=Parsed("kind/name", _deleted),
             multiple=True,
-            help="Preview the deletion of clusterfirewall/NAME or addressset/NAME. Implies --diff, "
-            "and needs no FILE. Repeatable.",
+            help=f"Preview the deletion of {_DELETABLE_FORMS}. Implies --diff, and needs no FILE. "
+            "Repeatable.",
         ),
         options.OUTPUT,
         *options.of_run("cluster_domain", "cluster_domain_aliases", "dns_config_map"),
+        options.MANAGER_NAMESPACE,
         *options.CONNECTION,
     ],
     epilog="Example: kustomize build . | netsteward check --diff -",
@@ -63,11 +67,28 @@ def command(**flags: Unpack[CheckFlags]) -> None:
     checker = Checker(flags["dns_config_map"], flags["cluster_domain"], with_cluster, aliases)
     report = checker.check(flags["files"])
     if with_cluster and report.valid:
-        _add_preview(report, checker, flags)
+        deleted = {name for kind, name in flags["deleted"] if kind == "ClusterDNSPolicy"}
+        has_policies = bool(checker.policies or deleted)
+        of_firewalls = [each for each in flags["deleted"] if each[0] != "ClusterDNSPolicy"]
+        if checker.firewalls or checker.objects("AddressSet") or of_firewalls or not has_policies:
+            _preview_firewalls(report, checker, flags | {"deleted": tuple(of_firewalls)})
+        if has_policies:
+            _preview_policies(report, checker, flags, deleted)
     emit(report, flags["output"], failed=not report.valid)
 
 
-def _add_preview(report: "Checked", checker: "Checker", flags: CheckFlags) -> None:
+def _preview_policies(
+    report: "Checked", checker: "Checker", flags: CheckFlags, deleted: set[str]
+) -> None:
+    from netsteward.tools.cluster import with_cluster
+    from netsteward.tools.policy_preview import preview
+
+    found = with_cluster(flags, lambda client: preview(client, flags, checker.policies, deleted))
+    report.dns_diff = found.diff
+    report.add(checker.policy_findings(found.verdicts))
+
+
+def _preview_firewalls(report: "Checked", checker: "Checker", flags: CheckFlags) -> None:
     from netsteward.tools.cluster import with_cluster
     from netsteward.tools.firewall.preview import Change, preview
 

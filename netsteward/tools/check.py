@@ -1,13 +1,17 @@
 """Checks files without a cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import msgspec
+
+from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
+from api.dnspolicy.stored import StoredPolicy
 from api.firewall import CLUSTER_FIREWALL, ClusterFirewall
 from api.kind import CONFIG_MAP
-from api.meta import Json, Key, Object, show_key
-from api.validate import Fault, Path, show_path
+from api.meta import Json, Key, Object, ObjectMeta, show_key
+from api.validate import Fault, Path, parse_fault, show_path
 from netsteward.tools import files, output
 from netsteward.tools.documents import Document, documents
 from netsteward.tools.egress.router_check import is_router, misspelt_annotations, router_faults
@@ -23,6 +27,10 @@ from netsteward.tools.kinds import (
 from netsteward.tools.output import Report, count
 from netsteward.tools.rule_diff import RuleChange, show_changes
 from netsteward.tools.shadows import bare_denials, shadowed_rules
+
+if TYPE_CHECKING:  # they bring the DNS server's libraries
+    from controllers.dns.policy.versions import Verdict
+    from netsteward.tools.answer_diff import AnswerDiff
 
 Severity = Literal["error", "warning"]
 _SUFFIXES = ".yaml", ".yml", ".json"
@@ -44,6 +52,11 @@ class Checked(Report):
     passed_over: int
     findings: list[Finding]
     diff: list[RuleChange] | None = None
+    dns_diff: "AnswerDiff | msgspec.UnsetType" = msgspec.UNSET
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        self.findings += findings
+        self.valid = all(finding.severity != "error" for finding in self.findings)
 
     def show(self) -> None:
         output.table(
@@ -65,6 +78,9 @@ class Checked(Report):
         if self.diff is not None:
             output.line()
             show_changes(self.diff)
+        if self.dns_diff:
+            output.line()
+            self.dns_diff.show()
 
 
 @dataclass(frozen=True)
@@ -102,6 +118,10 @@ class Checker:
     def firewalls(self) -> list[ClusterFirewall]:
         return self.objects(CLUSTER_FIREWALL.name)
 
+    @property
+    def policies(self) -> list[ClusterDNSPolicy]:
+        return self.objects(CLUSTER_DNS_POLICY.name)
+
     def objects(self, kind: str) -> list[Any]:
         """Those without a fault. Of two with one name the last counts, as when they are applied."""
         return [typed for typed, _ in self._kept[kind].values()]
@@ -115,18 +135,45 @@ class Checker:
                 self._check_file(each)
         for kind, kept in self._kept.items():
             self._warn(kind, kept)
+        if self.policies and not self._with_cluster:  # whose policies and pods would count too
+            self._findings += self.policy_findings(self._judge_policies())
         findings = sorted(self._findings, key=lambda each: (each.file, each.line or 0))
         valid = all(finding.severity != "error" for finding in findings)
         return Checked(valid, self._checked, self._passed_over, findings)
 
     def firewall_warning(self, name: str, fault: Fault) -> Finding:
-        """At its place in the files, if the firewall is in them."""
-        if kept := self._kept[CLUSTER_FIREWALL.name].get(("", name)):
-            return kept[1].finding("warning", fault)
-        label = f"{CLUSTER_FIREWALL.name} {name}"
-        return Finding(
-            "warning", "<cluster>", None, fault.cause, None, label, show_path(fault.path)
+        return self._finding("warning", CLUSTER_FIREWALL.name, name, fault)
+
+    def policy_findings(self, verdicts: Iterable["Verdict"]) -> Iterator[Finding]:
+        kind = CLUSTER_DNS_POLICY.name
+        for each in verdicts:
+            if each.fault:
+                yield self._finding(
+                    "error", kind, each.policy.name, parse_fault(each.fault.message)
+                )
+            elif each.if_enforced:
+                fault = parse_fault(each.if_enforced.message)
+                fault = Fault(fault.path, f"with mode Enforce, {fault.cause}")
+                yield self._finding("warning", kind, each.policy.name, fault)
+
+    def _judge_policies(self) -> Iterable["Verdict"]:
+        """As in a cluster that has no other policy, and IPv4 as its first family."""
+        from controllers.dns.policy.guard import Cluster
+        from controllers.dns.policy.versions import Judge
+
+        judge = Judge(Cluster((self._cluster_domain, *self._aliases)))
+        policies = (
+            StoredPolicy(ObjectMeta(it.metadata.name, uid=it.metadata.name), it.spec)
+            for it in self.policies
         )
+        return judge.judge(policies).values()
+
+    def _finding(self, severity: Severity, kind: str, name: str, fault: Fault) -> Finding:
+        """At its place in the files, if the object is in them."""
+        if kept := self._kept[kind].get(("", name)):
+            return kept[1].finding(severity, fault)
+        field = show_path(fault.path)
+        return Finding(severity, "<cluster>", None, fault.cause, None, f"{kind} {name}", field)
 
     def _check_file(self, name: str) -> None:
         file = files.shown(name)

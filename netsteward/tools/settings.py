@@ -29,7 +29,7 @@ class NodeFlags(TypedDict):
     node: str
 
 
-class CheckFlags(ConnectionFlags, OutputFlags):
+class CheckFlags(ManagerSearchFlags, OutputFlags):
     files: tuple[str, ...]
     diff: bool
     deleted: tuple[tuple[str, str], ...]

@@ -88,6 +88,14 @@ def _outcome(verdict: Verdict, key: str, members: list[Member]) -> Outcome:
     assert verdict.in_force is not None
     content, is_audit = _short(verdict.digest), verdict.in_force.summary.is_audit
     held = {each.name: each.holds(TOPIC).get(key) for each in members}
+    # A release without Audit ignores the mode. It confirms a generation, and not content.
+    unaware = [name for name in held if held[name] == str(verdict.policy.generation)]
+    if is_audit and unaware:
+        return Waiting(
+            "NotAudited",
+            f"{unaware[0]} runs a release without mode Audit, and enforces these rules: "
+            "delete the policy until all replicas are upgraded",
+        )
     if blind := [name for name in held if held[name] == content + _WITHOUT_PODS]:
         return Waiting(
             "PodsUnknown",

@@ -153,9 +153,7 @@ def test_the_last_good_stub_domain_outlives_a_bad_edit_and_a_restart(rig):
         saved = "ConfigMap", "netsteward-dnsconfig", rig.replica.namespace
         eventually(lambda: str(stub) in json.dumps(rig.cluster.get(*saved)))
         bad = rig.configure(stubDomains={"global": ["$(cmd)"]})
-        eventually(
-            lambda: any("stubDomains" in each["message"] for each in rig.cluster.events(bad))
-        )
+        eventually(lambda: any("$(cmd)" in each["message"] for each in rig.cluster.events(bad)))
         assert rig.resolve("b.global") == given_by(8)
         assert rig.replica.terminate() == 0
         rig.replica.start()

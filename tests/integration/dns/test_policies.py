@@ -8,10 +8,13 @@ from types import SimpleNamespace
 import dns.message
 import dns.query
 import pytest
+import requests
+import yaml
 
 from api.dnspolicy import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
 from api.validate import admit
 from netsteward.demo.process import free_port
+from tests.support import released
 from tests.support.cluster import Refused
 from tests.support.contract import conditions
 from tests.support.dns import ask, result, service
@@ -122,6 +125,107 @@ def test_the_last_good_version_stays_also_for_a_replica_that_starts_meanwhile(ri
     with rig.replica() as late:
         assert result(ask(late.dns_port, "printer.example")) == good
         late.terminate()
+
+
+def test_a_rule_meant_for_mdns_is_held_back_and_each_change_leaves_one_event(rig):
+    def events():
+        found = rig.cluster.events(first)
+        return sorted((each["reason"], each["message"]) for each in found)
+
+    printer = answer("A 192.0.2.7", names="printer.example")
+    first = rig.enforce(printer)
+    rig.cluster.apply(policy("site", printer, answer(rcode="NXDOMAIN", domains="local")))
+    stalled = conditions(rig.cluster.wait_for(KIND, "site", type="Stalled"))["Stalled"]["message"]
+    assert stalled == (
+        "spec.rules[1].match: rule r1 would take the cluster's own names from every client: "
+        'add exceptDomains: ["cluster.local"]; generation 1, the last good one, is kept'
+    )
+    assert rig.everywhere(rig.web) == ["NOERROR", rig.address]
+    assert rig.everywhere("printer.example") == ["NOERROR", "192.0.2.7"]
+    rig.enforce(answer(rcode="NXDOMAIN", domains="local", exceptDomains="cluster.local"))
+    assert rig.everywhere(rig.web) == ["NOERROR", rig.address]
+    assert rig.everywhere("printer.local") == ["NXDOMAIN"]
+    rig.cluster.delete(KIND, "site")
+    eventually_equal(lambda: rig.everywhere("printer.local"), ["NOERROR", "192.0.2.1"])
+    changed = (
+        "generation 3: changed rule r0 (names: removed printer.example; domains: added local; "
+        "exceptDomains: added cluster.local; answer A 192.0.2.7 becomes answer NXDOMAIN)"
+    )
+    created = (
+        "generation 1: mode Enforce, priority 100; "
+        "added rule r0 (names printer.example: answer A 192.0.2.7)"
+    )
+    deleted = "removed rule r0 (domains local; exceptDomains cluster.local: answer NXDOMAIN)"
+    told = [("Changed", changed), ("Created", created), ("Deleted", deleted)]
+    eventually_equal(events, [*told, ("TakesClusterNames", stalled)])
+
+
+def test_ranges_that_hold_every_pod_count_as_every_client(rig):
+    space = rig.cluster.new_namespace()
+    add_pod(rig.cluster, space, "a", "127.0.3.1")
+    rig.cluster.apply(policy("site", answer(domains=".", exceptSources="198.51.100.0/24")))
+    rig.cluster.wait_for(KIND, "site", type="Stalled", reason="TakesClusterNames")
+    assert rig.everywhere(rig.web) == ["NOERROR", rig.address]
+    rig.enforce(answer(rcode="REFUSED", domains=".", exceptSources="127.0.3.0/24"))
+    assert rig.everywhere(rig.web) == ["REFUSED"]
+    assert ask_from("127.0.3.1", rig.replicas[0], rig.web) == ["NOERROR", rig.address]
+
+
+def test_audit_is_counted_and_shown_and_an_older_replica_keeps_it_from_being_ready(rig):
+    replica, connection = rig.replicas[0], f"--kubeconfig={rig.cluster.plane.kubeconfig}"
+    stored = rig.enforce(answer(rcode="NXDOMAIN", domains="ads.example"), mode="Audit")
+    assert conditions(stored)["Ready"]["reason"] == "Auditing"
+    for _ in range(3):
+        assert rig.everywhere("x.ads.example") == ["NOERROR", "192.0.2.1"]
+    assert replica.metric("netsteward_dns_rule_audited_queries_total", policy="site") == 3
+    assert replica.metric("netsteward_dns_rule_queries_total") == 0
+    would = "site/r0 would answer NXDOMAIN"
+    where = connection, f"--manager-namespace={rig.namespace}", f"--replica={rig.debug}"
+    found = report("explain", "dns", "x.ads.example", "--live", *where)
+    assert (found["answer"]["result"], found["answer"]["audit"]) == ("FORWARDED", [would])
+    assert found["live"][0]["rules"] == [would]
+    with requests.Session() as session:
+        session.trust_env = False
+        frames = session.get(f"http://{rig.debug}/dns/tap", stream=True, timeout=20).iter_lines()
+        eventually(lambda: rig.everywhere("x.ads.example") and would.encode() in next(frames))
+    with released.running(rig.replica()) as old:
+        rig.cluster.wait_for(KIND, "site", status="False", reason="NotAudited")
+        old.terminate()
+
+
+def test_check_diff_shows_which_known_names_change_and_for_whom(rig):
+    def check(*documents, flags=("--diff", "-"), run=report, code=0):
+        where = (
+            f"--kubeconfig={rig.cluster.plane.kubeconfig}",
+            f"--manager-namespace={rig.namespace}",
+        )
+        return run("check", *where, *flags, stdin=yaml.safe_dump_all(documents), code=code)
+
+    def changes(found):
+        return [tuple(each.values()) for each in found["dnsDiff"]["changes"]]
+
+    usual, both = "forwarded to the default upstreams", ["A", "AAAA"]
+    keep = rule("pass", domains="cluster.local")
+    rig.enforce(keep, name="first", priority=1)
+    rig.enforce(answer(rcode="NXDOMAIN", names=["a.example", "b.example"]))
+    edited = policy("site", answer(rcode="NXDOMAIN", names=["b.example", "c.example"]))
+    assert changes(check(edited)) == [
+        ("a.example.", both, "everyone", "NXDOMAIN", usual, False),
+        ("c.example.", both, "everyone", usual, "NXDOMAIN", False),
+    ]
+    closed = answer(
+        rcode="REFUSED", names=rig.web, namespaces="sandbox", exceptSources="10.0.0.0/8"
+    )
+    whom = "clients in namespace sandbox and outside 10.0.0.0/8"
+    found = changes(check(policy("new", closed, priority=0, mode="Audit")))
+    assert found[0] == (f"{rig.web}.", ["A"], whom, f"A {rig.address}", "REFUSED", True)
+    shown = check(flags=["--delete=cdp/site"], run=tool).stdout
+    assert "b.example.  A,AAAA  everyone  NXDOMAIN" in shown and "2 known names would" in shown
+
+    local = policy("new", answer(rcode="NXDOMAIN", domains="local"))
+    assert check(local)["findings"] == []  # the policy `first` keeps the cluster's names
+    (finding,) = check(local, flags=["-", "--delete=cdp/first"], code=1)["findings"]
+    assert 'add exceptDomains: ["cluster.local"]' in finding["message"]
 
 
 def test_pods_are_watched_only_while_a_rule_names_a_namespace(rig):

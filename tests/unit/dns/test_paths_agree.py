@@ -62,7 +62,12 @@ rules = st.builds(
     lambda action, match: action | {"match": rule("pass", **match)["match"]}, actions, matches
 )
 zone = rule("zone", {"file": f"@ A 192.0.2.9\n* CNAME web.{Z}."}, domains="a.example")
-policies = st.lists(rules | st.just(zone), max_size=4).map(lambda each: policy("p", *each))
+rule_lists = st.lists(rules | st.just(zone), max_size=4)
+policies = st.builds(
+    lambda audited, enforced: [policy("a", *audited, mode="Audit"), policy("p", *enforced)],
+    st.just([]) | rule_lists,
+    rule_lists,
+)
 forms = st.sampled_from([{}, {"payload": 1232}, {"want_dnssec": True}])
 
 
@@ -114,8 +119,8 @@ def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods,
                 each.hits = 0
             return path(*arguments), [each.hits for each in server.pipeline.policy.in_force.rules]
 
-        def enforce(document):
-            server.enforce(rules := in_force(document))
+        def enforce(documents):
+            server.enforce(rules := in_force(*documents))
             for forwarding in rules.forwardings:
                 fill_cache(server, bool(form.get("want_dnssec")), forwarding)
 
@@ -138,6 +143,39 @@ def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods,
         compare()
         enforce(history[1])
         compare()
+
+
+@settings(max_examples=30, deadline=None)
+@given(rule_lists, rule_lists, st.sampled_from(["a", "z"]))
+def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, enforced, name):
+    def run(*documents):
+        """For each query its reply, and the first rule that took it or would have."""
+        server.enforce(rules := in_force(policy("p", *enforced), *documents))
+        for forwarding in rules.forwardings:
+            fill_cache(server, False, forwarding)
+        seen = []
+        with server.observed_by(seen.append):
+            for packet, client in queries:
+                general(responder, packet, client)
+        return [essence(each.reply) for each in seen], [it.rules[:1] for it in seen]
+
+    queries = [
+        (dns.message.make_query(each, type_).to_wire(), client)
+        for each in NAMES
+        for type_, client in zip(("A", "AAAA", "A"), CLIENTS, strict=True)
+    ]
+    with without_sockets(sample_authority()) as server:
+        list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
+        fill_cache(server, False)
+        server.pipeline.askers.know_pods(lambda client: PODS.get(client, STRANGER))
+        server.pipeline.autopath.follow(())
+        responder = server.responder(tcp=True)
+        replies, first = run(policy(name, *audited, mode="Audit"))
+        assert replies == run()[0]
+        really = run(policy(name, *audited))[1]
+    assert [[it.label for it in each] for each in first] == [
+        [it.label for it in each] for each in really
+    ]
 
 
 @pytest.mark.parametrize(
@@ -176,3 +214,15 @@ def test_a_rule_for_all_clients_is_remembered_for_a_listener_that_reads_no_sourc
         responder = server.responder(tcp=False)
         assert not server.pipeline.askers.matter
         assert general(responder, packet, CLIENTS[0]) == responder.at_once(packet, 0.0)
+
+
+def test_a_query_that_is_only_audited_keeps_the_fast_path_and_counts_once_for_each_policy():
+    blocked = answer(rcode="NXDOMAIN", domains="example")
+    documents = policy("a", blocked, blocked, mode="Audit"), policy("b", blocked, mode="Audit")
+    with without_sockets(sample_authority()) as server:
+        fill_cache(server, False)
+        server.enforce(rules := in_force(*documents))
+        assert server.responder(tcp=False).at_once(
+            dns.message.make_query("a.example", "A").to_wire(), 0.0
+        )
+    assert [each.hits for each in rules.rules] == [1, 0, 1]

@@ -1,0 +1,253 @@
+"""Which version of each policy comes into force, and that no rule takes the cluster's DNS away."""
+
+import json
+import random
+
+import msgspec
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
+from api.dnspolicy.stored import PackedSpec
+from controllers.dns.policy import usage, versions
+from controllers.dns.policy.guard import Cluster
+from controllers.dns.policy.versions import Judge, PodsNeeded
+from dataplane.dns.message.names import from_text
+from dataplane.dns.policy import screen
+from dataplane.dns.policy.packed import NameSet
+from tests.support import released
+from tests.support.dns import service
+from tests.support.dns_policy import answer, in_force, packed, policy, rewrite, rule, stored
+from tests.support.dns_server import explainer, namespace
+from tests.support.tools import report
+
+WEB = "web.shop.svc.cluster.local"
+ZONE = explainer([namespace("shop"), service("shop", "web", clusterIP="10.96.0.7")])
+KEEP = rule("pass", domains="cluster.local")
+
+
+def deny(**match):
+    return answer(rcode="NXDOMAIN", **match)
+
+
+def at(generation, document, saved=None, judged=-1):
+    """`saved` is a policy that `at` made."""
+    found = stored(document)
+    found.metadata.generation = generation
+    last_good = saved and saved.packed.to_status(saved.metadata.generation)
+    found.status = ClusterDNSPolicyStatus(judged, last_good=last_good)
+    return found
+
+
+def accepted(document):
+    return at(1, document, at(1, document), judged=1)
+
+
+def fault(*rules, cluster=None, pods=()):
+    found = Judge(cluster or Cluster()).judge([stored(policy("p", *rules))], pods)["p"].fault
+    return found and found.message
+
+
+def resolves(judge, name=WEB):
+    return [each.value for each in ZONE.under(judge.rule_set()).explain(name).records]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *([deny(domains=each)] for each in ("local", ".", "Cluster.Local.", "svc.cluster.local")),
+        *([deny(names=each)] for each in ("*.local", "*.svc.cluster.local")),
+        *([deny(regex=each)] for each in ("local", r"\.local\.$", r"^[a-z]+\.[a-z]+\.svc")),
+        [deny(regex="^[a-j]"), deny(regex="^[l-z]")],
+        [deny(names="kubernetes.default.svc.cluster.local")],
+        [deny(domains="local", exceptDomains="cluster.lcoal")],
+        [deny(domains="local", exceptDomains="default.svc.cluster.local")],
+        [answer(types="A")],
+        [answer(domains=".", exceptTypes="TXT")],
+        [deny(sources="0.0.0.0/0")],
+        [deny(sources=["0.0.0.0/1", "128.0.0.0/1"])],
+        [deny(domains=".", exceptSources="::/0")],
+        [deny(sources="10.0.0.0/8"), deny(domains=".", exceptSources="10.0.0.0/8")],
+        [answer(rcode="REFUSED", domains="local")],
+        [answer(rcode="SERVFAIL", domains="local")],
+        [answer("A 192.0.2.1", domains=".")],
+        [answer("CNAME lb.example", domains="local")],
+        [rewrite("lb.example", names="*.local")],
+        [rewrite("{1}.corp.example", names="*.local")],
+        [rule("zone", {"file": "nas A 192.0.2.1"}, domains="local")],
+        [rule("forward", {"servers": ["192.0.2.1"]}, domains="."), deny(domains="local")],
+        [rule("dns64", domains="."), deny(domains="local")],
+        [rule("pass", domains="cluster.local", types="AAAA"), deny(domains="local")],
+        [deny(domains="local"), KEEP],
+    ],
+)
+def test_each_way_to_take_the_clusters_names_is_held_back_and_the_advice_mends_it(rules):
+    assert fault(*rules).endswith('from every client: add exceptDomains: ["cluster.local"]')
+    mended = [it | {"match": it["match"] | {"exceptDomains": ["cluster.local"]}} for it in rules]
+    assert fault(*mended) is None
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [KEEP, deny(domains=".")],
+        [answer(types="AAAA")],
+        [deny(domains="printer.local")],
+        [deny(domains="shop.svc.cluster.local")],
+        [deny(regex=r"^ads\.")],
+        [deny(domains=".", namespaces="sandbox")],
+        [rule("pass", namespaces="shop"), deny(domains=".")],
+        [deny(domains=".", exceptSources="10.0.0.0/8")],
+        [deny(sources="::/0")],
+        [rewrite("lb.example", names="kubernetes.default.svc.cluster.local")],
+        [rewrite("{1}.new.svc.cluster.local", names="*.old.svc.cluster.local")],
+        [rewrite("{1}.local", names="*.local")],
+        [rule("forward", {"servers": ["192.0.2.1"]}, domains=".")],
+        [rule("dns64", {"translateAll": True}, domains=".")],
+        [rule("zone", {"file": "cluster NS ns.example."}, domains="local")],
+    ],
+)
+def test_what_leaves_them_to_some_client_is_accepted(rules):
+    assert fault(*rules) is None
+
+
+def test_the_clusters_domains_family_and_pods_count():
+    six, two = Cluster(is_ipv6=True), Cluster(("cluster.local", "k8s.example"))
+    assert fault(answer(types="AAAA"), cluster=six) and fault(deny(sources="::/0"), cluster=six)
+    assert fault(answer(types="A"), cluster=six) is None
+    assert fault(deny(domains="example"), cluster=two).endswith('["cluster.local", "k8s.example"]')
+    assert fault(rewrite("{1}.cluster.local", names="*.k8s.example"), cluster=two) is None
+    pods = [("shop", packed("10.1.0.1")), ("jobs", packed("10.2.0.1"))]
+    assert fault(deny(sources="10.0.0.0/8"), pods=pods)
+    assert fault(deny(namespaces=["shop", "jobs"]), pods=pods)
+    assert fault(deny(sources="10.1.0.0/16"), pods=pods) is None
+    assert fault(deny(sources="10.0.0.0/8", domains="example"), pods=None) is None
+    with pytest.raises(PodsNeeded):
+        fault(deny(sources="10.0.0.0/8"), pods=None)
+
+
+def test_of_several_policies_the_one_that_changes_is_held_back():
+    low, high = (policy(it, deny(sources=f"{it}.0.0.0/1")) for it in ("0", "128"))
+    verdicts = Judge(Cluster()).judge([stored(low), accepted(high)])
+    assert "rule r0, with 128/r0, would take" in verdicts["0"].fault.message
+    assert verdicts["128"].fault is None
+
+    keep, rest = policy("keep", KEEP, priority=1), policy("all", deny(domains="."))
+    judge = Judge(Cluster())
+    assert [each.fault for each in judge.judge(map(stored, (keep, rest))).values()] == [None] * 2
+    verdicts = judge.judge([at(2, policy("keep"), at(1, keep)), accepted(rest)])
+    assert "with these rules, all/r0 would take" in verdicts["keep"].fault.message
+    assert resolves(judge) == ["10.96.0.7"]
+    assert judge.judge([accepted(rest)])["all"].excepted == ("all/r0",)
+    assert resolves(judge) == ["10.96.0.7"]
+
+
+def test_what_the_last_release_saved_opens_and_keeps_all_but_the_clusters_names():
+    document = policy("p", answer("A 192.0.2.7", names="a.example"), deny(domains="local"))
+    script = """
+import msgspec, sys
+from api.dnspolicy.saved import save
+from api.dnspolicy.spec import ClusterDNSPolicySpec
+print(save(1, msgspec.json.decode(sys.argv[1], type=ClusterDNSPolicySpec)).spec)"""
+    saved = LastGood(1, released.python("-c", script, json.dumps(document["spec"])).strip())
+    assert PackedSpec.from_status(saved).digest == stored(document).packed.digest
+    for found in (at(1, document), at(2, policy("p", answer("A bad", names="a")))):
+        found.status.last_good = saved
+        judge = Judge(Cluster())
+        assert judge.judge([found])["p"].fault
+        assert (resolves(judge), resolves(judge, "a.example")) == (["10.96.0.7"], ["192.0.2.7"])
+        assert ZONE.under(judge.rule_set()).explain("nas.local").rcode == "NXDOMAIN"
+
+
+def test_check_gives_an_error_with_the_domain_to_except_and_in_audit_a_warning():
+    def findings(*flags, code, **spec):
+        text = yaml.safe_dump(policy("p", KEEP | {"match": {"names": ["a"]}}, mdns, **spec))
+        found = report("check", *flags, "-", stdin=text, code=code)["findings"]
+        return [(each["severity"], each["field"], each["message"]) for each in found]
+
+    mdns, field = deny(domains="local"), "spec.rules[1].match"
+    cause = "rule r1 would take the cluster's own names from every client: add exceptDomains: "
+    assert findings(code=1) == [("error", field, cause + '["cluster.local"]')]
+    assert findings("--cluster-domain=k8s.example", code=0) == []
+    assert findings("--cluster-domain=k8s.local", mode="Audit", code=0) == [
+        ("warning", field, f'with mode Enforce, {cause}["k8s.local"]')
+    ]
+
+
+def test_replicas_settle_on_one_good_version_and_trust_no_generation_that_they_have_seen():
+    def of(generation, address, saved=None, judged=-1):
+        return at(generation, policy("p", answer(f"A {address}", names="a")), saved, judged)
+
+    def after(second, then):
+        judge = Judge(Cluster())
+        judge.judge([second])
+        judge.judge([then])
+        return resolves(judge, "a")
+
+    one, two, three = (of(each, f"192.0.2.{each}") for each in (1, 2, 3))
+    assert after(two, of(4, "bad", one)) == ["192.0.2.2"]  # the leader may not have seen either
+    assert after(two, of(4, "bad", one, judged=4)) == ["192.0.2.1"]
+    assert after(two, of(4, "bad", three)) == ["192.0.2.3"]
+    assert after(two, of(2, "192.0.2.9", one)) == ["192.0.2.9"]
+    assert after(three, of(2, "bad", one)) == ["192.0.2.1"]
+    for junk in ("AAAA", "?é", ""):
+        spoilt = of(4, "bad", judged=4)
+        spoilt.status.last_good = LastGood(3, junk)
+        assert (after(two, spoilt), after(spoilt, spoilt)) == (["192.0.2.2"], [])
+
+
+def blocklist(name, size):
+    return policy(name, deny(domains=[f"{each}.{name}.example" for each in range(size)]))
+
+
+def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_them_not(monkeypatch):
+    each = usage.Usage.of(stored(blocklist("a", 100)).spec).memory
+    monkeypatch.setattr(usage, "LIMITS", usage.LIMITS._replace(memory=int(3.5 * each)))
+    compiled, rules_of = [], versions.rules_of
+    monkeypatch.setattr(versions, "rules_of", lambda *it: compiled.append(it[0]) or rules_of(*it))
+    grown = at(2, blocklist("c", 1000), at(1, blocklist("c", 100)), judged=2)
+    policies = [stored(blocklist("a", 100)), stored(blocklist("b", 100)), grown]
+    policies.append(accepted(blocklist("d", 100)))
+
+    def outcome(judge, some):
+        return {uid: (bool(it.in_force), bool(it.fault)) for uid, it in judge.judge(some).items()}
+
+    expected = {"a": (True, False), "b": (False, True), "c": (True, True), "d": (True, False)}
+    judge = Judge(Cluster())
+    assert outcome(judge, policies) == outcome(judge, policies) == expected
+    assert sorted(compiled) == ["a", "c", "d"]
+    assert "MiB of them in memory" in judge.verdicts["b"].fault.message
+    for seed in range(5):
+        arriving, late = random.Random(seed).sample(policies, len(policies)), Judge(Cluster())
+        assert [outcome(late, arriving[:count]) for count in range(1, 5)][-1] == expected
+    assert outcome(judge, policies[1:])["b"] == (True, False)
+
+
+def test_a_cache_holds_a_policy_packed():
+    found = stored(blocklist("a", 10_000))
+    assert len(msgspec.msgpack.encode(found)) < 5 * len(found.spec.rules[0].match.domains)
+
+
+_NAMES = st.lists(st.sampled_from([b"a", b"b", b"ab", b"\xff", b"a\0\xff\1a"]), max_size=3).map(
+    lambda labels: b"".join(bytes([len(each)]) + each for each in labels) + b"\0"
+)
+
+
+@given(st.sets(_NAMES.filter(bytes.isascii)), _NAMES)
+def test_a_packed_set_is_exact(names, asked):
+    found = NameSet(names)
+    assert (asked in found, set(found), len(found)) == (asked in names, names, len(names))
+
+
+def test_long_lists_match_exactly_though_the_screen_gets_coarser(monkeypatch):
+    monkeypatch.setattr(screen, "_MAX_TAILS", 10)
+    monkeypatch.setattr(screen, "_MAX_EXACT", 10)
+    listed = [f"n{each}.t{each % 7}" for each in range(0, 3000, 2)]
+    rules = in_force(policy("p", deny(domains=listed[:1000]), deny(names=listed[1000:])))
+    assert len(rules.screen.tails) <= 10
+    for each in range(3000):
+        name = from_text(f"n{each}.t{each % 7}")
+        assert rules.screen.singles_out(name) or each % 2
+        assert [it.label for it in rules.concerning(name)] == [f"p/r{each // 2000}"][each % 2 :]
