@@ -6,7 +6,7 @@ from statistics import median
 
 import msgspec
 
-from bench.dns import changes, peers, pods, policies
+from bench.dns import blocklists, changes, peers, pods, policies
 from bench.dns.chart import chart
 from bench.dns.dnsperf import dnsperf
 from bench.dns.rig import Rig, wait_until_idle
@@ -23,6 +23,7 @@ SERVICES, MANY_SERVICES = 5000, 50_000
 ROWS = [
     *(*WORK, "latency", "memory", *peers.AGAINST_UNBOUND, "tls", "replicas", *LOADS),
     *("rules", "lookup", "start", "propagation", "disturbance", "viewers", "wide", "scale", "pods"),
+    "blocklists",
 ]
 
 
@@ -123,6 +124,7 @@ def main():
             peers.tls,
             peers.replicas,
             policies.rules,
+            blocklists.blocklists,
             pods.lookup,
             start,
             changes.propagation,

@@ -42,9 +42,10 @@ _PLUGINS = [
 def rules(report, rig):
     with (
         rig.netsteward() as ruled,
-        rig.netsteward(without="clusterdnspolicies") as plain,
+        rig.netsteward() as plain,
         rig.coredns(plugins="\n".join(_PLUGINS)) as coredns,
     ):
+        _cut_off_from_policies(rig, plain)
         rig.cluster.apply(_POLICY)
         eventually(lambda: _has(ruled))
         wait_until_idle(ruled.process)
@@ -63,3 +64,16 @@ def rules(report, rig):
 
 def _has(replica):
     return result(ask(replica.dns_port, min(HOSTS))) == ["NOERROR", HOSTS[min(HOSTS)]]
+
+
+def _cut_off_from_policies(rig, replica):
+    """It keeps the rules that it has, once its watch has run out."""
+    replica.without(CLUSTER_DNS_POLICY.plural)
+    eventually(
+        lambda: any(
+            each["objectRef"]["resource"] == CLUSTER_DNS_POLICY.plural
+            and each["responseStatus"]["code"] == 403
+            for each in rig.cluster.audit(replica.account.user)
+        ),
+        interval=1,
+    )

@@ -97,10 +97,10 @@ class Rig(contextlib.ExitStack):
             self._confine_control_plane(self._other_core)
 
     @contextlib.contextmanager
-    def netsteward(self, *flags, server="", prefix=(), without=""):
+    def netsteward(self, *flags, server="", prefix=()):
         """With every controller, and as the leader."""
         replica = Replica(self.cluster, "*", f"--dns-upstreams={self.upstream}", *flags)
-        in_a_pod = self._in_a_pod(replica.without(without), server or self.cluster.plane.server)
+        in_a_pod = self._in_a_pod(replica, server or self.cluster.plane.server)
         wait_until_idle(self.cluster.plane.processes["kube-apiserver"])
         started = time.monotonic()
         replica.start(prefix=[*self.pinned, *in_a_pod, *prefix])

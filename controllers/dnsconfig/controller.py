@@ -193,7 +193,8 @@ class Save(Task):
         self._states = states
 
     async def run(self, context: Context) -> None:
-        source, told = self._source, None
+        source = self._source
+        told: InForce | None = None
         with (
             context.informers.use(source.watch) as maps,
             context.informers.use(source.saved_watch) as copies,
@@ -203,7 +204,7 @@ class Save(Task):
                 saved = copies.store.get(source.saved_key)
                 if body := source.to_save(state, saved):
                     # A new leader starts from the copy, so no change is missed or told twice.
-                    old = told or await asyncio.to_thread(source.last_good, saved)
+                    old = await asyncio.to_thread(source.last_good, None if told else saved, told)
                     # An update also drops keys that others added. An apply, unlike a create, can
                     # be granted for one name.
                     write = context.client.update if saved else context.client.apply

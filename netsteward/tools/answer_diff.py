@@ -92,7 +92,8 @@ def answer_diff(
 ) -> AnswerDiff:
     rules = (it for each in (before, after) for it in each.pipeline.policy.in_force.rules)
     lookups = _Lookups(before, after, [rule.match for rule in rules if not rule.would])
-    changes, tried = [], 0
+    changes: list[AnswerChange] = []
+    tried = 0
     for name, types in names.items():
         if lookups.made > _MAX_LOOKUPS:
             break

@@ -148,9 +148,8 @@ class Checker:
         kind = CLUSTER_DNS_POLICY.name
         for each in verdicts:
             if each.fault:
-                yield self._finding(
-                    "error", kind, each.policy.name, parse_fault(each.fault.message)
-                )
+                fault = parse_fault(each.fault.message)
+                yield self._finding("error", kind, each.policy.name, fault)
             elif each.if_enforced:
                 fault = parse_fault(each.if_enforced.message)
                 fault = Fault(fault.path, f"with mode Enforce, {fault.cause}")

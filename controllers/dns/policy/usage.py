@@ -13,7 +13,7 @@ from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
 from dataplane.dns.policy.rule import Rule
 from dataplane.dns.policy.zonefile import ZoneFile
 
-# Bytes of memory, rounded up from what bench/dns/blocklists.py measures.
+# Bytes of memory, rounded up from measurements.
 _PER_JSON_BYTE = 4  # the compiled form, and packed copies in the caches and in status
 _PER_RULE = 3000
 _PER_NAME = 16

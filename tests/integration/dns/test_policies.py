@@ -194,11 +194,9 @@ def test_audit_is_counted_and_shown_and_an_older_replica_keeps_it_from_being_rea
 
 
 def test_check_diff_shows_which_known_names_change_and_for_whom(rig):
+    where = f"--kubeconfig={rig.cluster.plane.kubeconfig}", f"--manager-namespace={rig.namespace}"
+
     def check(*documents, flags=("--diff", "-"), run=report, code=0):
-        where = (
-            f"--kubeconfig={rig.cluster.plane.kubeconfig}",
-            f"--manager-namespace={rig.namespace}",
-        )
         return run("check", *where, *flags, stdin=yaml.safe_dump_all(documents), code=code)
 
     def changes(found):

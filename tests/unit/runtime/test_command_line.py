@@ -16,7 +16,8 @@ from netsteward.demo.process import netsteward
     [
         ("*", "dns dnsconfig egress firewall nodelocaldns"),
         ("*,-egress", "dns dnsconfig firewall nodelocaldns"),
-        ("firewall, dns,", "dns firewall"),
+        ("firewall, dns,", "dns dnsconfig firewall"),
+        ("*,-dnsconfig,-egress", "dns dnsconfig firewall nodelocaldns"),
     ],
 )
 def test_controllers_are_selected_as_in_kube_controller_manager(text, names):
