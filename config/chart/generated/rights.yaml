@@ -145,6 +145,7 @@ items:
   names:
   - <dns-config-map:base>
   when:
+  - controller:dns: 'true'
   - controller:dnsconfig: 'true'
   verbs:
   - list
@@ -155,6 +156,7 @@ items:
   resource: events
   names: []
   when:
+  - controller:dns: 'true'
   - controller:dnsconfig: 'true'
   verbs:
   - create
@@ -165,6 +167,7 @@ items:
   names:
   - <leader-elect-resource-name>-dnsconfig
   when:
+  - controller:dns: 'true'
   - controller:dnsconfig: 'true'
   verbs:
   - create
