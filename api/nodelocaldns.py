@@ -1,8 +1,10 @@
 """NodeLocalDNS, as the cluster-addons operator defined it, with a few fields more."""
 
+import contextlib
 import ipaddress
 import re
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Annotated, ClassVar, Literal, Self
 
 import msgspec
@@ -22,6 +24,11 @@ SECONDARY_PORTS = 9254, 9354
 """Of the second family's cache: its metrics, and those of its set-up."""
 REVERSE_ZONES = ("in-addr.arpa", "ip6.arpa")
 MAX_PATCHES = 64
+CACHE_NAME = "node-local-dns"
+CLIENT_ADDRESSES = "netsteward.dev/client-addresses"
+"""On the cache's ConfigMap. It holds `ClientAddresses`."""
+LOAD_TIME = timedelta(minutes=2)
+"""Until running pods use a changed Corefile: 90 s for the kubelet, and 17 s in the cache."""
 
 _TAKEN_PORTS = [53, METRICS_PORT, 9353]  # the last serves the metrics of the node cache's set-up
 _ANY_CASE_LABEL = "[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?"
@@ -118,6 +125,29 @@ class Detected(Model):
     dns_ip: Sourced | None = msgspec.field(default=None, name="dnsIP")
     cluster_ip: Sourced | None = msgspec.field(default=None, name="clusterIP")
     kube_proxy_mode: Sourced | None = None
+
+
+class ClientAddresses(Model):
+    """How the cache passes pods' addresses on: from its controller to the DNS server."""
+
+    key: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
+    """What the cache sends with each address. Only readers of its ConfigMap know it."""
+    listening: tuple[str, ...] = ()
+    zones: dict[str, Annotated[datetime, msgspec.Meta(tz=True)]] = msgspec.field(
+        default_factory=dict
+    )
+    """Those for which it does, each with the time from which every pod does."""
+    hidden: str = ""
+    """Why it does not, though it may ask netsteward."""
+    asks_others: bool = False
+    """Whether it is known that it asks only another DNS server."""
+
+
+def client_addresses(config_map: Object | None) -> ClientAddresses | None:
+    text = config_map.metadata.annotations.get(CLIENT_ADDRESSES, "") if config_map else ""
+    with contextlib.suppress(msgspec.DecodeError):
+        return msgspec.json.decode(text, type=ClientAddresses)
+    return None
 
 
 class NodeLocalDNSStatus(Status):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from api.dnspolicy import ClusterDNSPolicy
 from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, Sourced
 from api.status import Condition
 from controllers.nodelocaldns import routes
@@ -104,21 +103,12 @@ def stub_warnings(
         )
 
 
-def client_warnings(policies: Iterable[ClusterDNSPolicy], autopath: bool) -> Iterator[Outcome]:
-    hidden = "cluster DNS sees the node in place of a pod that asks the cache"
-    if autopath:
-        yield Outcome("AutopathHidden", f"--dns-autopath does nothing here, for {hidden}")
-    by_client = sorted(
-        f"{policy.metadata.name}/{rule.name}"
-        for policy in policies
-        for rule in policy.spec.rules
-        if rule.match.namespaces or rule.match.sources or rule.match.except_sources
-    )
-    if by_client:
+def client_warnings(hidden: str, autopath: bool) -> Iterator[Outcome]:
+    """A policy that needs pods' addresses says so itself."""
+    if hidden and autopath:
         yield Outcome(
             "ClientsHidden",
-            f"DNS policy rules depend on the client ({_first(by_client)}), but {hidden}: "
-            "drop those rules, or the cache",
+            f"--dns-autopath does nothing, for the cache hides the addresses of pods: {hidden}",
         )
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from api.meta import Key
 from api.nodelocaldns import FINALIZER, NODE_LOCAL_DNS_CRD, NodeLocalDNS
-from controllers.nodelocaldns.plan import plan
+from controllers.nodelocaldns.plan import is_needed, plan
 from controllers.nodelocaldns.scope import (
     COREDNS,
+    DNS_PODS,
     EKS_KUBE_PROXY,
     FIREWALLS,
     KUBE_PROXY,
@@ -29,7 +30,7 @@ from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, eve
 def controller(scope: Scope) -> Controller:
     inputs: list[Watch[Any]] = [
         *(KUBE_PROXY, EKS_KUBE_PROXY, KUBELET, COREDNS, scope.stub_domains),
-        *(SYSTEM_KUBE_DNS, OWN_SERVICES, OWN_PODS, scope.services),
+        *(SYSTEM_KUBE_DNS, OWN_SERVICES, *OWN_PODS, DNS_PODS, scope.services),
         *(POLICIES, FIREWALLS, scope.own_namespace),
     ]
     reconciler = Reconciler(
@@ -44,6 +45,7 @@ def controller(scope: Scope) -> Controller:
         ],
         reads=[Reads(RESOURCES, _successors), *(Reads(each, every(RESOURCES)) for each in inputs)],
         finalizer=FINALIZER,
+        in_use=partial(is_needed, scope),
     )
     return Controller("nodelocaldns", reconcilers=[reconciler], crds=(NODE_LOCAL_DNS_CRD,))
 

@@ -1,9 +1,11 @@
 """The node cache's settings, and the Corefile that follows from them."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from api.nodelocaldns import DEFAULT_HEALTH_PORT, METRICS_PORT, REVERSE_ZONES, SECONDARY_PORTS
 from controllers.nodelocaldns.routes import EVERYTHING, Routes
+from dataplane.dns.node_cache import KEY_OPTION
 
 # The pod fills these in: with kube-dns-upstream's address, and with the mounted
 # upstreamNameservers or else the node's resolv.conf.
@@ -29,6 +31,10 @@ class Settings:
     is_secondary: bool = False
     mounts_ours: bool = False
     """Whether the pods read stub domains and upstreams from our ConfigMap, and not kube-dns."""
+    key: str = ""
+    """In hex. With one, each query to cluster DNS carries it and the pod's address."""
+    corefile_ending: str = ""
+    """Of the keys that the pods mount."""
 
     @property
     def addresses(self) -> list[str]:
@@ -51,32 +57,45 @@ class Settings:
 
 
 def corefile(settings: Settings) -> str:
-    # A cache that holds the cluster DNS address itself must reach the servers by another one.
-    cluster = CLUSTER_DNS if settings.intercepts else settings.cluster_ip
-    to_cluster = [f"forward . {cluster} {{", "    force_tcp", "}"]
-    routes, local = settings.routes, settings.addresses[0]
-    forward_all = settings.forward_all or EVERYTHING in routes.to_cluster
-    outside = to_cluster if forward_all else [f"forward . {UPSTREAM_SERVERS}"]
+    local = settings.addresses[0]
     host = f"[{local}]" if ":" in local else local
     zones = {
-        settings.domain: [
-            *("cache {", "    success 9984 30", "    denial 9984 5", "}"),
-            *to_cluster,
-            f"health {host}:{settings.health_port}",
-        ],
-        **{zone: ["cache 30", *to_cluster] for zone in (*REVERSE_ZONES, *routes.to_cluster)},
+        **{zone: [*chain(*to_cluster(settings, zone))] for zone in cluster_zones(settings)},
         **{
             zone: ["cache 30", f"forward . {' '.join(map(str, servers))}"]
-            for zone, servers in routes.corefile_stubs.items()
+            for zone, servers in settings.routes.corefile_stubs.items()
         },
-        ".": ["cache 30", *outside],
     }
+    zones.setdefault(EVERYTHING, ["cache 30", f"forward . {UPSTREAM_SERVERS}"])
+    zones[settings.domain].append(f"health {host}:{settings.health_port}")
     common = [
         f"bind {' '.join(settings.addresses)}",
-        *("errors", "reload", "loop"),
+        *("errors", "reload 5s", "loop"),
         f"prometheus :{settings.metrics_port}",
     ]
     return "".join(
         f"{zone}:53 {{\n" + "".join(f"    {line}\n" for line in (*common, *own)) + "}\n"
         for zone, own in zones.items()
     )
+
+
+def cluster_zones(settings: Settings) -> list[str]:
+    """Those that go to cluster DNS."""
+    zones = settings.domain, *REVERSE_ZONES, *settings.routes.to_cluster
+    return list(dict.fromkeys((*zones, *[EVERYTHING] * settings.forward_all)))
+
+
+def to_cluster(settings: Settings, zone: str) -> list[list[str]]:
+    """The directives, each as lines, that send a zone to cluster DNS."""
+    # A cache that holds the cluster DNS address itself must reach the servers by another one.
+    cluster = CLUSTER_DNS if settings.intercepts else settings.cluster_ip
+    forward = [f"forward . {cluster} {{", "    force_tcp", "}"]
+    # The cache does not tell clients apart, so a TTL of 0 must not be raised to its usual 5.
+    least = " 0" if settings.key else ""
+    denial = 5 if zone == settings.domain else 30
+    cache = ["cache {", f"    success 9984 30{least}", f"    denial 9984 {denial}{least}", "}"]
+    if not settings.key:
+        return [cache, forward]
+    # `set` overwrites what the pod has sent.
+    key = f"rewrite continue edns0 local set {KEY_OPTION:#x} 0x{settings.key}"
+    return [cache, [key], ["rewrite edns0 subnet set 32 128"], forward]

@@ -1,6 +1,6 @@
 """Fills in what the spec leaves out, from the cluster's own objects. No I/O."""
 
-from api.meta import show_key
+from api.meta import Key, Object, show_key
 from api.nodelocaldns import (
     DEFAULT_DNS_IP,
     Detected,
@@ -9,14 +9,16 @@ from api.nodelocaldns import (
     parse_address,
     parse_domain,
 )
-from controllers.nodelocaldns import components
+from controllers.nodelocaldns import components, running
 from controllers.nodelocaldns.releases import image_of
 from controllers.nodelocaldns.scope import (
     COREDNS,
+    DNS_PODS,
     EKS_KUBE_PROXY,
     KUBE_DNS,
     KUBE_PROXY,
     KUBELET,
+    NAME,
     OWN_PODS,
     OWN_SERVICES,
     SYSTEM,
@@ -30,13 +32,12 @@ from manager.kube.store import View
 from manager.kube.watch import Watch
 
 UNKNOWN = "unknown"
+_OURS = {("app.kubernetes.io/component", "manager"), ("netsteward.dev/role", "manager")}
 
 
 def detect(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> Detected:
     """For a spec without faults. Only the cluster DNS address can remain None."""
-    dns_ip = Sourced(DEFAULT_DNS_IP, "default")
-    if spec.dns_ip:
-        dns_ip = Sourced(parse_address(spec.dns_ip), "spec.dnsIP")
+    dns_ip = _dns_ip(spec, scope, view)
     return Detected(
         image=image_of(spec),
         dns_domain=_domain(spec, scope, view),
@@ -74,17 +75,51 @@ def is_served_by_us(service: Service | None, view: View) -> bool:
     if not service or not view[OWN_SERVICES].get((service.metadata.namespace, "netsteward-dns")):
         return False
     # In kube-system they may also run beside CoreDNS.
-    pods = view[OWN_PODS].all() if service.metadata.namespace == SYSTEM else []
-    selector = service.spec.get("selector", {}).items()
-    return not pods or any(selector <= pod.metadata.labels.items() for pod in pods)
+    pods = [pod for watch in OWN_PODS for pod in view[watch].all()]
+    return service.metadata.namespace != SYSTEM or not pods or bool(_selected(service, pods))
+
+
+def other_server(service: Service | None, view: View) -> str | None:
+    """A pod behind the Service that is not ours, as CoreDNS's are until they are scaled down."""
+    if not service or service.metadata.namespace != SYSTEM:
+        return None
+    others = [pod for pod in view[DNS_PODS].all() if _OURS.isdisjoint(pod.metadata.labels.items())]
+    return min(map(show_key, _selected(service, others)), default=None)
+
+
+def _selected(service: Service, pods: list[Object]) -> list[Key]:
+    selector = (service.spec.get("selector") or {}).items()
+    return [pod.metadata.key for pod in pods if selector <= pod.metadata.labels.items()]
 
 
 def is_ipv6(address: str) -> bool:
     return ":" in address
 
 
+def running_addresses(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> list[str]:
+    """Those that only the present cache answers on."""
+    services = *view[scope.services].all(), *view[OWN_SERVICES].all()
+    others = {spec.cluster_ip, *(address for each in services for address in addresses_of(each))}
+    return [it for it in running.addresses(cached(view, scope.daemon_set)) if it not in others]
+
+
+def address_of_kubelets(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> str | None:
+    """The address that kubelets give to pods, if only the present cache answers on it."""
+    address = kubelet_first_server(view)
+    return address if address in running_addresses(spec, scope, view) else None
+
+
 def kubelet_first_server(view: View) -> str | None:
     return components.kubelet_first_server(_text(view, KUBELET, "kubelet") or "")
+
+
+def _dns_ip(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> Sourced:
+    if spec.dns_ip:
+        return Sourced(parse_address(spec.dns_ip), "spec.dnsIP")
+    address = next(iter(running_addresses(spec, scope, view)), DEFAULT_DNS_IP)
+    if address != DEFAULT_DNS_IP:  # kubelets may point at it
+        return Sourced(address, f"-localip of DaemonSet {scope.namespace}/{NAME}")
+    return Sourced(DEFAULT_DNS_IP, "default")
 
 
 def _cluster_ip(spec: NodeLocalDNSSpec, service: Service | None, dns_ip: str) -> Sourced | None:

@@ -150,7 +150,7 @@ def _daemon_spec(settings: Settings, existing: Existing, selector: Json, labels:
 
 
 def _corefile_volume(settings: Settings) -> Json:
-    key = {"key": f"Corefile{settings.suffix}", "path": "Corefile.base"}
+    key = {"key": f"Corefile{settings.suffix}{settings.corefile_ending}", "path": "Corefile.base"}
     return {"name": f"config-volume{settings.suffix}", "configMap": {"name": NAME, "items": [key]}}
 
 

@@ -1,14 +1,25 @@
 """What a NodeLocalDNS should have, and what its status should say. No I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from api.dnspolicy.coverage import covered_domains
-from api.kind import DAEMON_SET
-from api.meta import show_key
-from api.nodelocaldns import DEFAULT_HEALTH_PORT, Detected, NodeLocalDNS, NodeLocalDNSStatus
-from controllers.nodelocaldns import advice, discovery, routes
+from api.kind import CONFIG_MAP, DAEMON_SET
+from api.meta import Json, show_key
+from api.nodelocaldns import (
+    CLIENT_ADDRESSES,
+    DEFAULT_HEALTH_PORT,
+    ClientAddresses,
+    Detected,
+    NodeLocalDNS,
+    NodeLocalDNSSpec,
+    NodeLocalDNSStatus,
+    client_addresses,
+)
+from controllers.nodelocaldns import advice, clients, discovery, routes, running
 from controllers.nodelocaldns.corefile import Settings
 from controllers.nodelocaldns.faults import faults
 from controllers.nodelocaldns.leftovers import has_leftovers
@@ -28,16 +39,37 @@ from controllers.nodelocaldns.scope import (
 from manager.kube.diff import digest_of
 from manager.kube.store import View
 from manager.kube.watch import Watch
-from manager.runtime.plan import Child, Outcome, Plan, Ready, Stalled, Waiting
+from manager.runtime.plan import Child, Outcome, Plan, Progressing, Ready, Stalled, Waiting
+
+_KUBELETS_ASK = (
+    "ConfigMap kubelet-config points pods at {}: point the kubelets at the cluster DNS address, "
+    "restart the pods, and then change clusterDNS in that ConfigMap"
+)
 
 
 def plan(scope: Scope, resource: NodeLocalDNS, view: View) -> Plan:
     if refusal := _refusal(scope, resource, view):
         return Plan(refusal)
     detected = discovery.detect(resource.spec, scope, view)
-    if hindrance := _address_problem(scope, detected):
+    asked = discovery.address_of_kubelets(resource.spec, scope, view)
+    if hindrance := _address_problem(scope, detected) or _strands(resource.spec, detected, asked):
         return Plan(hindrance, status=NodeLocalDNSStatus(detected=detected))
-    return _install(scope, resource, view, detected)
+    planned = _install(scope, resource, view, detected)
+    if resource.metadata.deletion_timestamp:  # it is planned only while it is needed
+        held = f"the deletion waits, for {_KUBELETS_ASK.format(asked)}"
+        return replace(planned, outcome=Waiting("KubeletsUseIt", held))
+    return planned
+
+
+def is_needed(scope: Scope, resource: NodeLocalDNS, view: View) -> bool:
+    """Whether deleting the resource's children would leave pods without DNS."""
+    pods = cached(view, scope.daemon_set)
+    owner = pods.metadata.controller if pods else None
+    is_owner = owner is not None and owner.uid == resource.metadata.uid
+    stays = "orphan" in resource.metadata.finalizers
+    return (
+        is_owner and not stays and bool(discovery.address_of_kubelets(resource.spec, scope, view))
+    )
 
 
 def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Stalled | None:
@@ -96,6 +128,14 @@ def _address_problem(scope: Scope, detected: Detected) -> Outcome | None:
     return None
 
 
+def _strands(spec: NodeLocalDNSSpec, detected: Detected, asked: str | None) -> Stalled | None:
+    """Refuses to give up the address that pods ask."""
+    assert detected.dns_ip
+    if asked in (None, detected.dns_ip.value, *discovery.secondary_addresses(spec, None)):
+        return None
+    return Stalled("KubeletsUseIt", f"the address must stay, for {_KUBELETS_ASK.format(asked)}")
+
+
 def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detected) -> Plan:
     assert detected.image and detected.dns_domain and detected.kube_proxy_mode
     assert detected.dns_ip and detected.cluster_ip
@@ -113,8 +153,8 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     )
     served_by_us = discovery.is_served_by_us(existing.kube_dns, view)
     domain = detected.dns_domain.value
-    written = cached(view, scope.stub_domains)
-    reading = routes.read(written, cached(view, scope.config_map), domain, scope.aliases)
+    written, ours = cached(view, scope.stub_domains), cached(view, scope.config_map)
+    reading = routes.read(written, ours, domain, scope.aliases)
     found_routes, mounts_ours = _routes(scope, view, existing, reading, domain, served_by_us)
     settings = Settings(
         image=detected.image.value,
@@ -130,16 +170,27 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
             spec, None if obstacle else existing.kube_dns
         ),
     )
+    before = client_addresses(ours) or ClientAddresses(scope.new_key())
+    ending = running.corefile_ending(settings, existing.daemon_set)
+    settings = replace(settings, key=before.key, corefile_ending=ending)
+    other = discovery.other_server(existing.kube_dns, view)
     try:
-        bodies = apply_patches(manifests(settings, existing, scope.namespace), spec.patches)
+        hidden = clients.why_not_pass(settings, existing.kube_dns, served_by_us, other)
+        bodies, hidden = _bodies(scope, settings, existing, spec.patches, hidden)
     except ValueError as error:  # it fits a new install, but not what was adopted
         return Plan(Stalled("InvalidPatch", str(error)))
-    daemon_set = bodies[DAEMON_SET, NAME].body
-    digest = digest_of(daemon_set["spec"])
-    annotations = daemon_set["metadata"].get("annotations", {}) | {SPEC_DIGEST: digest}
-    daemon_set["metadata"] = daemon_set["metadata"] | {"annotations": annotations}
-
+    daemon_set, config_map = bodies[DAEMON_SET, NAME].body, bodies[CONFIG_MAP, NAME].body
+    _annotate(daemon_set, SPEC_DIGEST, digest := digest_of(daemon_set["spec"]))
     outcome = rollout(existing.daemon_set, digest)
+
+    kept = ours.data if ours and isinstance(outcome, Progressing) else {}
+    config_map["data"] = running.with_mounted_keys(config_map["data"], ending, kept)
+    zones = clients.loaded_by(settings, before.zones, view.now, existing.daemon_set and outcome)
+    listening = *settings.addresses, *settings.secondary_addresses
+    asks_others = other is not None and not served_by_us
+    passed = ClientAddresses(before.key, listening, {} if hidden else zones, hidden, asks_others)
+    _annotate(config_map, CLIENT_ADDRESSES, msgspec.json.encode(passed).decode())
+
     in_use = advice.in_use(
         settings, obstacle, discovery.kubelet_first_server(view), existing.daemon_set
     )
@@ -149,7 +200,7 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
         *advice.address_warnings(settings, existing.kube_dns),
         *advice.family_warnings(settings, existing.kube_dns),
         *advice.stub_warnings(written, domain, served_by_us, reading),
-        *advice.client_warnings(view[POLICIES].all(), scope.autopath),
+        *advice.client_warnings(hidden, scope.autopath and not asks_others),
         *advice.firewall_warnings(view[FIREWALLS].all()),
     ]
     if refused := advice.pod_security(cached(view, scope.own_namespace)):
@@ -165,6 +216,24 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
         conditions=[in_use],
         warnings=warnings,
     )
+
+
+def _bodies(
+    scope: Scope, settings: Settings, existing: Existing, patches: Sequence[Json], hidden: str
+) -> tuple[dict[Target, Patched], str]:
+    """The patched children, and why they do not pass pods' addresses on if they do not."""
+    if not hidden:
+        generated = manifests(settings, existing, scope.namespace)
+        bodies = apply_patches(generated, patches)
+        if not (hidden := clients.why_rerouted(generated, bodies)):
+            return bodies, clients.why_left_out(settings, bodies[CONFIG_MAP, NAME].body["data"])
+    generated = manifests(replace(settings, key=""), existing, scope.namespace)
+    return apply_patches(generated, patches), hidden
+
+
+def _annotate(body: Json, key: str, value: str) -> None:
+    annotations = body["metadata"].get("annotations", {}) | {key: value}
+    body["metadata"] = body["metadata"] | {"annotations": annotations}
 
 
 def _routes(

@@ -1,5 +1,7 @@
 """What the controller watches, given the one namespace that it serves."""
 
+import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import msgspec
@@ -8,11 +10,13 @@ from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
 from api.firewall import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
 from api.meta import Identity, Json, Key, Labelled, Model, Object
-from api.nodelocaldns import NODE_LOCAL_DNS, NodeLocalDNS
+from api.nodelocaldns import CACHE_NAME, NODE_LOCAL_DNS, NodeLocalDNS
+from dataplane.dns.node_cache import KEY_BYTES
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
+from manager.runtime.roll import SPARE_LABELS
 
-NAME = "node-local-dns"
+NAME = CACHE_NAME
 UPSTREAM = "kube-dns-upstream"
 KUBE_DNS = "kube-dns"
 SYSTEM = "kube-system"
@@ -82,14 +86,16 @@ COREDNS = Watch(CONFIG_MAP, ConfigMap, SYSTEM, "coredns")
 SYSTEM_KUBE_DNS = Watch(SERVICE, Service, SYSTEM, KUBE_DNS)
 OWN_SERVICES = Watch(SERVICE, Service, labels="app.kubernetes.io/name=netsteward")
 """A cluster may have netsteward's DNS Service, in the manager's namespace, in place of kube-dns."""
-OWN_PODS = Watch(
-    POD,
-    Object,
-    SYSTEM,
-    labels="app.kubernetes.io/component=manager",
-    metadata_only=True,
-    optional=True,
-)
+
+
+def _system_pods(labels: str) -> Watch[Object]:
+    running = "status.phase!=Succeeded,status.phase!=Failed"
+    return Watch(POD, Object, SYSTEM, "", labels, running, metadata_only=True, optional=True)
+
+
+OWN_PODS = _system_pods("app.kubernetes.io/component=manager"), _system_pods(SPARE_LABELS)
+DNS_PODS = _system_pods("k8s-app=kube-dns")
+"""CoreDNS's, and ours once they stand behind kube-dns."""
 POLICIES = Watch(CLUSTER_DNS_POLICY, ClusterDNSPolicy, optional=True)
 FIREWALLS = Watch(CLUSTER_FIREWALL, Firewall, optional=True)
 
@@ -107,6 +113,8 @@ class Scope:
     autopath: bool = False
     aliases: tuple[str, ...] = ()
     """Of the cluster's domain."""
+    new_key: Callable[[], str] = lambda: secrets.token_hex(KEY_BYTES)
+    """For a cache that has none yet."""
 
     @property
     def own_namespace(self) -> Watch[Namespace]:

@@ -6,8 +6,6 @@ come from bridge and tunnel addresses that no API lists, and kube-proxy can masq
 query to the same ones.
 """
 
-from collections.abc import Mapping, Set
-
 from dataplane.dns.askers import Askers
 from dataplane.dns.message.names import ROOT
 from dataplane.dns.message.records import NOERROR, NOTIMP, OPT, SERVFAIL, SOA
@@ -37,7 +35,7 @@ _SOA_FOR_NO_TIME = denial_body(made_up_soa(ROOT, 0))
 
 class NodeCaches:
     def __init__(self, askers: Askers) -> None:
-        self.keys: Mapping[bytes, Set[bytes]] = {}
+        self.keys: dict[bytes, set[bytes]] = {}
         """The keys that count, each with the addresses on which its caches listen."""
         self._askers = askers
 

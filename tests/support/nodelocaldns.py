@@ -1,5 +1,7 @@
 """A cluster as the NodeLocalDNS plan sees it, made from plain objects."""
 
+import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
@@ -9,6 +11,7 @@ from controllers.nodelocaldns.scope import RESOURCES, Scope
 from manager.kube.store import Store, View
 
 NAME = "node-local-dns"
+KEY = "0123456789abcdef" * 2
 
 
 def resource(name="default", namespace="kube-system", **spec):
@@ -51,8 +54,15 @@ def container_patch(**container):
     return pod_patch(containers=[{"name": "node-cache", **container}])
 
 
-def plan_for(subject, *others, scope=Scope()):  # noqa: B008 - it is frozen
-    (reconciler,) = controller(scope).reconcilers
+def own_service(namespace="kube-system"):
+    """With it in kube-system, netsteward is taken to be the server behind kube-dns."""
+    found = service("netsteward-dns", "10.96.0.53", namespace=namespace)
+    found["metadata"]["labels"] = {"app.kubernetes.io/name": "netsteward"}
+    return found
+
+
+def plan_for(subject, *others, scope=Scope(), key=KEY):  # noqa: B008 - it is frozen
+    (reconciler,) = controller(replace(scope, new_key=lambda: key)).reconcilers
 
     def selects(watch, each):
         metadata = each["metadata"]
@@ -76,6 +86,15 @@ def children_of(plan):
     """Each body by kind and name, in the order of writing."""
     bodies = (child.body for stage in plan.stages for child in stage)
     return {(body["kind"], body["metadata"]["name"]): body for body in bodies}
+
+
+def installed(plan, updated=2):
+    """The ConfigMap and the DaemonSet as the API server would hold them, on two nodes."""
+    config, pods = (copy.deepcopy(children_of(plan)[it, NAME]) for it in ("ConfigMap", "DaemonSet"))
+    owner = {"apiVersion": "v1", "kind": "NodeLocalDNS", "name": "a", "uid": "", "controller": True}
+    pods["metadata"]["ownerReferences"] = [owner]
+    counts = {"desiredNumberScheduled": 2, "updatedNumberScheduled": updated, "numberAvailable": 2}
+    return config, pods | {"status": counts}
 
 
 def container_of(daemon_set):

@@ -63,3 +63,11 @@ spec:
   - '10.96.7.7'
   ipFamilies:
   - IPv4
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: netsteward-dns
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: netsteward

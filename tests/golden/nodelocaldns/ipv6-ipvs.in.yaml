@@ -52,3 +52,11 @@ spec:
   - fd00:10:96::77
   ipFamilies:
   - IPv6
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: netsteward-dns
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: netsteward

@@ -60,12 +60,15 @@ metadata:
   labels:
     k8s-app: node-local-dns
     app.kubernetes.io/managed-by: netsteward
+  annotations:
+    netsteward.dev/client-addresses: '{"key":"0123456789abcdef0123456789abcdef","listening":["169.254.20.10","10.96.0.10"],"hidden":"netsteward
+      is not known to be the server at 10.96.0.10"}'
 data:
   Corefile: |
     corp.internal:53 {
         bind 169.254.20.10 10.96.0.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
         cache {
@@ -80,10 +83,13 @@ data:
     in-addr.arpa:53 {
         bind 169.254.20.10 10.96.0.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
-        cache 30
+        cache {
+            success 9984 30
+            denial 9984 30
+        }
         forward . __PILLAR__CLUSTER__DNS__ {
             force_tcp
         }
@@ -91,10 +97,13 @@ data:
     ip6.arpa:53 {
         bind 169.254.20.10 10.96.0.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
-        cache 30
+        cache {
+            success 9984 30
+            denial 9984 30
+        }
         forward . __PILLAR__CLUSTER__DNS__ {
             force_tcp
         }
@@ -102,7 +111,7 @@ data:
     .:53 {
         bind 169.254.20.10 10.96.0.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
         cache 30

@@ -60,18 +60,22 @@ metadata:
   labels:
     k8s-app: node-local-dns
     app.kubernetes.io/managed-by: netsteward
+  annotations:
+    netsteward.dev/client-addresses: '{"key":"0123456789abcdef0123456789abcdef","listening":["169.254.20.10"],"zones":{"cluster.local":"1970-01-01T00:00:00Z","in-addr.arpa":"1970-01-01T00:00:00Z","ip6.arpa":"1970-01-01T00:00:00Z",".":"1970-01-01T00:00:00Z"}}'
 data:
   Corefile: |
     cluster.local:53 {
         bind 169.254.20.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
         cache {
-            success 9984 30
-            denial 9984 5
+            success 9984 30 0
+            denial 9984 5 0
         }
+        rewrite continue edns0 local set 0xfdf3 0x0123456789abcdef0123456789abcdef
+        rewrite edns0 subnet set 32 128
         forward . 10.96.0.10 {
             force_tcp
         }
@@ -80,10 +84,15 @@ data:
     in-addr.arpa:53 {
         bind 169.254.20.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
-        cache 30
+        cache {
+            success 9984 30 0
+            denial 9984 30 0
+        }
+        rewrite continue edns0 local set 0xfdf3 0x0123456789abcdef0123456789abcdef
+        rewrite edns0 subnet set 32 128
         forward . 10.96.0.10 {
             force_tcp
         }
@@ -91,10 +100,15 @@ data:
     ip6.arpa:53 {
         bind 169.254.20.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
-        cache 30
+        cache {
+            success 9984 30 0
+            denial 9984 30 0
+        }
+        rewrite continue edns0 local set 0xfdf3 0x0123456789abcdef0123456789abcdef
+        rewrite edns0 subnet set 32 128
         forward . 10.96.0.10 {
             force_tcp
         }
@@ -102,10 +116,15 @@ data:
     .:53 {
         bind 169.254.20.10
         errors
-        reload
+        reload 5s
         loop
         prometheus :9253
-        cache 30
+        cache {
+            success 9984 30 0
+            denial 9984 30 0
+        }
+        rewrite continue edns0 local set 0xfdf3 0x0123456789abcdef0123456789abcdef
+        rewrite edns0 subnet set 32 128
         forward . 10.96.0.10 {
             force_tcp
         }

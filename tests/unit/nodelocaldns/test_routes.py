@@ -17,6 +17,7 @@ from tests.support.nodelocaldns import (
     children_of,
     config_map,
     kube_proxy,
+    own_service,
     plan_for,
     resource,
     service,
@@ -24,8 +25,7 @@ from tests.support.nodelocaldns import (
 
 AROUND = service("kube-dns-upstream", "10.96.7.7"), kube_proxy("")
 KUBE_DNS = service("kube-dns", "10.96.0.10")
-TAKEN_OVER = service("netsteward-dns", "10.96.0.53")
-TAKEN_OVER["metadata"]["labels"] = {"app.kubernetes.io/name": "netsteward"}
+TAKEN_OVER = own_service()
 USUAL = {"cluster.local", "in-addr.arpa", "ip6.arpa"}
 
 
@@ -139,16 +139,6 @@ def test_the_names_of_policies_go_to_cluster_dns(match, zones):
     plan = planned(policy("site", answer(**match)), stubs)
     assert to_cluster(plan) == zones
     assert (mounted(plan), data_of(plan).get("stubDomains")) == (NAME, None)
-
-
-def test_a_policy_that_depends_on_the_client_is_warned_of():
-    plan = planned(policy("site", answer(domains="example", namespaces="sandbox")))
-    assert reasons(plan) == ["ClientsHidden"]
-    assert "site/r0" in plan.status.warnings[0]
-
-
-def test_so_is_autopath():
-    assert reasons(planned(scope=scope_of("--dns-autopath"))) == ["AutopathHidden"]
 
 
 def test_a_cache_without_an_available_pod_is_not_in_use():

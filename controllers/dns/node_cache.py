@@ -1,0 +1,143 @@
+"""The node cache as the DNS server needs it: its key, and whether policies hold behind it."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from api.dnsconfig import is_within
+from api.kind import CONFIG_MAP, DAEMON_SET
+from api.meta import Object, show_key
+from api.nodelocaldns import (
+    CACHE_NAME,
+    LOAD_TIME,
+    NODE_LOCAL_DNS,
+    ClientAddresses,
+    client_addresses,
+)
+from dataplane.dns.message.names import pack_address
+from dataplane.dns.node_cache import NodeCaches
+from manager.kube.informer import Informer
+from manager.kube.store import View
+from manager.kube.watch import Watch
+from manager.runtime.declaration import Context
+from manager.runtime.plan import Outcome, Progressing, Waiting
+from manager.runtime.roll import Member, awaited
+
+TOPIC = "node-cache"
+RECHECK_SECONDS = 5.0
+"""While a policy waits for the cache's pods, which report nothing."""
+_USUAL_NAMES = re.compile("node-?local-?dns")
+
+
+@dataclass(frozen=True)
+class NodeCache:
+    """Where one would be: ours, or one that was installed by hand."""
+
+    namespace: str = "kube-system"
+
+    @property
+    def config_map(self) -> Watch[Object]:
+        key = self.namespace, CACHE_NAME
+        return Watch(CONFIG_MAP, Object, *key, metadata_only=True, optional=True)
+
+    @property
+    def daemon_sets(self) -> Watch[Object]:
+        return Watch(DAEMON_SET, Object, self.namespace, metadata_only=True, optional=True)
+
+    @property
+    def watches(self) -> Sequence[Watch[Any]]:
+        return self.config_map, self.daemon_sets
+
+    def obstacle(
+        self, domains: Collection[str], members: Sequence[Member], view: View
+    ) -> Outcome | None:
+        """Why rules for these domains may not see which pod asks. No I/O."""
+        caches = sorted(filter(_is_cache, view[self.daemon_sets].all()), key=_is_managed)
+        if not caches:
+            return None
+        name = f"the node cache {show_key(caches[0].metadata.key)}"
+        passed = client_addresses(view[self.config_map].get((self.namespace, CACHE_NAME)))
+        hides = f"{name} hides the addresses of pods, which this policy needs"
+        if not _is_managed(caches[0]):
+            return Waiting("ClientsHidden", f"{hides}: replace it with a NodeLocalDNS")
+        if passed is None:
+            cause = "the nodelocaldns controller of this release has not written its Corefile"
+            return Waiting("ClientsHidden", f"{hides}: {cause}")
+        if passed.asks_others:
+            return None
+        if passed.hidden:
+            return Waiting("ClientsHidden", f"{hides}: {passed.hidden}")
+        if why := awaited(members, TOPIC, "key", confirmation(passed)["key"]):
+            return Progressing("Spreading", f"the key of {name} must be read: {why}")
+        for domain in sorted(domains):
+            times = [
+                at for zone, at in passed.zones.items() if zone == "." or is_within(domain, zone)
+            ]
+            if not times:
+                cause = f"{name} does not pass pods' addresses on for {domain} yet"
+                return Progressing("CacheUpdating", f"{cause}: see its NodeLocalDNS")
+            if min(times) > view.now:
+                cause = f"the pods of {name} load the Corefile for {domain}"
+                return Progressing("CacheUpdating", f"{cause} by {min(times):%H:%M:%S} UTC")
+        return None
+
+
+class KeyFollower:
+    """Gives the server the key that the cache's pods send."""
+
+    def __init__(
+        self,
+        cache: NodeCache,
+        caches: NodeCaches,
+        confirm: Callable[[str, Mapping[str, str]], None],
+    ) -> None:
+        self._watch = cache.config_map
+        self._caches = caches
+        self._confirm = confirm
+        self._informer: Informer[Object] | None = None
+        self._key = b""
+
+    @property
+    def is_read(self) -> bool:
+        return self._informer is not None and self._informer.synced.is_set()
+
+    async def run(self, context: Context) -> None:
+        with (
+            context.informers.use(self._watch) as informer,
+            informer.subscribed(lambda old, new: self._take(new)),
+        ):
+            self._informer = informer
+            await informer.synced.wait()
+            self._take(next(iter(informer.store.all()), None))
+            await asyncio.Future()
+
+    def _take(self, config_map: Object | None) -> None:
+        passed = client_addresses(config_map)
+        old, self._key = self._key, bytes.fromhex(passed.key if passed else "")
+        if passed:
+            self._caches.keys[self._key] = set(filter(None, map(pack_address, passed.listening)))
+        if old and old != self._key:  # running pods send it until they have the new Corefile
+            asyncio.get_running_loop().call_later(LOAD_TIME.total_seconds(), self._retire, old)
+        self._confirm(TOPIC, confirmation(passed))
+
+    def _retire(self, key: bytes) -> None:
+        if key != self._key:
+            self._caches.keys.pop(key, None)
+
+
+def _is_cache(daemon_set: Object) -> bool:
+    meta = daemon_set.metadata
+    return bool(_USUAL_NAMES.search(f"{meta.name} {meta.labels.get('k8s-app')}"))
+
+
+def _is_managed(daemon_set: Object) -> bool:
+    owner = daemon_set.metadata.controller
+    return owner is not None and owner.kind == NODE_LOCAL_DNS.name
+
+
+def confirmation(passed: ClientAddresses | None) -> dict[str, str]:
+    """What a replica says of the key that it has. More may read that than may read the key."""
+    return {"key": hashlib.sha256(passed.key.encode()).hexdigest()[:8]} if passed else {}
