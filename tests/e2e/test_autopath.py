@@ -8,10 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from netsteward.demo import binaries
+from tests.e2e.harness.node_cache import caches
+from tests.support import nodelocaldns as cache_support
 from tests.support.cluster import running_cluster
 from tests.support.dns import service
 from tests.support.dns_upstream import Upstream, answering, denial, reply_to
 from tests.support.netns import Host
+from tests.support.nodelocaldns import NAME, children_of, own_service, plan_for, resource
 from tests.support.pods import add_pod
 from tests.support.replica import Replica
 
@@ -20,6 +23,8 @@ SEARCH = "shop.svc.cluster.local svc.cluster.local cluster.local"
 NODE_SEARCH = "node.test"
 WALKING, PLAIN = "10.244.0.1", "10.244.0.2"
 """The addresses of a replica with autopath, and of one without."""
+CACHE = "10.244.0.3"
+"""That of a node cache in front of the first."""
 POD, OWN_CONFIG, HOST_NETWORK, REUSED, FINISHED, UNKNOWN = (f"10.244.0.{n}" for n in range(10, 16))
 OUTSIDE = {
     "www.example.": ("30 A 192.0.2.1", "30 AAAA 2001:db8::1"),
@@ -53,18 +58,23 @@ def rig(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         node, pod = (stack.enter_context(Host()) for _ in range(2))
         node.link("cni0", pod, "eth0")
-        node.ip(*(f"address add {each}/24 dev cni0" for each in (WALKING, PLAIN)))
+        node.ip(*(f"address add {each}/24 dev cni0" for each in (WALKING, PLAIN, CACHE)))
         stack.enter_context(node.entered())
         cluster = stack.enter_context(running_cluster(folder))
         upstream = stack.enter_context(Upstream(outside))
         (folder / "node.conf").write_text(f"nameserver {upstream}\nsearch {NODE_SEARCH}\n")
         populate(cluster)
+        around = own_service(), cache_support.service("kube-dns", WALKING)
+        children = children_of(plan_for(resource(dnsIP=CACHE), *around))
+        cluster.create(children["ConfigMap", NAME])
 
         def replica(address, *flags):
             serving = f"--dns-bind-address={address}:53", f"--dns-upstreams={folder}/node.conf"
             return stack.enter_context(Replica(cluster, "dns", *serving, *flags))
 
         replicas = {WALKING: replica(WALKING, "--dns-autopath"), PLAIN: replica(PLAIN)}
+        replicas[CACHE] = replicas[WALKING]
+        stack.enter_context(caches(children, folder, "", folder / "node.conf"))
         yield SimpleNamespace(folder=folder, pod=pod, replicas=replicas)
 
 
@@ -136,3 +146,13 @@ def test_only_a_pod_that_is_certain_is_walked_for(rig, library):
     for address, count in queries.items():
         found = look_up(rig, library, "www.example", WALKING, address)
         assert found == (["192.0.2.1", "2001:db8::1"], count), address
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("name", ["www.example", "v4.example", "text.example"])
+def test_behind_the_node_cache_each_pod_gets_its_own_result(rig, library, name):
+    walked, own = (look_up(rig, library, name, WALKING, each) for each in (POD, OWN_CONFIG))
+    for _ in range(2):
+        found, queries = look_up(rig, library, name, CACHE, OWN_CONFIG)
+        assert found == own[0] and queries >= 2
+        assert look_up(rig, library, name, CACHE, POD) == walked

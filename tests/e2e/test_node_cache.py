@@ -6,8 +6,6 @@ tests do the wrapper's part, and put netsteward on the one address that the cach
 
 import contextlib
 import json
-import re
-from ipaddress import ip_address
 
 import dns.message
 import dns.query
@@ -16,8 +14,8 @@ import pytest
 import requests
 
 from netsteward.demo import binaries
-from netsteward.demo.process import Process
 from tests import golden
+from tests.e2e.harness.node_cache import caches, coredns, holding
 from tests.support.cluster import running_cluster
 from tests.support.dns_policy import answer, policy
 from tests.support.netns import Host
@@ -63,29 +61,6 @@ def cluster(host, tmp_path_factory):
     ):
         running.create(service("web", "10.96.0.80", namespace="default"))
         yield running
-
-
-@contextlib.contextmanager
-def holding(host, *addresses):
-    prefixes = [f"{each}/{ip_address(each).max_prefixlen}" for each in addresses]
-    host.ip(*(f"address add {each} dev lo" for each in prefixes))
-    try:
-        yield
-    finally:
-        host.ip(*(f"address delete {each} dev lo" for each in prefixes))
-
-
-@contextlib.contextmanager
-def coredns(folder, corefile):
-    (folder / "Corefile").write_text(corefile)
-    program = binaries.fetch("coredns==1.8.4") / "coredns"
-    process = Process([program, "-conf", folder / "Corefile"], folder / "coredns.log")
-    try:
-        process.wait_until(lambda: "CoreDNS-1.8.4" in process.log.read_text())
-        yield
-    finally:
-        process.stop()
-        print(process.log.read_text())
 
 
 def ask(server, name, type_, send=dns.query.udp):
@@ -150,26 +125,6 @@ def test_the_corefile_loads_and_resolves_through_netsteward(host, cluster, tmp_p
         assert "coredns_dns_requests_total" in get("127.0.0.1", metrics, "/metrics").text
 
 
-def as_the_wrapper_writes_it(children, container, upstream, resolv_conf):
-    """The Corefile of one container. The wrapper refuses a stub domain that is no RFC 1123 name."""
-    pod = children["DaemonSet", NAME]["spec"]["template"]["spec"]
-    data = children["ConfigMap", NAME]["data"]
-    volumes = {each["name"]: each.get("configMap", {}) for each in pod["volumes"]}
-    files = {
-        f"{mount['mountPath']}/{item['path']}": data[item["key"]]
-        for mount in container["volumeMounts"]
-        for item in volumes[mount["name"]].get("items", ())
-        if item["key"] in data
-    }
-    text = files["/etc/coredns/Corefile.base"].replace("__PILLAR__CLUSTER__DNS__", upstream)
-    text = text.replace("__PILLAR__UPSTREAM__SERVERS__", str(resolv_conf))
-    bind = container["args"][1].replace(",", " ")
-    for domain, servers in json.loads(files["/etc/kube-dns/stubDomains"]).items():
-        assert re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", domain)
-        text += f"{domain}:53 {{\n bind {bind}\n forward . {' '.join(servers)}\n}}\n"
-    return text
-
-
 def test_both_families_resolve_stub_domains_hosts_and_policies(host, cluster, tmp_path):
     behind, listening = "10.96.7.7", ["169.254.20.10", "10.96.0.10", "fd00::a", "fd00:10:96::a"]
     stubs = dict.fromkeys(("Corp.Example.", "_msdcs.ad.example"), (CLUSTER_RESOLVER,))
@@ -199,10 +154,7 @@ def test_both_families_resolve_stub_domains_hosts_and_policies(host, cluster, tm
         stack.enter_context(manager)
         for name in ("www.named.example", "app.corp.example"):
             eventually_equal(lambda name=name: ask(behind, name, "A")[1], [wanted[name]])
-        for container in children["DaemonSet", NAME]["spec"]["template"]["spec"]["containers"]:
-            (folder := tmp_path / container["name"]).mkdir()
-            text = as_the_wrapper_writes_it(children, container, behind, tmp_path / "resolv.conf")
-            stack.enter_context(coredns(folder, text))
+        stack.enter_context(caches(children, tmp_path, behind, tmp_path / "resolv.conf"))
         for address in listening:
             assert {name: ask(address, name, "A")[1] for name in wanted} == {
                 name: [found] for name, found in wanted.items()

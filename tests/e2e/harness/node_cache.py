@@ -1,0 +1,64 @@
+"""Real CoreDNS as the node cache, whose wrapper fills in the Corefile and sets up the addresses."""
+
+import contextlib
+import json
+import re
+from ipaddress import ip_address
+
+from netsteward.demo import binaries
+from netsteward.demo.process import Process
+from tests.support.nodelocaldns import NAME
+
+
+@contextlib.contextmanager
+def holding(host, *addresses):
+    prefixes = [f"{each}/{ip_address(each).max_prefixlen}" for each in addresses]
+    host.ip(*(f"address add {each} dev lo" for each in prefixes))
+    try:
+        yield
+    finally:
+        host.ip(*(f"address delete {each} dev lo" for each in prefixes))
+
+
+@contextlib.contextmanager
+def coredns(folder, corefile):
+    (folder / "Corefile").write_text(corefile)
+    program = binaries.fetch("coredns==1.8.4") / "coredns"
+    process = Process([program, "-conf", folder / "Corefile"], folder / "coredns.log")
+    try:
+        process.wait_until(lambda: "CoreDNS-1.8.4" in process.log.read_text())
+        yield
+    finally:
+        process.stop()
+        print(process.log.read_text())
+
+
+def as_the_wrapper_writes_it(children, container, upstream, resolv_conf):
+    """The Corefile of one container. The wrapper refuses a stub domain that is no RFC 1123 name."""
+    pod = children["DaemonSet", NAME]["spec"]["template"]["spec"]
+    data = children["ConfigMap", NAME]["data"]
+    volumes = {each["name"]: each.get("configMap", {}) for each in pod["volumes"]}
+    files = {
+        f"{mount['mountPath']}/{item['path']}": data[item["key"]]
+        for mount in container["volumeMounts"]
+        for item in volumes[mount["name"]].get("items", ())
+        if item["key"] in data
+    }
+    text = files["/etc/coredns/Corefile.base"].replace("__PILLAR__CLUSTER__DNS__", upstream)
+    text = text.replace("__PILLAR__UPSTREAM__SERVERS__", str(resolv_conf))
+    bind = container["args"][1].replace(",", " ")
+    for domain, servers in json.loads(files.get("/etc/kube-dns/stubDomains", "{}")).items():
+        assert re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", domain)
+        text += f"{domain}:53 {{\n bind {bind}\n forward . {' '.join(servers)}\n}}\n"
+    return text
+
+
+@contextlib.contextmanager
+def caches(children, folder, upstream, resolv_conf):
+    """One for each container of the DaemonSet."""
+    with contextlib.ExitStack() as stack:
+        for container in children["DaemonSet", NAME]["spec"]["template"]["spec"]["containers"]:
+            (own := folder / container["name"]).mkdir()
+            text = as_the_wrapper_writes_it(children, container, upstream, resolv_conf)
+            stack.enter_context(coredns(own, text))
+        yield
