@@ -143,6 +143,12 @@ class ClientAddresses(Model):
     """Whether it is known that it asks only another DNS server."""
 
 
+def is_node_cache(daemon_set: Object) -> bool:
+    """By the names that Kubernetes' manifest, the charts and Kubespray give one."""
+    meta = daemon_set.metadata
+    return bool(re.search("node-?local-?dns", f"{meta.name} {meta.labels.get('k8s-app')}"))
+
+
 def client_addresses(config_map: Object | None) -> ClientAddresses | None:
     text = config_map.metadata.annotations.get(CLIENT_ADDRESSES, "") if config_map else ""
     with contextlib.suppress(msgspec.DecodeError):

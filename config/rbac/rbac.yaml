@@ -747,6 +747,13 @@ rules:
   - apps
   resources:
   - daemonsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
   resourceNames:
   - node-local-dns
   verbs:

@@ -2,9 +2,9 @@
 
 import asyncio
 import hashlib
-import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from api.dnsconfig import is_within
@@ -16,6 +16,7 @@ from api.nodelocaldns import (
     NODE_LOCAL_DNS,
     ClientAddresses,
     client_addresses,
+    is_node_cache,
 )
 from dataplane.dns.message.names import pack_address
 from dataplane.dns.node_cache import NodeCaches
@@ -29,7 +30,6 @@ from manager.runtime.roll import Member, awaited
 TOPIC = "node-cache"
 RECHECK_SECONDS = 5.0
 """While a policy waits for the cache's pods, which report nothing."""
-_USUAL_NAMES = re.compile("node-?local-?dns")
 
 
 @dataclass(frozen=True)
@@ -52,37 +52,44 @@ class NodeCache:
         return self.config_map, self.daemon_sets
 
     def obstacle(
-        self, domains: Collection[str], members: Sequence[Member], view: View
+        self, domains: Iterable[str], by_client: bool, members: Sequence[Member], view: View
     ) -> Outcome | None:
-        """Why rules for these domains may not see which pod asks. No I/O."""
-        caches = sorted(filter(_is_cache, view[self.daemon_sets].all()), key=_is_managed)
+        """Why a policy for these domains may not hold for pods behind the cache. No I/O.
+
+        `by_client` is whether it must know which pod asks.
+        """
+        caches = sorted(filter(is_node_cache, view[self.daemon_sets].all()), key=_is_managed)
         if not caches:
             return None
         name = f"the node cache {show_key(caches[0].metadata.key)}"
         passed = client_addresses(view[self.config_map].get((self.namespace, CACHE_NAME)))
-        hides = f"{name} hides the addresses of pods, which this policy needs"
         if not _is_managed(caches[0]):
-            return Waiting("ClientsHidden", f"{hides}: replace it with a NodeLocalDNS")
-        if passed is None:
-            cause = "the nodelocaldns controller of this release has not written its Corefile"
-            return Waiting("ClientsHidden", f"{hides}: {cause}")
-        if passed.asks_others:
+            hidden = "it is not that of a NodeLocalDNS"
+        elif passed is None:
+            hidden = "the nodelocaldns controller of this release has not written its Corefile"
+        elif passed.asks_others:
             return None
-        if passed.hidden:
-            return Waiting("ClientsHidden", f"{hides}: {passed.hidden}")
-        if why := awaited(members, TOPIC, "key", confirmation(passed)["key"]):
-            return Progressing("Spreading", f"the key of {name} must be read: {why}")
-        for domain in sorted(domains):
-            times = [
-                at for zone, at in passed.zones.items() if zone == "." or is_within(domain, zone)
-            ]
-            if not times:
-                cause = f"{name} does not pass pods' addresses on for {domain} yet"
-                return Progressing("CacheUpdating", f"{cause}: see its NodeLocalDNS")
-            if min(times) > view.now:
-                cause = f"the pods of {name} load the Corefile for {domain}"
-                return Progressing("CacheUpdating", f"{cause} by {min(times):%H:%M:%S} UTC")
-        return None
+        elif not (hidden := passed.hidden):
+            key = confirmation(passed)["key"]
+            if by_client and (why := awaited(members, TOPIC, "key", key)):
+                return Progressing("Spreading", f"replicas must read the key of {name}: {why}")
+            return _not_loaded(name, domains, passed, view.now)
+        message = f"{name} hides the addresses of pods, which this policy needs: {hidden}"
+        return Waiting("ClientsHidden", message) if by_client else None
+
+
+def _not_loaded(
+    name: str, domains: Iterable[str], passed: ClientAddresses, now: datetime
+) -> Progressing | None:
+    for domain in sorted(domains):
+        times = [at for zone, at in passed.zones.items() if zone == "." or is_within(domain, zone)]
+        if not times:
+            cause = f"{name} has no current Corefile for {domain} yet: see its NodeLocalDNS"
+            return Progressing("CacheUpdating", cause)
+        if min(times) > now:
+            cause = f"the pods of {name} load the Corefile for {domain}"
+            return Progressing("CacheUpdating", f"{cause} by {min(times):%H:%M:%S} UTC")
+    return None
 
 
 class KeyFollower:
@@ -126,11 +133,6 @@ class KeyFollower:
     def _retire(self, key: bytes) -> None:
         if key != self._key:
             self._caches.keys.pop(key, None)
-
-
-def _is_cache(daemon_set: Object) -> bool:
-    meta = daemon_set.metadata
-    return bool(_USUAL_NAMES.search(f"{meta.name} {meta.labels.get('k8s-app')}"))
 
 
 def _is_managed(daemon_set: Object) -> bool:

@@ -31,7 +31,7 @@ def controller(scope: Scope) -> Controller:
     inputs: list[Watch[Any]] = [
         *(KUBE_PROXY, EKS_KUBE_PROXY, KUBELET, COREDNS, scope.stub_domains),
         *(SYSTEM_KUBE_DNS, OWN_SERVICES, *OWN_PODS, DNS_PODS, scope.services),
-        *(POLICIES, FIREWALLS, scope.own_namespace),
+        *(POLICIES, FIREWALLS, scope.own_namespace, scope.daemon_sets),
     ]
     reconciler = Reconciler(
         "nodelocaldns",

@@ -18,6 +18,7 @@ from api.nodelocaldns import (
     NodeLocalDNSSpec,
     NodeLocalDNSStatus,
     client_addresses,
+    is_node_cache,
 )
 from controllers.nodelocaldns import advice, clients, discovery, routes, running
 from controllers.nodelocaldns.corefile import Settings
@@ -72,7 +73,7 @@ def is_needed(scope: Scope, resource: NodeLocalDNS, view: View) -> bool:
     )
 
 
-def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Stalled | None:
+def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Outcome | None:
     if resource.metadata.namespace != scope.namespace:
         return Stalled(
             "WrongNamespace",
@@ -88,6 +89,14 @@ def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Stalled | None
         )
     if fault := next(faults(resource), None):
         return Stalled("InvalidPatch" if fault.startswith("spec.patches") else "InvalidSpec", fault)
+    others = (it.metadata for it in view[scope.daemon_sets].all() if is_node_cache(it))
+    other = min((it.key for it in others if it.name != NAME), default=None)
+    if other and cached(view, scope.daemon_set) is None:
+        return Waiting(
+            "OtherCache",
+            f"the DaemonSet {show_key(other)} is a node cache, whose interface and ports this one "
+            "would take: set spec.dnsIP to its address, and delete it",
+        )
     return None
 
 
@@ -185,7 +194,9 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
 
     kept = ours.data if ours and isinstance(outcome, Progressing) else {}
     config_map["data"] = running.with_mounted_keys(config_map["data"], ending, kept)
-    zones = clients.loaded_by(settings, before.zones, view.now, existing.daemon_set and outcome)
+    zones = clients.loaded_by(
+        settings, before.zones, view.now, outcome if existing.daemon_set else None
+    )
     listening = *settings.addresses, *settings.secondary_addresses
     asks_others = other is not None and not served_by_us
     passed = ClientAddresses(before.key, listening, {} if hidden else zones, hidden, asks_others)

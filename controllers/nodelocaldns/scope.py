@@ -133,6 +133,11 @@ class Scope:
         return Watch(DAEMON_SET, DaemonSet, self.namespace, NAME)
 
     @property
+    def daemon_sets(self) -> Watch[Object]:
+        """Among which there may be a cache under another name."""
+        return Watch(DAEMON_SET, Object, self.namespace, metadata_only=True, optional=True)
+
+    @property
     def services(self) -> Watch[Service]:
         """Our two, and whichever is the cluster's DNS."""
         return Watch(SERVICE, Service, self.namespace)

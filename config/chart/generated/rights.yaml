@@ -587,6 +587,16 @@ items:
   namespace: <nodelocaldns-namespace>
   group: apps
   resource: daemonsets
+  names: []
+  when:
+  - controller:nodelocaldns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-nodelocaldns
+  namespace: <nodelocaldns-namespace>
+  group: apps
+  resource: daemonsets
   names:
   - node-local-dns
   when:

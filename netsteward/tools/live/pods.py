@@ -41,7 +41,7 @@ class Sender:
     pod: str | None = None
     """As namespace/name."""
     node: str | None = None
-    """For a node's own address, which a node cache and all pods on the host's network share."""
+    """For a node's own address, which all pods on the host's network share."""
 
     @property
     def namespace(self) -> str | None:

@@ -314,6 +314,22 @@ def test_a_hand_made_install_becomes_what_a_new_one_would_be(cluster, site):
     assert site.get("Service")["spec"]["selector"] == labels
 
 
+def test_a_deletion_waits_while_kubelets_point_at_the_cache(cluster, site):
+    site.install()
+    kubelets = config_map("kubelet-config", {"kubelet": "clusterDNS: [169.254.20.10]"})
+    cluster.create(kubelets)
+    try:
+        site.edit(kubeProxyMode="ipvs")
+        site.wait(type="InUse", reason="KubeletConfigured")
+        cluster.delete(KIND, "default", site.namespace)
+        site.wait(status="False", reason="KubeletsUseIt")
+        assert all(site.get(*child) for child in CHILDREN)
+    finally:
+        cluster.delete("ConfigMap", "kubelet-config", "kube-system")
+    cluster.wait_gone(KIND, "default", site.namespace)
+    assert not site.get("DaemonSet")
+
+
 def test_a_second_resource_names_the_first_and_takes_over_from_it(site):
     site.install()
     second = site.create("another")
@@ -345,4 +361,4 @@ def test_another_namespace_is_told_so_and_is_out_of_reach(cluster, site, namespa
         assert may(verb, site.namespace)
         assert not may(verb, namespace)
         assert not may(verb, "kube-system")
-        assert not may(verb, site.namespace, "kube-proxy")
+        assert may(verb, site.namespace, "kube-proxy") == (verb in ("list", "watch"))

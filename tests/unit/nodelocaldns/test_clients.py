@@ -65,7 +65,7 @@ def corefile_patch(text):
     return {"kind": "ConfigMap", "metadata": {"name": NAME}, "data": {"Corefile": text}}
 
 
-def obstacle(objects, *domains, later=timedelta(0), replicas_have_key=True):
+def obstacle(objects, *domains, later=timedelta(0), replicas_have_key=True, by_client=True):
     """What a policy for these domains is told."""
     cache = NodeCache()
     stores = {
@@ -75,7 +75,8 @@ def obstacle(objects, *domains, later=timedelta(0), replicas_have_key=True):
     passed = client_addresses(next(iter(stores[cache.config_map].all()), None))
     holds = {TOPIC: confirmation(passed)} if replicas_have_key else {}
     now = datetime.now(UTC) + later
-    return cache.obstacle(domains, [Member("a", Entry("a", 1, now, 1, holds))], View(stores, now))
+    members = [Member("a", Entry("a", 1, now, 1, holds))]
+    return cache.obstacle(domains, by_client, members, View(stores, now))
 
 
 def test_the_address_goes_only_to_netsteward():
@@ -166,6 +167,7 @@ def test_autopath_is_warned_of_only_where_the_address_is_hidden():
 def test_a_hand_made_cache_hides_them(name):
     theirs = {"kind": "DaemonSet", "metadata": {"name": name, "namespace": "kube-system"}}
     assert f"kube-system/{name} hides the addresses" in obstacle([theirs]).message
+    assert obstacle([theirs], by_client=False) is None
     theirs["metadata"]["name"] = "kube-proxy"
     assert obstacle([theirs]) is None
 
@@ -178,7 +180,7 @@ def test_a_policy_waits_for_replicas_and_for_running_pods():
 
     running = installed(planned(SITE, *running))
     assert obstacle(running, "cluster.local") is None
-    assert obstacle(running, "example.org").reason == "CacheUpdating"
+    assert obstacle(running, "example.org", by_client=False).reason == "CacheUpdating"
     assert obstacle(running, "www.example.org", later=LOAD_TIME) is None
     assert installed(planned(SITE, *running)) == running
 

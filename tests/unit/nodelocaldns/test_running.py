@@ -65,3 +65,10 @@ def test_the_address_that_kubelets_give_out_stays():
     assert "kubelet-config points pods at 169.254.20.10" in refused.outcome.message
     assert planned(*running, kubelets_ask("169.254.20.10")).stages
     assert planned(*running, kubelets_ask("10.96.0.10"), dnsIP="169.254.25.10").stages
+
+
+def test_nothing_is_installed_beside_a_cache_under_another_name():
+    theirs = {"kind": "DaemonSet", "metadata": {"name": "nodelocaldns", "namespace": "kube-system"}}
+    waiting = planned(theirs)
+    assert (waiting.outcome.reason, waiting.stages) == ("OtherCache", None)
+    assert planned(theirs, *installed(planned())).stages
