@@ -132,6 +132,15 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - configmaps
+  resourceNames:
+  - node-local-dns
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
   - pods
   verbs:
   - list

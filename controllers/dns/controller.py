@@ -15,6 +15,7 @@ from api.dnsconfig import DnsConfig
 from api.dnspolicy import CLUSTER_DNS_POLICY_CRD
 from controllers.dns.configuration import Configuration
 from controllers.dns.mirror import Mirror
+from controllers.dns.node_cache import KeyFollower, NodeCache
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.pods.index import PODS
 from controllers.dns.policy.enforcer import Confirm, Enforcer
@@ -48,18 +49,28 @@ class _Parts:
     configuration: Configuration
     pods: PodFollower
     policies: Enforcer
+    cache_key: KeyFollower
 
 
 class ClusterDns(Task):
-    watches = (*ALWAYS, *WHILE_FEDERATED, NODE_ADDRESSES, POLICIES, PODS)
     rights = (events_right(SERVICES),)
 
     def __init__(
         self,
         settings: Settings,
         channel: Channel[DnsConfig],
+        node_cache: NodeCache,
         confirm: Confirm = lambda topic, versions: None,
     ) -> None:
+        self.watches = (
+            *ALWAYS,
+            *WHILE_FEDERATED,
+            NODE_ADDRESSES,
+            POLICIES,
+            PODS,
+            node_cache.config_map,
+        )
+        self._node_cache = node_cache
         self._settings = settings
         self._channel = channel
         self._confirm = confirm
@@ -82,7 +93,10 @@ class ClusterDns(Task):
         pods = PodFollower(settings, publisher, server)
         policies = Enforcer(settings, server, pods, self._confirm)
         configuration = Configuration(settings, self._channel, publisher, server, policies.in_force)
+        node_caches = server.resolver.node_caches
+        cache_key = KeyFollower(self._node_cache, node_caches, self._confirm, policies.changed.set)
         supervised = {
+            "cache-key": cache_key.run,
             "configuration": configuration.run,
             "pods": pods.run,
             "policies": policies.run,
@@ -90,7 +104,7 @@ class ClusterDns(Task):
         try:
             with _reporting(server, settings):
                 async with server.listening(settings.address), asyncio.TaskGroup() as group:
-                    self._running = _Parts(server, mirror, configuration, pods, policies)
+                    self._running = _Parts(server, mirror, configuration, pods, policies, cache_key)
                     group.create_task(mirror.run(context))
                     for name, run in supervised.items():
                         group.create_task(supervise(f"dns/{name}", partial(run, context)))
@@ -120,6 +134,8 @@ class ClusterDns(Task):
             return parts.mirror.problem() or "not synced yet"
         if not parts.policies.started:
             return parts.policies.problem() or parts.pods.problem() or "policies are not read yet"
+        if not parts.cache_key.is_read:
+            return "the node cache's key is not read yet"
         return None
 
     def problem(self) -> str | None:
@@ -155,8 +171,9 @@ def declare(
     node_cache_namespace: str = "kube-system",
 ) -> Controller:
     """Without a roll call, policies are in force but get no status."""
+    node_cache = NodeCache(node_cache_namespace)
     if roll_call is None:
-        return Controller("dns", tasks=[ClusterDns(settings, channel)], crds=_CRDS)
-    task = ClusterDns(settings, channel, roll_call.confirm)
-    reporter = reconciler(roll_call.roll, task.verdicts, node_cache_namespace)
+        return Controller("dns", tasks=[ClusterDns(settings, channel, node_cache)], crds=_CRDS)
+    task = ClusterDns(settings, channel, node_cache, roll_call.confirm)
+    reporter = reconciler(roll_call.roll, task.verdicts, node_cache)
     return Controller("dns", [reporter], [task], _CRDS)

@@ -28,6 +28,7 @@ from manager.runtime.plan import Outcome, Progressing, Waiting
 from manager.runtime.roll import Member, awaited
 
 TOPIC = "node-cache"
+CLIENTS_HIDDEN, CACHE_UPDATING = "ClientsHidden", "CacheUpdating"
 RECHECK_SECONDS = 5.0
 """While a policy waits for the cache's pods, which report nothing."""
 
@@ -50,6 +51,9 @@ class NodeCache:
     @property
     def watches(self) -> Sequence[Watch[Any]]:
         return self.config_map, self.daemon_sets
+
+    def is_installed(self, view: View) -> bool:
+        return any(map(is_node_cache, view[self.daemon_sets].all()))
 
     def obstacle(
         self, domains: Iterable[str], by_client: bool, members: Sequence[Member], view: View
@@ -75,7 +79,7 @@ class NodeCache:
                 return Progressing("Spreading", f"replicas must read the key of {name}: {why}")
             return _not_loaded(name, domains, passed, view.now)
         message = f"{name} hides the addresses of pods, which this policy needs: {hidden}"
-        return Waiting("ClientsHidden", message) if by_client else None
+        return Waiting(CLIENTS_HIDDEN, message) if by_client else None
 
 
 def _not_loaded(
@@ -85,10 +89,10 @@ def _not_loaded(
         times = [at for zone, at in passed.zones.items() if zone == "." or is_within(domain, zone)]
         if not times:
             cause = f"{name} has no current Corefile for {domain} yet: see its NodeLocalDNS"
-            return Progressing("CacheUpdating", cause)
+            return Progressing(CACHE_UPDATING, cause)
         if min(times) > now:
             cause = f"the pods of {name} load the Corefile for {domain}"
-            return Progressing("CacheUpdating", f"{cause} by {min(times):%H:%M:%S} UTC")
+            return Progressing(CACHE_UPDATING, f"{cause} by {min(times):%H:%M:%S} UTC")
     return None
 
 
@@ -100,7 +104,9 @@ class KeyFollower:
         cache: NodeCache,
         caches: NodeCaches,
         confirm: Callable[[str, Mapping[str, str]], None],
+        changed: Callable[[], None],
     ) -> None:
+        self._changed = changed
         self._watch = cache.config_map
         self._caches = caches
         self._confirm = confirm
@@ -128,6 +134,8 @@ class KeyFollower:
             self._caches.keys[self._key] = set(filter(None, map(pack_address, passed.listening)))
         if old and old != self._key:  # running pods send it until they have the new Corefile
             asyncio.get_running_loop().call_later(LOAD_TIME.total_seconds(), self._retire, old)
+        if old != self._key:
+            self._changed()
         self._confirm(TOPIC, confirmation(passed))
 
     def _retire(self, key: bytes) -> None:

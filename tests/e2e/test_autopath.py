@@ -9,12 +9,12 @@ import pytest
 
 from netsteward.demo import binaries
 from tests.e2e.harness.node_cache import caches
-from tests.support import nodelocaldns as cache_support
 from tests.support.cluster import running_cluster
 from tests.support.dns import service
 from tests.support.dns_upstream import Upstream, answering, denial, reply_to
 from tests.support.netns import Host
 from tests.support.nodelocaldns import NAME, children_of, own_service, plan_for, resource
+from tests.support.nodelocaldns import service as dns_service
 from tests.support.pods import add_pod
 from tests.support.replica import Replica
 
@@ -64,8 +64,8 @@ def rig(tmp_path_factory):
         upstream = stack.enter_context(Upstream(outside))
         (folder / "node.conf").write_text(f"nameserver {upstream}\nsearch {NODE_SEARCH}\n")
         populate(cluster)
-        around = own_service(), cache_support.service("kube-dns", WALKING)
-        children = children_of(plan_for(resource(dnsIP=CACHE), *around))
+        around = (dns_service(name, WALKING) for name in ("kube-dns", "kube-dns-upstream"))
+        children = children_of(plan_for(resource(dnsIP=CACHE), own_service(), *around))
         cluster.create(children["ConfigMap", NAME])
 
         def replica(address, *flags):
@@ -74,7 +74,7 @@ def rig(tmp_path_factory):
 
         replicas = {WALKING: replica(WALKING, "--dns-autopath"), PLAIN: replica(PLAIN)}
         replicas[CACHE] = replicas[WALKING]
-        stack.enter_context(caches(children, folder, "", folder / "node.conf"))
+        stack.enter_context(caches(children, folder, "", upstream))
         yield SimpleNamespace(folder=folder, pod=pod, replicas=replicas)
 
 

@@ -84,7 +84,7 @@ def test_the_corefile_loads_and_resolves_through_netsteward(host, cluster, tmp_p
     services = {
         each["metadata"]["name"]: each["spec"]["clusterIP"]
         for each in around
-        if each["kind"] == "Service"
+        if each["kind"] == "Service" and "spec" in each
     }
     children = {each["kind"]: each for each in golden.outputs(case)}
     flags = flags_of(children["DaemonSet"])

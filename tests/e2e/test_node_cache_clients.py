@@ -209,7 +209,7 @@ def test_the_tools_name_the_pod(rig):
 
 
 def other_cache(rig, folder, local, upstream, *around):
-    around = service("kube-dns", upstream), *around
+    around = service("kube-dns", upstream), service("kube-dns-upstream"), *around
     children = children_of(plan_for(resource(dnsIP=local, healthPort=8081), *around))
     data = children["ConfigMap", NAME]["data"]
     data["Corefile"] = data["Corefile"].replace(":9253", ":9255")

@@ -111,6 +111,17 @@ items:
   - watch
 - role: netsteward-dns
   namespace: <nodelocaldns-namespace>
+  group: ''
+  resource: configmaps
+  names:
+  - node-local-dns
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: <nodelocaldns-namespace>
   group: apps
   resource: daemonsets
   names: []

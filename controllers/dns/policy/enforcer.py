@@ -35,6 +35,8 @@ class Enforcer:
         """Set once the policies that existed at the start are in force."""
         self.started = False
         """Whether pods are known too, if anything needs them."""
+        self.changed = asyncio.Event()
+        """Set it to have the policies judged again."""
         self._settings = settings
         self._server = server
         self._pods = pods
@@ -49,7 +51,7 @@ class Enforcer:
         return f"{POLICIES}: {problem}" if problem else None
 
     async def run(self, context: Context) -> None:
-        changed = asyncio.Event()
+        changed = self.changed
         self._pods.listed = changed.set
         with (
             context.informers.use(POLICIES) as informer,
@@ -61,7 +63,7 @@ class Enforcer:
                 changed.clear()
                 await self._enforce(context, informer.store.all())
                 self.in_force.set()
-                await self._pods.need(_needs_pods(self.verdicts))
+                await self._pods.need(self._needs_pods(self.verdicts))
                 self.started = True
                 await changed.wait()
                 if len(informer.store):  # without the CRD, no list will ever end
@@ -80,7 +82,7 @@ class Enforcer:
 
     async def _enforce(self, context: Context, policies: Sequence[StoredPolicy]) -> None:
         before, verdicts = self.verdicts, await self._judged(context, policies)
-        if _needs_pods(verdicts):  # first, or a rule would miss its pods for a while
+        if self._needs_pods(verdicts):  # first, or a rule would miss its pods for a while
             await self._pods.need(True)
         knows_pods = self._pods.known
         if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._confirmed:
@@ -108,6 +110,10 @@ class Enforcer:
             self._judge = Judge(cluster)
         return await judge_by_pods(self._judge, policies, context.client)
 
-
-def _needs_pods(verdicts: Verdicts) -> bool:
-    return any(it.in_force and it.in_force.summary.names_namespaces for it in verdicts.values())
+    def _needs_pods(self, verdicts: Verdicts) -> bool:
+        """Behind a node cache also for sources, so that no pod is believed to be the cache."""
+        behind_cache = bool(self._server.resolver.node_caches.keys)
+        summaries = (each.in_force.summary for each in verdicts.values() if each.in_force)
+        return any(
+            it.depends_on_client if behind_cache else it.names_namespaces for it in summaries
+        )

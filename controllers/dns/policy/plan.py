@@ -4,21 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
-from api.kind import DAEMON_SET
-from api.meta import Identity, Key, Model, show_key
+from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_SECONDS, NodeCache
 from controllers.dns.policy.versions import Verdict, Verdicts, Version
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
 from manager.runtime.roll import Member, Roll, awaited
-
-
-class NodeCache(Model):
-    metadata: Identity
-
 
 POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
 TOPIC = "policies"
@@ -38,24 +33,17 @@ def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
 
 
 def reconciler(
-    roll: Roll, verdicts: Callable[[], Verdicts], cache_namespace: str
+    roll: Roll, verdicts: Callable[[], Verdicts], cache: NodeCache
 ) -> Reconciler[StoredPolicy]:
     """`verdicts` are those of the leader's own server, so that no spec is judged twice."""
-    caches = node_caches(cache_namespace)
-    reads = [*roll.reads(POLICIES), Reads(caches, every(POLICIES))]
-    return Reconciler("dnspolicy", POLICIES, partial(_plan, roll, verdicts, caches), reads=reads)
-
-
-def node_caches(namespace: str) -> Watch[NodeCache]:
-    """Ours, or one that was installed by hand."""
-    labels = "k8s-app=node-local-dns"
-    return Watch(DAEMON_SET, NodeCache, namespace, labels=labels, metadata_only=True, optional=True)
+    reads = [*roll.reads(POLICIES), *(Reads(each, every(POLICIES)) for each in cache.watches)]
+    return Reconciler("dnspolicy", POLICIES, partial(_plan, roll, verdicts, cache), reads=reads)
 
 
 def _plan(
     roll: Roll,
     verdicts: Callable[[], Verdicts],
-    caches: Watch[NodeCache],
+    cache: NodeCache,
     policy: StoredPolicy,
     view: View,
 ) -> Plan:
@@ -65,11 +53,17 @@ def _plan(
         judging = Progressing("Reading", "the rules are being read")
         return Plan(judging, leave_status=True, again_after=_JUDGING_SECONDS)
     saved = _to_save(verdict.in_force, policy.status.last_good)
-    warnings = _hidden_clients(policy, view[caches].all_keys())
-    outcome = _outcome(verdict, _short(uid), roll.members(view))
-    if warnings and isinstance(outcome, Ready):
-        outcome = Ready(outcome.reason, f"{outcome.message}, but {warnings[0].message}")
-    return Plan(outcome, status=ClusterDNSPolicyStatus(last_good=saved), warnings=warnings)
+    members = roll.members(view)
+    outcome = _outcome(verdict, _short(uid), members)
+    if verdict.in_force and isinstance(outcome, Ready) and cache.is_installed(view):
+        by_client = verdict.in_force.summary.depends_on_client
+        outcome = cache.obstacle(covered_domains([policy]), by_client, members, view) or outcome
+    return Plan(
+        outcome,
+        status=ClusterDNSPolicyStatus(last_good=saved),
+        warnings=[outcome] if outcome.reason == CLIENTS_HIDDEN else [],
+        again_after=RECHECK_SECONDS if outcome.reason == CACHE_UPDATING else None,
+    )
 
 
 def _to_save(version: Version | None, saved: LastGood | None) -> LastGood | None:
@@ -120,17 +114,6 @@ def _kept(verdict: Verdict) -> str:
     if verdict.excepted:
         return f"generation {generation} is in force, but not for the cluster's own names"
     return f"generation {generation}, the last good one, is kept"
-
-
-def _hidden_clients(policy: StoredPolicy, caches: list[Key]) -> list[Outcome]:
-    for rule in policy.spec.rules if caches else ():
-        if rule.match.namespaces or rule.match.sources or rule.match.except_sources:
-            message = (
-                f"the node cache {show_key(min(caches))} hides the addresses of pods: "
-                f"the rule {rule.name} sees their queries as the node's"
-            )
-            return [Outcome("ClientsHidden", message)]
-    return []
 
 
 def _short(text: str) -> str:

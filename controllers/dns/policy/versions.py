@@ -44,6 +44,7 @@ class Summary:
     priority: int
     is_audit: bool
     names_namespaces: bool
+    depends_on_client: bool
     usage: Usage
     claims: tuple[Claim, ...]
 
@@ -202,9 +203,14 @@ class Judge:
         except Exception as error:  # one policy must not keep the others out of force
             return Fault("InvalidSpec", f"spec: cannot be read: {error!r}")
         self._compiled[name, packed.digest] = rules
-        names_namespaces = any(rule.match.namespaces for rule in rules)
-        is_audit = spec.mode == "Audit"
-        return Summary(spec.priority, is_audit, names_namespaces, Usage.of(spec, rules), claims)
+        return Summary(
+            spec.priority,
+            is_audit=spec.mode == "Audit",
+            names_namespaces=any(rule.match.namespaces for rule in rules),
+            depends_on_client=any(rule.match.depends_on_client for rule in rules),
+            usage=Usage.of(spec, rules),
+            claims=claims,
+        )
 
     def _names_taken(
         self, version: Version, uid: str, chosen: _Versions, *, by_pods: bool = False

@@ -33,7 +33,7 @@ def coredns(folder, corefile):
         print(process.log.read_text())
 
 
-def as_the_wrapper_writes_it(children, container, upstream, resolv_conf):
+def as_the_wrapper_writes_it(children, container, upstream, outside):
     """The Corefile of one container. The wrapper refuses a stub domain that is no RFC 1123 name."""
     pod = children["DaemonSet", NAME]["spec"]["template"]["spec"]
     data = children["ConfigMap", NAME]["data"]
@@ -45,7 +45,7 @@ def as_the_wrapper_writes_it(children, container, upstream, resolv_conf):
         if item["key"] in data
     }
     text = files["/etc/coredns/Corefile.base"].replace("__PILLAR__CLUSTER__DNS__", upstream)
-    text = text.replace("__PILLAR__UPSTREAM__SERVERS__", str(resolv_conf))
+    text = text.replace("__PILLAR__UPSTREAM__SERVERS__", str(outside))
     bind = container["args"][1].replace(",", " ")
     for domain, servers in json.loads(files.get("/etc/kube-dns/stubDomains", "{}")).items():
         assert re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", domain)
@@ -54,11 +54,11 @@ def as_the_wrapper_writes_it(children, container, upstream, resolv_conf):
 
 
 @contextlib.contextmanager
-def caches(children, folder, upstream, resolv_conf):
+def caches(children, folder, upstream, outside):
     """One for each container of the DaemonSet."""
     with contextlib.ExitStack() as stack:
         for container in children["DaemonSet", NAME]["spec"]["template"]["spec"]["containers"]:
             (own := folder / container["name"]).mkdir()
-            text = as_the_wrapper_writes_it(children, container, upstream, resolv_conf)
+            text = as_the_wrapper_writes_it(children, container, upstream, outside)
             stack.enter_context(coredns(own, text))
         yield

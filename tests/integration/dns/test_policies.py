@@ -248,11 +248,12 @@ def test_pods_are_watched_only_while_a_rule_names_a_namespace(rig):
     cluster.create(
         {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec}
     )
-    eventually(lambda: "hides the addresses of pods" in str(cluster.get(KIND, "site")["status"]))
+    cluster.wait_for(KIND, "site", status="False", reason="ClientsHidden")
     eventually(
         lambda: [each for each in cluster.events(stored) if each["reason"] == "ClientsHidden"]
     )
     cluster.delete("DaemonSet", "cache", "kube-system")
+    cluster.wait_for(KIND, "site")
 
     assert watches_pods(replica)
     rig.enforce()
