@@ -45,6 +45,28 @@ items:
         sourceLabels:
         - __meta_kubernetes_pod_node_name
 - apiVersion: monitoring.coreos.com/v1
+  kind: PodMonitor
+  metadata:
+    name: netsteward-relay
+    namespace: <namespace>
+    labels:
+      app.kubernetes.io/name: netsteward
+  spec:
+    namespaceSelector:
+      any: true
+    selector:
+      matchLabels:
+        app.kubernetes.io/name: networkrouter
+    podMetricsEndpoints:
+    - port: metrics
+      interval: 30s
+      relabelings:
+      - targetLabel: job
+        replacement: netsteward-relay
+      - targetLabel: router
+        sourceLabels:
+        - __meta_kubernetes_pod_label_app_kubernetes_io_instance
+- apiVersion: monitoring.coreos.com/v1
   kind: PrometheusRule
   metadata:
     name: netsteward
@@ -203,6 +225,18 @@ items:
           description: The agent repairs it each time, but the node is unprotected until then. Look for
             a service that flushes the whole ruleset, such as nftables.service, and make it spare ours.
             See docs/troubleshooting.md#a-firewall-is-not-enforced
+    - name: netsteward-relay
+      rules:
+      - alert: NetstewardEgressTargetDown
+        expr: max by (namespace, router, protocol, dest) (netsteward_relay_last_dial_timestamp_seconds{result="failed"}
+          > time() - 7200) == max by (namespace, router, protocol, dest) (netsteward_relay_last_dial_timestamp_seconds)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Router {{ $labels.router }} cannot reach {{ $labels.dest }}.
+          description: No dial has worked for 15 minutes. `netsteward explain egress NAMESPACE/NAME --dial`
+            tries again, and says whether the name, the route or the server is at fault. See docs/troubleshooting.md#an-egress-carries-no-traffic
 - apiVersion: v1
   kind: ConfigMap
   metadata:

@@ -1,6 +1,8 @@
 {{- if .Values.monitoring.enabled }}
 {{- range include "netsteward.load" (list . "monitoring") | fromJsonArray }}
-  {{- with dig "spec" "namespaceSelector" nil . }}{{ $_ := set . "matchNames" (uniq .matchNames) }}{{ end }}
+  {{- if dig "spec" "namespaceSelector" "matchNames" nil . }}
+    {{- $_ := set .spec.namespaceSelector "matchNames" (uniq .spec.namespaceSelector.matchNames) }}
+  {{- end }}
   {{- $_ := merge .metadata.labels $.Values.monitoring.labels }}
   {{- include "netsteward.print" (list $ .) }}
 {{- end }}

@@ -170,3 +170,19 @@ spec:
           The agent repairs it each time, but the node is unprotected until then. Look for a
           service that flushes the whole ruleset, such as nftables.service, and make it spare ours.
           See docs/troubleshooting.md#a-firewall-is-not-enforced
+  - name: netsteward-relay
+    rules:
+    - alert: NetstewardEgressTargetDown
+      # The newest dial of all the router's pods failed, and was made in the last two hours.
+      expr: >-
+        max by (namespace, router, protocol, dest)
+        (netsteward_relay_last_dial_timestamp_seconds{result="failed"} > time() - 7200)
+        == max by (namespace, router, protocol, dest) (netsteward_relay_last_dial_timestamp_seconds)
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "Router {{ $labels.router }} cannot reach {{ $labels.dest }}."
+        description: >-
+          No dial has worked for 15 minutes. `netsteward explain egress NAMESPACE/NAME --dial` tries
+          again, and says whether the name, the route or the server is at fault.
+          See docs/troubleshooting.md#an-egress-carries-no-traffic

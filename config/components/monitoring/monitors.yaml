@@ -30,3 +30,20 @@ spec:
     relabelings:
     - {targetLabel: job, replacement: netsteward-agent}
     - {targetLabel: node, sourceLabels: [__meta_kubernetes_pod_node_name]}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: netsteward-relay
+  namespace: netsteward-system
+  labels: {app.kubernetes.io/name: netsteward}
+spec:
+  namespaceSelector: {any: true}
+  selector:
+    matchLabels: {app.kubernetes.io/name: networkrouter}
+  podMetricsEndpoints:
+  - port: metrics
+    interval: 30s
+    relabelings:
+    - {targetLabel: job, replacement: netsteward-relay}
+    - {targetLabel: router, sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_instance]}

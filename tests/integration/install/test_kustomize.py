@@ -8,6 +8,7 @@ import yaml
 from netsteward import serve
 from netsteward.install.yaml_text import dump
 from tests.support.install import CONFIG, documented, kustomized, manifests, overlay
+from tests.support.relay import router_sample
 from tests.support.tools import tool
 
 
@@ -56,25 +57,28 @@ def test_the_documented_overlay_sets_the_image_everywhere(tmp_path):
 @pytest.mark.parametrize("others", [["agent"], ["agent", "kube-dns"]], ids=str)
 def test_the_monitors_find_the_metrics_ports(tmp_path, others):
     objects = kustomized(overlay(tmp_path, "monitoring", *others)).values()
+    objects = [*objects, router_sample()["Deployment"]]
+    monitors = {it["metadata"]["name"]: it["spec"] for it in objects if "Monitor" in it["kind"]}
 
-    def selected(monitor_kind, kind, part=lambda each: each):
-        [spec] = [each["spec"] for each in objects if each["kind"] == monitor_kind]
-        labels = spec["selector"]["matchLabels"].items()
+    def selected(monitor, kind, part=lambda each: each):
+        spec = monitors[monitor]
+        labels, where = spec["selector"]["matchLabels"].items(), spec["namespaceSelector"]
         return spec, [
             part(each)["spec"]
             for each in objects
             if each["kind"] == kind
-            and each["metadata"]["namespace"] in spec["namespaceSelector"]["matchNames"]
+            and (where.get("any") or each["metadata"]["namespace"] in where["matchNames"])
             and labels <= part(each)["metadata"]["labels"].items()
         ]
 
-    monitor, services = selected("ServiceMonitor", "Service")
+    monitor, services = selected("netsteward", "Service")
     ports = [port["name"] for service in services for port in service["ports"]]
     assert ports.count(monitor["endpoints"][0]["port"]) == 1
 
-    monitor, [pod] = selected("PodMonitor", "DaemonSet", lambda each: each["spec"]["template"])
-    ports = [port["name"] for port in pod["containers"][0]["ports"]]
-    assert monitor["podMetricsEndpoints"][0]["port"] in ports
+    for name, kind in ("netsteward-agent", "DaemonSet"), ("netsteward-relay", "Deployment"):
+        monitor, [pod] = selected(name, kind, lambda each: each["spec"]["template"])
+        ports = [port["name"] for port in pod["containers"][-1]["ports"]]
+        assert monitor["podMetricsEndpoints"][0]["port"] in ports
 
 
 def test_text_stays_text_for_gos_yaml_parser(cluster, namespace):

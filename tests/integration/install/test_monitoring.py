@@ -8,6 +8,7 @@ import requests
 
 from netsteward.demo import binaries
 from netsteward.demo.process import Process, free_port
+from tests.support import relay
 from tests.support.dns import ask, code
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.install import CONFIG, alert_groups, selectors
@@ -18,8 +19,9 @@ DASHBOARD = json.loads((CONFIG / "components/monitoring/dashboard.json").read_te
 TARGETS = [target for panel in DASHBOARD["panels"] for target in panel.get("targets", ())]
 PANEL_QUERIES = [target["expr"].replace("$__rate_interval", "1m") for target in TARGETS]
 # The agent needs root, so tests/e2e checks its metrics.
+OTHER_ROLES = "netsteward-agent", "netsteward-relay"
 ALERTS = [
-    alert for name, group in alert_groups().items() if name != "netsteward-agent" for alert in group
+    alert for name, group in alert_groups().items() if name not in OTHER_ROLES for alert in group
 ]
 
 
@@ -136,3 +138,25 @@ def test_alerts_fire_for_real_faults_and_for_nothing_else(cluster, manager, prom
 
     manager.kill()
     eventually(lambda: "NetstewardDown" in prometheus.firing())
+
+
+def test_a_target_that_is_down_fires_until_a_dial_works(cluster, tmp_path):
+    def down():
+        found = server.query('ALERTS{alertname="NetstewardEgressTargetDown"}')
+        return {(each["metric"]["protocol"], each["metric"]["dest"]) for each in found}
+
+    tcp, udp, idle, closed = (free_port() for _ in range(4))
+    forwarder, dest = relay.Forwarder(cluster), f"127.0.0.1:{closed}"
+    never_dialled = relay.rule(idle, f"127.0.0.1:{free_port()}")
+    forwarder.write_rules([relay.rule(tcp, dest), relay.rule(udp, dest, "UDP"), never_dialled])
+    with forwarder, relay.connect_udp(udp) as datagrams:
+        server = Prometheus(tmp_path, f"127.0.0.1:{forwarder.http_port}")
+        try:
+            relay.accepts(tcp)
+            datagrams.send(b"ping")
+            eventually_equal(down, {("TCP", dest), ("UDP", dest)})
+            with relay.tcp_server(port=closed), relay.connect(tcp) as client:
+                relay.ask(client)
+            eventually_equal(down, {("UDP", dest)})
+        finally:
+            server.process.stop()
