@@ -13,7 +13,7 @@ from tests.e2e.system.model import DENIED_BY, OFFICE, SOURCES
 from tests.support.firewall import node, set_node_status
 from tests.support.netns import Host
 from tests.support.proxy import Proxy
-from tests.support.relay import Forwarder
+from tests.support.relay import ON_LOOPBACK, Forwarder
 
 WATCH_FLAG = "--watch-timeout=4s"
 ALWAYS_OPEN = 9
@@ -70,6 +70,8 @@ class Process(contextlib.ExitStack):
     def probe(self):
         """Does what the kubelet does now and then."""
         run = self.role.process
+        if run.child.poll() is not None and self.is_running and run is self.role.process:
+            raise RuntimeError(f"{self} has exited: {self.role.log[-1000:]}")
         self.is_ready = self._is_ready() and self.is_running and run is self.role.process
         if self.is_ready:
             self.serving = run
@@ -107,7 +109,9 @@ class HostedProcess(Process):
 class RouterPod(HostedProcess):
     def __init__(self, cluster, env, network):
         super().__init__("relay", cluster, env, network)
-        self.run(Forwarder(cluster, WATCH_FLAG, f"--bind-address={self.node.address}"))
+        role = Forwarder(cluster, WATCH_FLAG, f"--bind-address={self.node.address}")
+        role.arguments = [it for it in role.arguments if it not in ON_LOOPBACK]
+        self.run(role)
 
 
 class Machine(HostedProcess):
