@@ -65,6 +65,11 @@ class Informer(Generic[T]):
         self.synced = asyncio.Event()
         self.settled = asyncio.Event()
         """Clear while a list is due or under way: the store may then mix two moments."""
+        self.connected = asyncio.Event()
+        """Clear from a break in the watch until the store is known to be of the server's history.
+
+        A missing right or CRD is no break: no wait would mend it.
+        """
         self.problem: str | None = NOT_LISTED
         self.heard_at = time.monotonic()
         self._client = client
@@ -122,6 +127,7 @@ class Informer(Generic[T]):
             if isinstance(error, ApiError) and error.code in (404, 410, 504):
                 self.settled.clear()
             withheld = isinstance(error, Forbidden | NotFound)
+            (self.connected.set if withheld else self.connected.clear)()
             if withheld and self.watch.optional and not len(self.store):
                 self._heard()
                 self.synced.set()
@@ -147,6 +153,7 @@ class Informer(Generic[T]):
         self._heard()
         self._connected_at, self._interrupted = time.monotonic(), False
         self.settled.set()
+        self.connected.set()
         self.synced.set()
         self._listed()
 
@@ -187,6 +194,7 @@ class Informer(Generic[T]):
             if _ordinal(version) < _ordinal(self._version):
                 raise Expired(410, f"the server went back from version {self._version}")
         self._interrupted = False
+        self.connected.set()
 
     def _handle(self, event: _Event) -> None:
         if event.type == "ERROR":

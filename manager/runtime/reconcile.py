@@ -130,6 +130,9 @@ class ReconcileLoop(Generic[S]):
         name = self._reconciler.name
         while True:
             key = await self._queue.get()
+            # After a restore of etcd, one cache would still hold what another has seen undone.
+            while broken := [it for it in self._informers.values() if not it.connected.is_set()]:
+                await broken[0].connected.wait()
             started = time.monotonic()
             result = await self._attempt(key)
             self._queue.done(key, failed=result == "error")

@@ -1,3 +1,5 @@
+import threading
+
 from tests.support.egress import egress, slice_ports
 from tests.support.proxy import Proxy
 from tests.support.replica import Replica
@@ -6,10 +8,11 @@ from tests.support.waiting import eventually
 
 def test_a_cache_that_is_behind_rules_json_gives_out_no_port(cluster, namespace, router):
     theirs = {"protocol": "TCP", "port": 10001, "dest": "192.0.2.7:443"}
-    replica = Replica(cluster, "egress")
+    replica = Replica(cluster, "egress", "--watch-timeout=5m")
+    catch_up = threading.Event()
     with Proxy(cluster.plane) as proxy:
         replica.account.kubeconfig(proxy.server)
-        proxy.inject(r"GET /api/v1/configmaps\?.*watch=true", status=503)
+        proxy.inject(r"GET /api/v1/configmaps\?.*watch=true", before=lambda: catch_up.wait(120))
         with replica:
             assert router.add("a", namespace) == {"https": 10000}
             router.write_rules([*router.rules(), theirs], "another-leader")
@@ -25,7 +28,7 @@ def test_a_cache_that_is_behind_rules_json_gives_out_no_port(cluster, namespace,
             assert (
                 slice_ports(cluster, "b", namespace) == slice_ports(cluster, "c", namespace) == {}
             )
-            proxy.heal()
+            catch_up.set()
             assert router.add("c", namespace, "192.0.2.7") == {"https": 10001}
             assert router.add("b", namespace, "192.0.2.6") == {"https": 10002}
             assert slice_ports(cluster, "a", namespace) == {"https": 10000}

@@ -156,6 +156,23 @@ async def test_what_is_added_while_a_spec_is_replaced_is_removed_too(
         assert between.hits
 
 
+async def test_no_pass_runs_while_one_of_its_watches_is_down(boxes, proxy):
+    boxes.put(["a"])
+    await boxes.reach("Packed")
+    await soon(lambda: proxy.seen("GET .*/configmaps.*watch=true"))
+    proxy.cut()
+    proxy.heal()
+    down = proxy.inject("GET .*/configmaps", status=503)
+    await soon(lambda: down.hits)
+    boxes.put(["a"], value="2")
+    await soon(lambda: len(proxy.seen("GET .*/boxes.*watch=true")) > 1)
+    hits = down.hits
+    await soon(lambda: down.hits > hits + 1)
+    assert boxes.contents() == {"a": "1"}
+    proxy.heal()
+    await boxes.reach("Packed")
+
+
 async def test_a_requested_pass_is_echoed_and_writes_no_child(boxes, proxy):
     boxes.put(["a"])
     await boxes.reach("Packed")
