@@ -155,4 +155,4 @@ def test_behind_the_node_cache_each_pod_gets_its_own_result(rig, library, name):
     for _ in range(2):
         found, queries = look_up(rig, library, name, CACHE, OWN_CONFIG)
         assert found == own[0] and queries >= 2
-        assert look_up(rig, library, name, CACHE, POD) == walked
+        assert look_up(rig, library, name, CACHE, POD) == (walked[0], 2)
