@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from api.dnspolicy.spec import ClusterDNSPolicy, PolicyRule
-from api.dnspolicy.stored import PackedSpec
+from api.dnspolicy.stored import PackedSpec, StoredPolicy
 
 
-def covered_domains(policies: Iterable[ClusterDNSPolicy]) -> set[str]:
+def covered_domains(policies: Iterable[ClusterDNSPolicy | StoredPolicy]) -> set[str]:
     """Domains, in lower case and without a final dot, that hold all such names. "." is every name.
 
     The last good spec counts too, because it is in force while the present one is invalid.

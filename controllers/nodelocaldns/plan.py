@@ -1,6 +1,6 @@
 """What a NodeLocalDNS should have, and what its status should say. No I/O."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -162,8 +162,8 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     )
     served_by_us = discovery.is_served_by_us(existing.kube_dns, view)
     domain = detected.dns_domain.value
-    written, ours = cached(view, scope.stub_domains), cached(view, scope.config_map)
-    reading = routes.read(written, ours, domain, scope.aliases)
+    written = cached(view, scope.stub_domains)
+    reading = routes.read(written, cached(view, scope.config_map), domain, scope.aliases)
     found_routes, mounts_ours = _routes(scope, view, existing, reading, domain, served_by_us)
     settings = Settings(
         image=detected.image.value,
@@ -179,29 +179,10 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
             spec, None if obstacle else existing.kube_dns
         ),
     )
-    before = client_addresses(ours) or ClientAddresses(scope.new_key())
-    ending = running.corefile_ending(settings, existing.daemon_set)
-    settings = replace(settings, key=before.key, corefile_ending=ending)
-    other = discovery.other_server(existing.kube_dns, view)
     try:
-        hidden = clients.why_not_pass(settings, existing.kube_dns, served_by_us, other)
-        bodies, hidden = _bodies(scope, settings, existing, spec.patches, hidden)
+        bodies, outcome, passed = _children(scope, view, spec, settings, existing, served_by_us)
     except ValueError as error:  # it fits a new install, but not what was adopted
         return Plan(Stalled("InvalidPatch", str(error)))
-    daemon_set, config_map = bodies[DAEMON_SET, NAME].body, bodies[CONFIG_MAP, NAME].body
-    _annotate(daemon_set, SPEC_DIGEST, digest := digest_of(daemon_set["spec"]))
-    outcome = rollout(existing.daemon_set, digest)
-
-    kept = ours.data if ours and isinstance(outcome, Progressing) else {}
-    config_map["data"] = running.with_mounted_keys(config_map["data"], ending, kept)
-    zones = clients.loaded_by(
-        settings, before.zones, view.now, outcome if existing.daemon_set else None
-    )
-    listening = *settings.addresses, *settings.secondary_addresses
-    asks_others = other is not None and not served_by_us
-    passed = ClientAddresses(before.key, listening, {} if hidden else zones, hidden, asks_others)
-    _annotate(config_map, CLIENT_ADDRESSES, msgspec.json.encode(passed).decode())
-
     in_use = advice.in_use(
         settings, obstacle, discovery.kubelet_first_server(view), existing.daemon_set
     )
@@ -211,7 +192,7 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
         *advice.address_warnings(settings, existing.kube_dns),
         *advice.family_warnings(settings, existing.kube_dns),
         *advice.stub_warnings(written, domain, served_by_us, reading),
-        *advice.client_warnings(hidden, scope.autopath and not asks_others),
+        *advice.client_warnings(passed.hidden, scope.autopath and not passed.asks_others),
         *advice.firewall_warnings(view[FIREWALLS].all()),
     ]
     if refused := advice.pod_security(cached(view, scope.own_namespace)):
@@ -229,17 +210,44 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     )
 
 
-def _bodies(
-    scope: Scope, settings: Settings, existing: Existing, patches: Sequence[Json], hidden: str
-) -> tuple[dict[Target, Patched], str]:
-    """The patched children, and why they do not pass pods' addresses on if they do not."""
-    if not hidden:
-        generated = manifests(settings, existing, scope.namespace)
-        bodies = apply_patches(generated, patches)
-        if not (hidden := clients.why_rerouted(generated, bodies)):
-            return bodies, clients.why_left_out(settings, bodies[CONFIG_MAP, NAME].body["data"])
-    generated = manifests(replace(settings, key=""), existing, scope.namespace)
-    return apply_patches(generated, patches), hidden
+def _children(
+    scope: Scope,
+    view: View,
+    spec: NodeLocalDNSSpec,
+    settings: Settings,
+    existing: Existing,
+    served_by_us: bool,
+) -> tuple[dict[Target, Patched], Outcome, ClientAddresses]:
+    """The patched children, how far they are rolled out, and how they pass pods' addresses on."""
+    ours, present = cached(view, scope.config_map), existing.daemon_set
+    before = client_addresses(ours) or ClientAddresses(scope.new_key())
+    ending = running.corefile_ending(settings, present)
+    settings = replace(settings, key=before.key, corefile_ending=ending)
+    other = discovery.other_server(existing.kube_dns, view)
+
+    generated = manifests(settings, existing, scope.namespace)
+    bodies = apply_patches(generated, spec.patches)
+    hidden = clients.why_not_pass(settings, existing.kube_dns, served_by_us, other)
+    if hidden := hidden or clients.why_rerouted(generated, bodies):
+        generated = manifests(replace(settings, key=""), existing, scope.namespace)
+        bodies = apply_patches(generated, spec.patches)
+    daemon_set, config_map = bodies[DAEMON_SET, NAME].body, bodies[CONFIG_MAP, NAME].body
+    hidden = hidden or clients.why_left_out(settings, config_map["data"])
+
+    _annotate(daemon_set, SPEC_DIGEST, digest := digest_of(daemon_set["spec"]))
+    outcome = rollout(present, digest)
+    kept = ours.data if ours and isinstance(outcome, Progressing) else {}
+    config_map["data"] = running.with_mounted_keys(config_map["data"], ending, kept)
+    zones = clients.loaded_by(settings, before.zones, view.now, outcome if present else None)
+    passed = ClientAddresses(
+        settings.key,
+        listening=(*settings.addresses, *settings.secondary_addresses),
+        zones={} if hidden else zones,
+        hidden=hidden,
+        asks_others=other is not None and not served_by_us,
+    )
+    _annotate(config_map, CLIENT_ADDRESSES, msgspec.json.encode(passed).decode())
+    return bodies, outcome, passed
 
 
 def _annotate(body: Json, key: str, value: str) -> None:

@@ -201,6 +201,11 @@ def _of_policies(zone: Zone, given: ExplainDnsFlags, queries: list[Query]) -> It
     if zone.unread:
         yield f"policies are left out: {zone.unread}"
     involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
+    rules = zone.explainer.pipeline.policy.in_force
+    concerning = (rule for query in queries for rule in rules.concerning(from_text(query.name)))
+    by_client = [rule.label for rule in concerning if rule.match.depends_on_client]
+    # Where a node cache hides the pod, such a rule can take the query though it does not here.
+    involved |= {label.partition("/")[0] for label in by_client}
     for policy in zone.policies:
         meta, ready = policy.metadata, policy.status.condition(READY)
         if meta.name not in involved:
@@ -209,9 +214,5 @@ def _of_policies(zone: Zone, given: ExplainDnsFlags, queries: list[Query]) -> It
             yield f"no replica has confirmed the policy {meta.name} yet"
         elif ready.status != "True":
             yield f"the policy {meta.name} is not Ready: {ready.message}"
-    rules = zone.explainer.pipeline.policy.in_force
-    for query in () if given.get("pod") else queries:
-        for rule in rules.concerning(from_text(query.name)):
-            if rule.match.depends_on_client:
-                yield f"the rule {rule.label} depends on who asks: give --pod"
-                return
+    if by_client and not given.get("pod"):
+        yield f"the rule {by_client[0]} depends on who asks: give --pod"

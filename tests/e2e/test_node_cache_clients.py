@@ -244,6 +244,10 @@ def test_a_policy_is_not_ready_while_a_patch_hides_the_addresses(rig):
     patch_with({"kind": "ConfigMap", "metadata": {"name": NAME}, "data": data})
     hidden = rig.cluster.wait_for(POLICY, "site", status="False", reason="ClientsHidden")
     assert "a patch leaves" in str(hidden["status"]["conditions"])
+    kubeconfig = f"--kubeconfig={rig.cluster.plane.kubeconfig}"
+    for pod in ("sandbox/a", "shop/a"):
+        explained = report("explain", "dns", "example.org.", f"--pod={pod}", kubeconfig)
+        assert "hides the addresses of pods" in str(explained["notes"])
     patch_with()
     rig.cluster.wait_for(POLICY, "site")
 
