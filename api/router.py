@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from api.egress import ALLOWED_NAMESPACES
 from api.targets import AllowedTargets, read_targets
+from api.validate import did_you_mean
 
 ALLOWED_TARGETS = "netsteward.dev/allowed-targets"
 ISOLATE = "netsteward.dev/isolate"
 PORTS_PER_NAMESPACE = "netsteward.dev/ports-per-namespace"
+TENANCY = ALLOWED_NAMESPACES, ALLOWED_TARGETS, ISOLATE, PORTS_PER_NAMESPACE
+_ONE_SLIP = 0.9  # all of our annotations start alike
 
 ISOLATED = "netsteward.dev/isolated"
 """On the ConfigMap: its rules may be served only behind the router's NetworkPolicy."""
@@ -27,8 +31,15 @@ class Tenancy:
     """Why an annotation cannot be followed, by its name. It counts as absent above."""
 
 
+@lru_cache(maxsize=1024)  # every pass of every egress asks
+def misspelling(name: str) -> str:
+    """What is wrong with a name that is nearly one of ours. To ignore it would lift a limit."""
+    hint = "" if name in TENANCY else did_you_mean(name, TENANCY, _ONE_SLIP)
+    return hint and f"is unknown{hint}"
+
+
 def read_tenancy(annotations: Mapping[str, str], *, has_selector: bool) -> Tenancy:
-    faults = {}
+    faults = {name: cause for name in annotations if (cause := misspelling(name))}
     targets = read_targets(annotations[ALLOWED_TARGETS]) if ALLOWED_TARGETS in annotations else None
     if isinstance(targets, str):
         faults[ALLOWED_TARGETS], targets = targets, None

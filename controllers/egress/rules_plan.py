@@ -47,10 +47,9 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
 
     served = {egress.metadata.key: egress for egress in router.egresses(view)}
     contested = view[COPIES].by(rivals.router_contested, key)
+    contested = [copy for copy in contested if served.keys() & copy_for(copy)]
     rules_map = router.rules_map
-    writes = rivals.rival_writes(
-        rules_map, (it for it in contested if served.keys() & copy_for(it))
-    )
+    writes = rivals.rival_writes(rules_map, contested)
     whole = rivals.router_write(rules_map, writes)
     step = rivals.Step()
     # The oldest first, so that a team which keeps writing does not put off another's takeover.

@@ -21,6 +21,8 @@ _RTA_DST, _RTA_OIF = 1, 4
 
 _CMSG_HEADER = socket.CMSG_LEN(0)
 _CMSG_BYTES = socket.CMSG_SPACE(20)
+_IPV4_HANDSHAKE = socket.IPPROTO_IP, _IP_PKTOPTIONS, _CMSG_BYTES
+_IPV6_BYTES = 16
 _INT = struct.Struct("i")
 _IFREQ = struct.Struct("16sH22x")  # the name, and the type of its link
 _ROUTE = struct.Struct("IHH8xBB10x")  # nlmsghdr's length, type and flags; rtmsg's family and prefix
@@ -35,10 +37,10 @@ class Mesh:
         self.tunnel_at = lru_cache(maxsize=1024)(self._tunnel_at)
         """The name of the interface with this index, if it is the mesh's. Raises OSError."""
 
-    def leads_to(self, family: socket.AddressFamily, host: str) -> bool:
-        """Whether the route to an address goes into the mesh."""
+    def has(self, host: str) -> bool:
+        """Whether the route to an address goes into the mesh, which may reuse the cluster's."""
         try:
-            return bool(self.tunnel_at(_route_to(family, host)))
+            return bool(self.tunnel_at(_route_to(host.removeprefix("::ffff:"))))
         except OSError:
             return False
 
@@ -51,25 +53,25 @@ class Mesh:
 
 def interface_of_datagram(level: int, info: bytes) -> int:
     """The index in an `in6_pktinfo`, where it follows the address, or in an `in_pktinfo`."""
-    index: int = _INT.unpack_from(info, 16 if level == socket.IPPROTO_IPV6 else 0)[0]
+    index: int = _INT.unpack_from(info, _IPV6_BYTES if level == socket.IPPROTO_IPV6 else 0)[0]
     return index
 
 
 def interface_of_stream(sock: socket.SocketType, peer: str) -> int:
     """The index of the interface by which a handshake came. The listener needs IP_PKTINFO."""
     if "." in peer:  # IPv4, also on a socket of both families
-        level = socket.IPPROTO_IP
-        control = sock.getsockopt(level, _IP_PKTOPTIONS, _CMSG_BYTES)
-    else:
-        level = socket.IPPROTO_IPV6
-        sock.setsockopt(level, socket.IPV6_RECVPKTINFO, 1)
-        control = sock.getsockopt(level, _IPV6_2292PKTOPTIONS, _CMSG_BYTES)
-        sock.setsockopt(level, socket.IPV6_RECVPKTINFO, 0)  # or the kernel copies each packet
+        index: int = _INT.unpack_from(sock.getsockopt(*_IPV4_HANDSHAKE), _CMSG_HEADER)[0]
+        return index
+    level = socket.IPPROTO_IPV6
+    sock.setsockopt(level, socket.IPV6_RECVPKTINFO, 1)
+    control = sock.getsockopt(level, _IPV6_2292PKTOPTIONS, _CMSG_BYTES)
+    sock.setsockopt(level, socket.IPV6_RECVPKTINFO, 0)  # or the kernel copies each packet
     return interface_of_datagram(level, control[_CMSG_HEADER:])
 
 
-def _route_to(family: socket.AddressFamily, host: str) -> int:
+def _route_to(host: str) -> int:
     """The index of the interface that leads to an address, or 0."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     packed = socket.inet_pton(family, host)
     wanted = _ATTRIBUTE.pack(_ATTRIBUTE.size + len(packed), _RTA_DST) + packed
     size = _ROUTE.size + len(wanted)

@@ -97,7 +97,7 @@ class Shared:
             host, port = address[1][:2]
             if why := self._denied.why(host):
                 refusal = DeniedDestination(why)
-            elif self._leads_back(host.removeprefix("::ffff:")):
+            elif host.removeprefix("::ffff:") in self.own_addresses and not self._mesh.has(host):
                 refusal = OSError(errno.ELOOP, f"{host} is a Service or a pod of this router")
             elif (rule.protocol, port) in self.listening and self._is_own(address):
                 refusal = OSError(errno.ELOOP, "the destination is this relay itself")
@@ -120,12 +120,6 @@ class Shared:
         self.resolver.close()
         self.buffers.close()
         self.poller.close()
-
-    def _leads_back(self, host: str) -> bool:
-        """Not if the mesh has the same address, as another cluster behind it well may."""
-        if host not in self.own_addresses:
-            return False
-        return not self._mesh.leads_to(socket.AF_INET6 if ":" in host else socket.AF_INET, host)
 
     def _is_own(self, address: SocketAddress) -> bool:
         family, target = address

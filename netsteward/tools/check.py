@@ -14,7 +14,7 @@ from api.meta import Json, Key, Object, ObjectMeta, show_key
 from api.validate import Fault, Path, parse_fault, show_path
 from netsteward.tools import files, output
 from netsteward.tools.documents import Document, documents
-from netsteward.tools.egress.router_check import is_router, misspelt_annotations, router_faults
+from netsteward.tools.egress.router_check import is_router, router_faults
 from netsteward.tools.headers import header_faults, is_ours, namesake_faults
 from netsteward.tools.kinds import (
     CHECKS,
@@ -198,7 +198,6 @@ class Checker:
             self._note(place, "warning", misspelt_keys(body))
         elif isinstance(body, dict) and is_router(body):
             self._note(place, "error", router_faults(body))
-            self._note(place, "warning", misspelt_annotations(body))
         else:
             self._note(place, "warning", namesake_faults(body))
             self._passed_over += 1

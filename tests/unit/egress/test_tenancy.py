@@ -78,6 +78,7 @@ def test_annotations_read_the_same_however_they_were_saved():
         (ALLOWED_TARGETS, '{"a": ["https://a.example"]}', "is not a target"),
         (ALLOWED_TARGETS, '{"a": ["db*.example"]}', "is not a target"),
         (ALLOWED_TARGETS, '{"a": [""]}', "is not a target"),
+        ("netsteward.dev/allowed-namespace", "a", f"did you mean {ALLOWED_NAMESPACES}?"),
         (ISOLATE, "yes", 'must be "true" or "false"'),
         (PORTS_PER_NAMESPACE, "10%", "must be a number"),
     ],
@@ -110,7 +111,7 @@ def test_limits_imply_isolation_which_needs_a_selector(annotations, isolated):
     [
         ('namespace: "1000"', "namespace: 1000", "error", "put it in quotes"),
         ('5432"]}', '5432"}', "error", "is not JSON"),
-        ("dev/allowed-targets:", "dev/allowed-target:", "warning", "did you mean"),
+        ("dev/allowed-targets:", "dev/allowed-target:", "error", "did you mean"),
         ("Stack\n  selector:", "Stack\n  elector:", "error", "needs a selector"),
     ],
 )
