@@ -1,54 +1,73 @@
-"""Finds out whether an eBPF program takes NodePort traffic before nftables sees it."""
+"""Finds out which ports an eBPF program takes before nftables sees their packets."""
 
 import socket
+from collections.abc import Iterator
 
 from api.firewall import port_range
+from controllers.agent.kubelet import pods_of
 from controllers.agent.watch import CILIUM_CONFIG
 from controllers.agent.watches import Watches
 from dataplane.nft.failsafes import Failsafe
-from dataplane.nft.model import Firewall, Match
+from dataplane.nft.model import Firewall, Match, Protocol
+from dataplane.nft.spans import Span
 
 _USUAL_PORTS = 30000, 32767
 _CALICO_INTERFACE = "bpfin.cali"
 """Calico makes it only in its eBPF mode, which always replaces kube-proxy."""
 _CILIUM_INTERFACE = "cilium_host"
 """Cilium makes it in every mode, so its configuration must tell."""
-_CILIUM_SWITCHES = "kube-proxy-replacement", "enable-node-port"
 _ON = "true", "strict", "probe"
 
 
 def may_matter(firewall: Firewall) -> bool:
+    """Whether an Ingress Deny or Reject rule names ports."""
     stopped = (rule.match for rule in firewall.rules if rule.action != "Allow")
     return any(each.ports and each.direction == "Ingress" for each in stopped)
 
 
-def node_ports(watches: Watches) -> list[Failsafe]:
-    """The traffic that no rule sees, if there is any."""
+def taken_ports(node: str, watches: Watches) -> Iterator[Failsafe]:
+    """The traffic that no rule sees, each named by the reason."""
     if _has(_CALICO_INTERFACE):
-        return [_taken_by("Calico's eBPF mode takes", _USUAL_PORTS)]
-    if not _has(_CILIUM_INTERFACE):
-        return []
+        yield _taken("Calico's eBPF mode takes NodePorts", _USUAL_PORTS)
+    elif _has(_CILIUM_INTERFACE):
+        yield from _taken_by_cilium(node, watches)
+
+
+def _taken_by_cilium(node: str, watches: Watches) -> Iterator[Failsafe]:
     found = watches.read(CILIUM_CONFIG)
     if isinstance(found, str) or not len(found):
-        cause = f"Cilium, whose ConfigMap {CILIUM_CONFIG.name} cannot be read, may take"
-        return [_taken_by(cause, _USUAL_PORTS)]
-    return [
-        _taken_by("Cilium's kube-proxy replacement takes", _ports(config.data))
-        for config in found.all()
-        if any(config.data.get(switch, "").lower() in _ON for switch in _CILIUM_SWITCHES)
-    ]
+        cause = f"Cilium, whose ConfigMap {CILIUM_CONFIG.name} cannot be read, may take NodePorts"
+        yield _taken(cause, _USUAL_PORTS)
+        return
+    takes = "Cilium's kube-proxy replacement takes"
+    for config in (each.data for each in found.all()):
+        on = {key for key, value in config.items() if value.lower() in _ON}
+        if on & {"kube-proxy-replacement", "enable-node-port"}:
+            yield _taken(f"{takes} NodePorts", _node_ports(config))
+        if on & {"kube-proxy-replacement", "enable-host-port"}:
+            for port, protocol in sorted(_host_ports(node, watches)):
+                yield _taken(f"{takes} host ports", (port, port), protocol)
 
 
-def _ports(config: dict[str, str]) -> tuple[int, int]:
+def _node_ports(config: dict[str, str]) -> Span:
     try:
         return port_range(config["node-port-range"].replace(",", "-"))
     except (KeyError, ValueError):
         return _USUAL_PORTS
 
 
-def _taken_by(cause: str, ports: tuple[int, int]) -> Failsafe:
-    why = f"{cause} NodePorts before any rule sees them: use the network plugin's own policy"
-    return Failsafe(why, Match("Ingress", ports=(ports,)))
+def _host_ports(node: str, watches: Watches) -> set[tuple[int, Protocol]]:
+    pods = watches.read(pods_of(node))
+    specs = () if isinstance(pods, str) else (each.spec for each in pods.all())
+    ports = (
+        it for spec in specs if not spec.host_network for c in spec.containers for it in c.ports
+    )
+    return {(each.host_port, each.protocol) for each in ports if each.host_port}
+
+
+def _taken(cause: str, ports: Span, protocol: Protocol = "Any") -> Failsafe:
+    why = f"{cause} before any rule sees them: use the network plugin's own policy"
+    return Failsafe(why, Match("Ingress", protocol, (ports,)))
 
 
 def _has(interface: str) -> bool:

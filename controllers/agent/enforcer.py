@@ -73,13 +73,14 @@ class Enforcer:
         Until all that they depend on is known too, the firewalls in the kernel stay as they are.
         """
         if resources is not None:
-            await self._look_up(resources)
+            with self._watches.one_pass():
+                await self._look_up(resources)
         sets = {
             address_set_key(name): objects
             for name, objects in self._members.items()
             if not isinstance(objects, str)
         }
-        is_known = resources is not None and not self._watches.is_listing()
+        is_known = resources is not None and not self._watches.is_listing
         if is_known:
             await self._loader.run(Wanted(self._wanted(), failsafes, sets, self._waiting))
         else:
@@ -134,17 +135,19 @@ class Enforcer:
             self._learnt = await kubelet.learn(self._node, self._watches, self._resolver)
             self._passing += kubelet.ways_to_the_server(self._learnt)
         if any(ebpf.may_matter(each.firewall) for each in compiled):
-            self._passing += ebpf.node_ports(self._watches)
-        self._find_orphans(held)
-        self._watches.stop_unread()
+            self._passing += ebpf.taken_ports(self._node, self._watches)
+        self._find_orphans(held, {each.firewall.name for each in compiled})
 
-    def _find_orphans(self, held: Sections) -> None:
+    def _find_orphans(self, held: Sections, succeeded: Set[str]) -> None:
+        """`succeeded` are the firewalls that have a NodeFirewall, under whatever name."""
         found = set()
         for key in held.keys() - self._entries.keys() - KUBELET.keys():
+            if held[key].name in succeeded:
+                continue
             created = self._loaded[key].metadata.creation_timestamp if key in self._loaded else None
             if orphans.is_still_asked_for(held[key].name, self._node, created, self._watches):
                 found.add(key)
-        if not self._watches.is_listing():
+        if not self._watches.is_listing:
             for key in found - self._orphans:
                 log.info("keeping the rules of a deleted NodeFirewall", firewall=held[key].name)
             self._orphans = found

@@ -47,6 +47,8 @@ class _Lifecycle(Model):
 
 class _ContainerPort(Model):
     container_port: int = 0
+    host_port: int = 0
+    protocol: Protocol = "TCP"
     name: str = ""
 
 

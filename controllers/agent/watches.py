@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
@@ -29,6 +29,8 @@ class _Followed(Generic[T]):
 
 class Watches(contextlib.AbstractContextManager["Watches"]):
     def __init__(self, informers: Informers, changed: Callable[[], None]) -> None:
+        self.is_listing = False
+        """Whether this pass has read a watch whose first list is still worth waiting for."""
         self._informers = informers
         self._changed = changed
         self._followed: dict[Watch[Any], _Followed[Any]] = {}
@@ -40,23 +42,21 @@ class Watches(contextlib.AbstractContextManager["Watches"]):
     def read(self, watch: Watch[T]) -> Store[T] | str:
         """The watch's objects, or why they are not known. The first call starts it."""
         followed = self._followed.get(watch) or self._follow(watch)
-        followed.is_read, informer = True, followed.informer
-        return informer.store if informer.synced.is_set() else str(informer.problem)
+        followed.is_read = True
+        if followed.informer.synced.is_set():
+            return followed.informer.store
+        self.is_listing |= time.monotonic() < followed.started + _PATIENCE_SECONDS
+        return str(followed.informer.problem)
 
-    def stop_unread(self) -> None:
-        """Stops the watches that were not read since the last call."""
+    @contextlib.contextmanager
+    def one_pass(self) -> Iterator[None]:
+        """Afterwards, stops the watches that were not read since the last pass."""
+        self.is_listing = False
+        yield
         for watch, followed in list(self._followed.items()):
             if not followed.is_read:
                 self._followed.pop(watch).stack.close()
             followed.is_read = False
-
-    def is_listing(self) -> bool:
-        """Whether a first list is still worth waiting for."""
-        young = time.monotonic() - _PATIENCE_SECONDS
-        return any(
-            each.started > young and not each.informer.synced.is_set()
-            for each in self._followed.values()
-        )
 
     def stale(self) -> str | None:
         """Why what was read may be out of date, if a watch keeps failing."""

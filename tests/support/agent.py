@@ -1,5 +1,6 @@
 """The agent's enforcer on a node that exists only in memory."""
 
+import contextlib
 import json
 from collections import defaultdict
 
@@ -27,20 +28,16 @@ class Watches:
     """`objects` has plain objects by their kind's name, or why they cannot be listed."""
 
     def __init__(self):
-        self.objects, self.read_kinds, self.listing = defaultdict(list), set(), False
+        self.objects, self.read_kinds, self.is_listing = defaultdict(list), set(), False
 
     def read(self, watch):
         self.read_kinds.add(watch.kind.name)
         if isinstance(found := self.objects[watch.kind.name], str):
             return found
-        named = (each for each in found if watch.name in ("", each["metadata"]["name"]))
+        named = (each for each in found if watch.name in ("", each["metadata"].get("name")))
         return Store(msgspec.convert(each, watch.type) for each in named)
 
-    def is_listing(self):
-        return self.listing
-
-    def stop_unread(self):
-        pass
+    one_pass = contextlib.nullcontext
 
 
 class Node:

@@ -79,4 +79,13 @@ def test_the_daemon_set_closes_a_node_port_and_leaves_the_cluster_working(node, 
     flows = json.loads(node.run(*netsteward("firewall", "flows", "--output=json", kubeconfig)))
     refused = {(each["firewall"], each["port"]) for each in flows["flows"]}
     assert (flows["agents"], ("lockdown", NODE_PORT) in refused) == (1, True)
+
+    # Without the failsafes, this pod's probe would never pass.
+    node.apply(cluster_firewall("no-way-out", rule("everything", "Reject", direction="Egress")))
+    node.wait_for("ClusterFirewall", "no-way-out", type="Enforced")
+    probe = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
+    probed = {"name": "main", "image": node.image, "command": ["python", "-c", _SERVER]}
+    node.start_pod("probed", namespace, containers=[probed | {"readinessProbe": probe}])
+    servers = node.run("nft", "list chain inet netsteward fwendpoints_egress")
+    assert f"ip daddr {node.ip} " in servers
     node.delete("Namespace", namespace)

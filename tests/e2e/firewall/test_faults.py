@@ -10,7 +10,7 @@ from tests.e2e.firewall.agent import API_PORT, Agent, api_on_the_outside
 from tests.e2e.firewall.edge import Edge, message, nothing_gets_through
 from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, POD, STRANGER, open_socket, tcp
 from tests.e2e.firewall.test_sets_and_flows import resolve
-from tests.support import etcd
+from tests.support import etcd, released
 from tests.support.firewall import cluster_firewall, node, node_firewall, rule
 from tests.support.pods import add_pod
 from tests.support.proxy import Proxy
@@ -144,6 +144,21 @@ def test_the_kubelet_reaches_its_probes_and_the_api_server_under_an_egress_deny(
     assert edge.wait_for("a")["metadata"]["resourceVersion"] == version
     cluster.delete("ConfigMap", "cluster-info", "kube-public")
     cluster.delete("EndpointSlice", "kubernetes", "default")
+
+
+def test_the_agent_works_with_only_the_rights_of_the_last_release(cluster, site):
+    agent = Agent(cluster, site, "restricted")
+    [role] = (
+        each
+        for each in released.objects("manifests", "--agent")
+        if (each["kind"], each["metadata"]["name"]) == ("ClusterRole", "netsteward-agent")
+    )
+    agent.account.grant([role | {"metadata": {"name": agent.account.name}}])
+    with api_on_the_outside(site, cluster), agent:
+        cluster.apply(node_firewall("restricted", "restricted", NO_WAY_OUT))
+        cluster.wait_for("NodeFirewall", "restricted")
+        cluster.delete("NodeFirewall", "restricted")
+        eventually_equal(site.table, "")
 
 
 def test_a_node_port_that_cilium_takes_is_reported(cluster, edge):

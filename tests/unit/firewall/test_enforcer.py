@@ -74,7 +74,7 @@ async def test_a_set_is_followed_while_other_changes_wait_for_a_list():
         await node.want(resource)
         [[members, _]] = node.content.sets.values()
         assert members.members == 2 * ip_address(address).packed
-        node.watches.listing = True
+        node.watches.is_listing = True
 
 
 def a_node(created="2030-01-01T00:00:00Z", **labels):
@@ -107,6 +107,15 @@ async def test_rules_go_only_once_their_firewall_no_longer_asks_for_them(firewal
     node.watches.objects |= {"ClusterFirewall": firewalls, "Node": nodes}
     await node.want()
     assert node.loaded == ({"a"} if stays else set())
+
+
+async def test_kept_rules_give_way_to_their_successor_under_another_name():
+    node, owner = Node(), {"apiVersion": "", "kind": "ClusterFirewall", "name": "a", "uid": "1"}
+    node.watches.objects["ClusterFirewall"] = [ASKS]
+    for name in ("a-node-123abc", "a-node"):
+        owned = {"ownerReferences": [owner | {"controller": True}]}
+        await node.want(received(name, rule(), metadata=owned))
+    assert len(node.content.sections) == 1
 
 
 def test_only_the_ports_at_which_the_kubelet_calls_a_pod_are_failsafes():
@@ -203,3 +212,13 @@ async def test_a_rule_that_names_a_node_port_is_bypassed_by_ebpf(
     found = await bypass(node, rule(ports=[30080]))
     assert cause in found if cause else found == ""
     assert await bypass(node, rule(ports=[8080]), rule("rest", protocol="Any")) == ""
+
+
+async def test_a_rule_that_names_a_host_port_is_bypassed_by_cilium(monkeypatch):
+    monkeypatch.setattr(ebpf, "_has", lambda name: name == "cilium_host")
+    config = {"metadata": {"name": "cilium-config"}, "data": {"kube-proxy-replacement": "true"}}
+    node, spec = Node(), {"containers": [{"ports": [{"containerPort": 8443, "hostPort": 443}]}]}
+    node.watches.objects |= {"ConfigMap": [config], "Pod": [{"metadata": {}, "spec": spec}]}
+    assert "takes host ports" in await bypass(node, rule(ports=[443]))
+    spec["hostNetwork"] = True
+    assert await bypass(node, rule(ports=[443])) == ""

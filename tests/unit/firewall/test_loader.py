@@ -28,9 +28,9 @@ async def test_a_bad_change_is_tried_again_only_after_a_new_one_which_it_does_no
     node = Node(blocked_by_bad)
     await node.want(*egress("bad"))
     node.loads.clear()
-    node.watches.listing = True
+    node.watches.is_listing = True
     await node.want(*egress("bad"))
-    node.watches.listing = False
+    node.watches.is_listing = False
     await node.want(*egress("bad"), ticks=LAST_REVIEW)
     assert await node.want(*egress("bad", "new")) == {"bad": "RolledBack"}
     assert node.loads == [{"new"}, {"bad", "new"}, {"new"}]
