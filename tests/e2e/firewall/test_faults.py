@@ -56,7 +56,8 @@ def test_a_slow_api_server_never_opens_a_fresh_node(cluster, proxy):
         edge.write("a", CLOSED)
         eventually(edge.site.table)
         with nothing_gets_through(edge.site, 8080):
-            edge.enforce("b", NO_UDP_OUT)
+            for name in ("first", "edited"):  # long enough for any review of the table
+                edge.enforce("b", NO_UDP_OUT | {"name": name})
         assert edge.agent.metric("netsteward_firewall_rollbacks_total") == 0
 
 
