@@ -19,6 +19,9 @@ crds:
   # CRDs are upgraded with the release, and stay after an uninstall. Turn this off if you apply
   # `netsteward manifests --crds` yourself.
   enabled: true
+  # A CRD that another installed, such as NetBird's, is left alone. This replaces it with ours. Helm
+  # also wants --take-ownership for that upgrade.
+  adopt: false
 
 # Added to every object.
 commonLabels: {}
@@ -32,6 +35,7 @@ autoscaling:
   # Of the CPU request, 150m. A replica can use about one core.
   targetCPUUtilizationPercentage: 300
 podDisruptionBudget:
+  # It is left out where another budget, such as CoreDNS's, selects the pods.
   enabled: true
   # Set one of these. Default: maxUnavailable is 1.
   maxUnavailable: null
@@ -53,7 +57,8 @@ extraVolumes: []
 extraVolumeMounts: []
 
 service:
-  # A fixed address for netsteward-dns, for kubelets that point at it.
+  # A fixed address for netsteward-dns, for kubelets that point at it. While it is set, the API server
+  # refuses to remove the pods.
   clusterIP: ""
 
 kubeDNS:

@@ -16,6 +16,11 @@ from netsteward.tools.settings import CleanupFlags
         click.Argument(
             ["parts"], nargs=-1, type=click.Choice([*wiring.NAMES, "agent"]), metavar="[PART]..."
         ),
+        click.Option(
+            ["--all"],
+            is_flag=True,
+            help="Once the pods are gone: also delete the rest of the install, with its CRDs.",
+        ),
         click.Option(["--yes"], is_flag=True, help="Do not ask first."),
         click.Option(
             ["--image"], show_default="the manager's", help="The image that clears the nodes."
@@ -46,13 +51,15 @@ def command(**flags: Unpack[CleanupFlags]) -> None:
     """Delete the resources, roles and kernel rules of parts that no longer run.
 
     A PART is a controller, or agent. Without one, it clears all that `netsteward status` lists as
-    left. It never touches a part that runs.
+    left. It never touches a part that runs, a Namespace, or another operator's CRDs and resources.
     """
     from manager.kube.client import Client
     from netsteward.tools import cleanup, output
     from netsteward.tools.cluster import with_cluster
     from netsteward.tools.leftovers import AGENT
 
+    if flags["all"] and flags["parts"]:
+        raise click.UsageError("give --all or parts, not both")
     found, image = with_cluster(flags, lambda client: cleanup.find(client, flags))
     if not found:
         output.line("Nothing is left.")
@@ -72,7 +79,7 @@ def command(**flags: Unpack[CleanupFlags]) -> None:
         if sweeps and image:
             await cleanup.sweep_nodes(client, image, flags)
         for each in found:
-            await cleanup.delete_all(client, each.objects)
+            await cleanup.clear(client, each)
             output.line(f"{each.part}: {output.count(len(each.objects), 'object')} deleted")
 
     with_cluster(flags, clear)

@@ -1,5 +1,6 @@
 """`netsteward manifests`: the install, as YAML."""
 
+import ipaddress
 import re
 from typing import TYPE_CHECKING, Final, Unpack
 
@@ -73,10 +74,15 @@ class _Command(click.Command):
     help="Run the pods in kube-system, behind the cluster's kube-dns Service.",
 )
 @click.option(
+    "--cluster-ip",
+    type=Parsed("address", lambda text: str(ipaddress.ip_address(text))),
+    help="A fixed address for the Service netsteward-dns, for kubelets that point at it.",
+)
+@click.option(
     "--from-cluster",
     is_flag=True,
-    help="Read the cluster: fit --kube-dns to its Service, keep the agents' failsafes, and check "
-    "its version.",
+    help="Read the cluster: leave others' CRDs and namespaces alone, fit --kube-dns to its "
+    "Service, keep the agents' failsafes, and check its version.",
 )
 @click.argument("run_flags", nargs=-1, metavar="[-- RUN_FLAGS...]")
 def command(
@@ -88,6 +94,7 @@ def command(
     kube_dns: bool,
     run_flags: tuple[str, ...],
     agent_flags: tuple[str, ...] = (),
+    cluster_ip: str | None = None,
     from_cluster: bool = False,
     **connection: Unpack[ConnectionFlags],
 ) -> None:
@@ -100,7 +107,8 @@ def command(
 
     if controllers != wiring.NAMES:
         run_flags = (f"--controllers={','.join(controllers)}", *run_flags)
-    install = Install(image or DEFAULT_IMAGE, namespace, run_flags, kube_dns, agent, agent_flags)
+    chosen = image or DEFAULT_IMAGE, namespace, run_flags, kube_dns, agent, agent_flags
+    install = Install(*chosen, cluster_ip=cluster_ip or "")
     if from_cluster:
         from netsteward.tools.cluster import with_cluster
         from netsteward.tools.fit import fitted
@@ -126,8 +134,8 @@ def _check(install: "Install") -> None:
             install.with_agent and "firewall" not in flags["controllers"]
         ),
         "--agent-arg needs --agent": install.agent_arguments and not install.with_agent,
-        "--kube-dns needs dns among --controllers": (
-            install.kube_dns and "dns" not in flags["controllers"]
+        "--kube-dns and --cluster-ip need dns among --controllers": (
+            (install.kube_dns or install.cluster_ip) and "dns" not in flags["controllers"]
         ),
         f"--kube-dns needs --dns-bind-address=:{service_port}, where that Service sends queries": (
             install.kube_dns and service_port not in (None, flags["dns_bind_address"][1])

@@ -1,14 +1,22 @@
 """A whole install, in the order in which it can be applied."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from api.crd import CustomResource
 from api.kind import DAEMON_SET, NAMESPACE, SERVICE_ACCOUNT
-from api.meta import Json
+from api.meta import Json, Key
 from netsteward import __version__, wiring
-from netsteward.install import DEFAULT_NAMESPACE, admission, failsafe_guard, kube_dns, workload
+from netsteward.install import (
+    DEFAULT_NAMESPACE,
+    admission,
+    dns_guard,
+    failsafe_guard,
+    kube_dns,
+    workload,
+)
 from netsteward.install.kube_dns import KubeDns
 from netsteward.install.policy import BINDING, POLICY
 from netsteward.install.rbac import manager_rbac, team_roles
@@ -24,7 +32,8 @@ FIXED_AGENT_FLAGS = (
 )
 DEBUG_PORT = 8082
 _DEBUG = {"debug-bind-address": f"127.0.0.1:{DEBUG_PORT}"}
-# Deleting a CRD deletes all its resources, so no uninstall or prune may do that in passing.
+# No uninstall or prune may delete these in passing: a CRD or a Namespace takes its users' objects
+# with it, and a guard that is gone would let the next attempt through.
 _KEEP = {
     "helm.sh/resource-policy": "keep",
     "kustomize.toolkit.fluxcd.io/prune": "disabled",
@@ -43,6 +52,10 @@ class Install:
     agent_arguments: tuple[str, ...] = ()
     service: KubeDns = field(default_factory=KubeDns)
     """The Service that the pods join if `kube_dns` is set."""
+    cluster_ip: str = ""
+    """A fixed address for our own DNS Service, which kubelets then point at."""
+    left_out: frozenset[tuple[str, str]] = frozenset()
+    """By kind and name, objects for which the cluster already has someone else's."""
 
     @cached_property
     def flags(self) -> RunFlags:
@@ -61,10 +74,12 @@ class Install:
             *agent,
         ]
         # Policies go first, because the API server takes a second to enforce a new one.
-        return sorted(objects, key=lambda each: each["kind"] not in (POLICY.name, BINDING.name))
+        objects.sort(key=lambda each: each["kind"] not in (POLICY.name, BINDING.name))
+        # This one goes last, so that it still stands while `kubectl delete` goes through the rest.
+        return [*self._wanted(objects), *self.guard()]
 
     def crds(self) -> list[Json]:
-        return _labelled(_kept(crd.definition()) for crd in resources(self.flags))
+        return self._wanted(_labelled(_kept(crd.definition()) for crd in resources(self.flags)))
 
     def team_roles(self) -> list[Json]:
         return _labelled(role for crd in resources(self.flags) for role in team_roles(crd))
@@ -72,6 +87,14 @@ class Install:
     def policies(self) -> list[Json]:
         """Admission checks that no CRD can make."""
         return _labelled(admission.objects()) if "firewall" in self.flags["controllers"] else []
+
+    def guard(self) -> list[Json]:
+        """For an install that the cluster's pods depend on."""
+        if self.kube_dns:
+            labels = json.dumps(dict(self.service.selector), sort_keys=True, separators=(",", ":"))
+            return guard_of(kube_dns.KEY, labels, self.namespace)
+        own = self.namespace, workload.DNS_SERVICE
+        return guard_of(own, "{}", self.namespace) if self.cluster_ip else []
 
     def home(self) -> list[Json]:
         return _labelled(_namespace(self.namespace, "restricted"))
@@ -91,6 +114,7 @@ class Install:
             pod_labels=self.service.selector if self.kube_dns else {},
             defaults=_DEBUG | self._fitted,
             port_names=self.service.port_names if self.kube_dns else {},
+            cluster_ip=self.cluster_ip,
         )
         return list(objects)
 
@@ -107,6 +131,9 @@ class Install:
             _add_arguments(daemon_set, self.agent_arguments)
         guard = failsafe_guard.objects(agent.NAME)
         return _labelled([*guard, *_namespace(namespace, "privileged"), *objects], "agent")
+
+    def _wanted(self, objects: list[Json]) -> list[Json]:
+        return [it for it in objects if (it["kind"], it["metadata"]["name"]) not in self.left_out]
 
     @property
     def _pod_namespace(self) -> str:
@@ -131,6 +158,10 @@ def resources(flags: RunFlags) -> list[CustomResource]:
     return [crd for controller in wiring.build(flags) for crd in controller.crds]
 
 
+def guard_of(service: Key, pod_labels: str, home: str) -> list[Json]:
+    return _labelled(map(_kept, dns_guard.objects(service, pod_labels, home)))
+
+
 def _add_arguments(daemon_set: Json, arguments: tuple[str, ...]) -> None:
     container = daemon_set["spec"]["template"]["spec"]["containers"][0]
     container["args"] += map(workload.unexpanded, arguments)
@@ -143,9 +174,9 @@ def _spelled(flags: dict[str, str]) -> list[str]:
     return [f"--{flag}={value}" for flag, value in flags.items()]
 
 
-def _kept(crd: Json) -> Json:
-    metadata = crd["metadata"]
-    return crd | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | _KEEP}}
+def _kept(body: Json) -> Json:
+    metadata = body["metadata"]
+    return body | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | _KEEP}}
 
 
 def _is_built_in(namespace: str) -> bool:
@@ -156,7 +187,7 @@ def _namespace(name: str, level: str) -> Iterator[Json]:
     if _is_built_in(name):  # a Pod Security level there would lock out the cluster's own pods
         return
     labels = {f"pod-security.kubernetes.io/{mode}": level for mode in ("enforce", "warn")}
-    yield {**NAMESPACE.type_meta, "metadata": {"name": name, "labels": labels}}
+    yield _kept({**NAMESPACE.type_meta, "metadata": {"name": name, "labels": labels}})
     # Some clusters admit critical pods outside kube-system only where a quota covers them.
     critical = {
         "scopeName": "PriorityClass",

@@ -14,7 +14,7 @@ from api.meta import Json
 from api.versions import OLDEST
 from netsteward import __version__, wiring
 from netsteward.install import DEFAULT_NAMESPACE
-from netsteward.install.bundle import FIXED_AGENT_FLAGS, Install, resources
+from netsteward.install.bundle import FIXED_AGENT_FLAGS, Install, guard_of, resources
 from netsteward.install.conditions import changed, conditions, flag_name, is_switch, typed_default
 from netsteward.install.rbac import manager_rbac
 from netsteward.install.workload import NAME
@@ -51,6 +51,7 @@ def wanted_files(config: Path) -> dict[str, str]:
         "teams": {"items": list(_of_resources(install, install.team_roles()))},
         "rights": {"items": list(_rights(install))},
         "policies": {"items": install.policies()},
+        "guard": {"items": guard_of(("<dns-namespace>", "<dns-service>"), "<dns-labels>", _HOME)},
         "home": {"items": install.home()},
         "manager": {"items": install.manager()},
         "agent": {"items": install.agent()},

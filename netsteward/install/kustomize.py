@@ -29,6 +29,7 @@ def wanted_files() -> dict[str, str]:
         **_folder("rbac", _KUSTOMIZATION, rbac),
         **_folder("manager", _KUSTOMIZATION, manager),
         **_folder("components/agent", _COMPONENT, {"agent": install.agent()}),
+        "components/kube-dns/guard.yaml": HEADER + dump(Install(kube_dns=True).guard()),
     }
 
 

@@ -10,6 +10,7 @@ from netsteward.roles.run import ENV_PREFIX
 from netsteward.settings import RunFlags
 
 NAME = "netsteward"
+DNS_SERVICE = f"{NAME}-dns"
 PRIORITY_CLASS = "system-cluster-critical"
 SELECTOR = {"app.kubernetes.io/name": NAME, "app.kubernetes.io/component": "manager"}
 
@@ -33,6 +34,7 @@ def objects(
     pod_labels: Mapping[str, str],
     defaults: Mapping[str, str] = _NOTHING,
     port_names: Mapping[str, str] = _NOTHING,
+    cluster_ip: str = "",
 ) -> Iterator[Json]:
     """`flags` is what `netsteward run` makes of `arguments`, over the `defaults` for flags.
 
@@ -67,10 +69,13 @@ def objects(
     }
     if "dns" in ports:
         dns = [_service_port(name, 53, ports[name]) for name in ("dns", "dns-tcp")]
-        yield _service("dns", namespace, selector, dns, ipFamilyPolicy="PreferDualStack")
+        fixed = {"clusterIP": cluster_ip} if cluster_ip else {}
+        yield _service(
+            DNS_SERVICE, namespace, selector, dns, ipFamilyPolicy="PreferDualStack", **fixed
+        )
     if "metrics" in ports:
         metrics = _service_port("metrics", 8080, ports["metrics"])
-        yield _service("metrics", namespace, selector, [metrics])
+        yield _service(f"{NAME}-metrics", namespace, selector, [metrics])
 
 
 def unexpanded(argument: str) -> str:
@@ -194,9 +199,9 @@ def _service_port(name: str, number: int, to: Json) -> Json:
     return {"name": name, "port": number, "protocol": to["protocol"], "targetPort": to["name"]}
 
 
-def _service(suffix: str, namespace: str, selector: Json, ports: list[Json], **spec: str) -> Json:
+def _service(name: str, namespace: str, selector: Json, ports: list[Json], **spec: str) -> Json:
     return {
         **SERVICE.type_meta,
-        "metadata": _metadata(f"{NAME}-{suffix}", namespace),
+        "metadata": _metadata(name, namespace),
         "spec": {"selector": selector, "ports": ports, **spec},
     }

@@ -8,7 +8,10 @@ import msgspec
 import tenacity
 
 from api.kind import DAEMON_SET, LEASE, POD, Kind
-from api.meta import Json, Key, Model, Object, ObjectMeta
+from api.meta import Json, Key, Model, Object, show_key
+from api.nodelocaldns import NODE_LOCAL_DNS
+from api.status import Status
+from controllers.nodelocaldns.advice import IN_USE
 from manager.kube.client import Client, path_of
 from manager.kube.errors import Conflict, NotFound
 from manager.kube.listing import snapshot
@@ -16,7 +19,14 @@ from manager.kube.watch import Watch
 from netsteward.install import sweeper
 from netsteward.settings import RunFlags
 from netsteward.tools import output
-from netsteward.tools.leftovers import AGENT, FINALIZERS, Remains, remains, running_parts
+from netsteward.tools.leftovers import (
+    AGENT,
+    FINALIZERS,
+    Remains,
+    remains,
+    rest_of_install,
+    running_parts,
+)
 from netsteward.tools.settings import CleanupFlags
 from netsteward.tools.workloads import Lease, find_manager
 
@@ -34,6 +44,10 @@ class _DaemonSet(Object):
     status: _Progress = msgspec.field(default_factory=_Progress)
 
 
+class _Resource(Object):
+    status: Status = msgspec.field(default_factory=Status)
+
+
 class _Pod(Object):
     spec: Json
     status: Json
@@ -45,6 +59,8 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
     outside = manager.workload is None and await _is_lease_renewed(client, manager.flags)
     running = await running_parts(client, manager.flags, outside)
     asked = set(given["parts"])
+    if running and given["all"]:
+        output.fail(f"--all needs the pods gone first, but these run: {', '.join(sorted(running))}")
     if busy := sorted(asked & running):
         output.fail(f"{busy[0]} still runs, and cleans up by itself when you delete its resources")
     found = [
@@ -56,6 +72,10 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
         found.insert(
             0, Remains(AGENT, "no NodeFirewall tells of rules, but any node may have some", [])
         )
+    if "nodelocaldns" not in asked:
+        await _spare_caches_in_use(client, found)
+    if given["all"] and (rest := await rest_of_install(client, manager.flags, found)):
+        found.append(rest)
     image = manager.workload.spec.template.spec.containers[0].image if manager.workload else None
     return found, given["image"] or image
 
@@ -77,16 +97,31 @@ async def sweep_nodes(client: Client, image: str, flags: CleanupFlags) -> None:
     output.line(f"Nodes cleared: {nodes}")
 
 
-async def delete_all(client: Client, objects: Sequence[tuple[Kind, ObjectMeta]]) -> None:
-    """Kubernetes' garbage collector then removes what they own."""
-    remaining = iter(objects)
+async def clear(client: Client, left: Remains) -> None:
+    """Deletes the objects. Kubernetes' garbage collector then removes what they own."""
+    remaining = iter([(it, True) for it in left.objects] + [(it, False) for it in left.held])
 
     async def work() -> None:
-        for kind, metadata in remaining:
+        for (kind, metadata), delete in remaining:
             with contextlib.suppress(NotFound):
-                await _delete(client, kind, metadata.key)
+                if delete:
+                    await client.request("DELETE", path_of(kind, *metadata.key))
+                await _remove_finalizers(client, kind, metadata.key)
 
     await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
+
+
+async def _spare_caches_in_use(client: Client, found: Sequence[Remains]) -> None:
+    """Ends the command if it would delete a node cache that may be the pods' only resolver."""
+    for kind, metadata in (each for left in found for each in left.objects):
+        if kind == NODE_LOCAL_DNS:
+            cache = msgspec.json.decode(await client.get(kind, metadata.key), type=_Resource)
+            use = cache.status.condition(IN_USE)
+            if use and (use.status == "Unknown" or use.reason == "KubeletConfigured"):
+                output.fail(
+                    f"kubelets may point at the cache {show_key(metadata.key)}: point them back, "
+                    "restart their pods, and run `netsteward cleanup nodelocaldns`"
+                )
 
 
 async def _is_lease_renewed(client: Client, flags: RunFlags) -> bool:
@@ -109,11 +144,12 @@ async def _is_lease_renewed(client: Client, flags: RunFlags) -> bool:
     stop=tenacity.stop_after_attempt(_ATTEMPTS),
     reraise=True,
 )
-async def _delete(client: Client, kind: Kind, key: Key) -> None:
+async def _remove_finalizers(client: Client, kind: Kind, key: Key) -> None:
     path = path_of(kind, *key)
-    await client.request("DELETE", path)
     held = msgspec.json.decode(await client.get(kind, key), type=Object).metadata
     others = [each for each in held.finalizers if not each.startswith(FINALIZERS)]
+    if len(others) == len(held.finalizers):
+        return
     change = {"metadata": {"resourceVersion": held.resource_version, "finalizers": others}}
     await client.request("PATCH", path, change, {"Content-Type": "application/merge-patch+json"})
 

@@ -1,17 +1,20 @@
 """Fits an install to the cluster that it is for."""
 
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 import click
 
+from api.kind import NAMESPACE
 from manager.kube.client import Client
 from manager.kube.version import require_version
-from netsteward.install.bundle import Install
+from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.roles import agent
 from netsteward.tools import output
-from netsteward.tools.kube_dns import dns_deployments, read_kube_dns
-from netsteward.tools.workloads import find_agent
+from netsteward.tools.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
+from netsteward.tools.ownership import CRD, OUR_GROUP, of_others
+from netsteward.tools.workloads import DEPLOYMENT, find_agent
 
 
 async def fitted(client: Client, install: Install) -> Install:
@@ -26,7 +29,25 @@ async def fitted(client: Client, install: Install) -> Install:
     if install.with_agent:
         kept = await _failsafes_in_use(client, install.agent_arguments)
         install = replace(install, agent_arguments=(*kept, *install.agent_arguments))
-    return install
+    taken = {each async for each in _taken(client, install)}
+    for kind, name in sorted(taken):
+        output.line(f"Leaving out {kind} {name}: the cluster has another's", err=True)
+    return replace(install, left_out=frozenset(taken))
+
+
+async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, str]]:
+    """By kind and name, the objects that would overwrite another's, or clash with it."""
+    kinds = (crd.kind for crd in resources(install.flags))
+    shared = {kind.resource for kind in kinds if kind.group != OUR_GROUP}
+    for name in shared & await of_others(client, CRD):
+        yield CRD.name, name
+    if await of_others(client, NAMESPACE, install.namespace):  # our level would lock its pods out
+        yield NAMESPACE.name, install.namespace
+    [pods] = (each for each in install.manager() if each["kind"] == DEPLOYMENT.name)
+    for budget in await budgets(client, pods["metadata"]["namespace"]):
+        labels = pods["spec"]["template"]["metadata"]["labels"]
+        if budget.metadata.name != NAME and budget.covers(labels):  # two would block every drain
+            yield BUDGET.name, NAME
 
 
 async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]:

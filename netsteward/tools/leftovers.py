@@ -5,35 +5,37 @@ finalizers off, or rules out of a kernel.
 """
 
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from api.firewall import NODE_FIREWALL
-from api.kind import DAEMON_SET, Kind
-from api.meta import Json, Model, ObjectMeta, show_key
+from api.kind import DAEMON_SET, NAMESPACE, Kind
+from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY
 from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.errors import Forbidden
+from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
 from netsteward import wiring
-from netsteward.install import admission, policy
+from netsteward.install.bundle import Install, resources
+from netsteward.install.workload import NAME
 from netsteward.settings import RunFlags
+from netsteward.tools import netbird
 from netsteward.tools.cluster import custom_resources
 from netsteward.tools.kube_dns import dns_deployments
 from netsteward.tools.output import Report, count
+from netsteward.tools.ownership import CRD, OUR_GROUP, is_shared
 from netsteward.tools.workloads import DEPLOYMENT, OURS, Workload, role_flags
 
 AGENT = "agent"
 FINALIZERS = "netsteward.dev/"
 
-_RBAC = [
-    Kind("rbac.authorization.k8s.io", "v1", name, f"{name.lower()}s", "Cluster" not in name)
-    for name in ("ClusterRoleBinding", "ClusterRole", "RoleBinding", "Role")
-]
 _NAMED = 3
 
 
@@ -73,6 +75,8 @@ class Remains:
     part: str
     message: str
     objects: Sequence[tuple[Kind, ObjectMeta]]
+    held: Sequence[tuple[Kind, ObjectMeta]] = ()
+    """Another operator's resources, which stay and only lose our finalizers."""
 
 
 async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[Leftover]:
@@ -88,6 +92,12 @@ async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[L
             scale = f"scale deployment/{servers[0].metadata.name} --replicas=2"
             message = "no Deployment behind kube-dns has a replica, so the cluster has no DNS"
             found.append(Leftover("kube-dns", message, f"kubectl -n kube-system {scale}"))
+    searches = [netbird.dead_webhooks]
+    if "egress" in flags["controllers"]:
+        searches.append(netbird.old_forwarders)
+    for search in searches:
+        with contextlib.suppress(Forbidden):
+            found += [Leftover("NetBird", *each) async for each in search(client)]
     return found
 
 
@@ -130,37 +140,81 @@ async def _rules(client: Client, managed: bool) -> Remains | None:
     return Remains(AGENT, message, [(NODE_FIREWALL, each.metadata) for each in loaded])
 
 
+async def rest_of_install(client: Client, flags: RunFlags, known: list[Remains]) -> Remains | None:
+    """All else that an install has made, but for the Namespaces, which may hold anything."""
+    spared = set()
+    for kind in (crd.kind for crd in resources({**flags, "controllers": wiring.NAMES})):
+        stored = await _stored(client, kind)
+        if not all(_is_ours(kind, each) for each in stored) or await is_shared(client, kind):
+            spared.add((CRD.name, kind.resource))
+    whole = Install(kube_dns=True, with_agent=True, left_out=frozenset(spared)).objects()
+    found = await _installed(client, (each for each in whole if each["kind"] != NAMESPACE.name))
+    listed = {(kind, each.key) for left in known for kind, each in left.objects}
+    found = [(kind, each) for kind, each in found if (kind, each.key) not in listed]
+    return Remains("install", _summary(found), found) if found else None
+
+
 async def _of_controller(client: Client, controller: Controller) -> Remains | None:
-    found: dict[Kind, list[_Metadata]] = {}
+    objects: list[tuple[Kind, ObjectMeta]] = []
+    held: list[tuple[Kind, ObjectMeta]] = []
     for kind in (crd.kind for crd in controller.crds):
-        resources = (await custom_resources(client, Watch(kind, _Object))).all()
-        found[kind] = [each.metadata for each in resources if _is_ours(kind, each.metadata)]
-    installed = dict.fromkeys(_RBAC, f"netsteward-{controller.name}")
-    if controller.name == "firewall":
-        installed |= dict.fromkeys((policy.BINDING, policy.POLICY), admission.NAME)
-    for kind, name in installed.items():  # `kubectl apply` prunes nothing
-        watch = Watch(kind, _Object, name=name, labels=OURS)
-        found[kind] = [each.metadata for each in (await custom_resources(client, watch)).all()]
-    objects = [(kind, each) for kind, listed in found.items() for each in listed]
-    if not objects:
+        stored = await _stored(client, kind)
+        if stored and await is_shared(client, kind):
+            held += [(kind, each) for each in stored if _is_held(each)]
+        else:
+            objects += [(kind, each) for each in stored if _is_ours(kind, each)]
+    alone = Install(run_arguments=(f"--controllers={controller.name}",))
+    roles = [it for it in alone.rbac() if it["metadata"]["name"] == f"{NAME}-{controller.name}"]
+    # `kubectl apply` prunes nothing.
+    objects += await _installed(client, [*roles, *alone.team_roles(), *alone.policies()])
+    if not objects and not held:
         return None
-    kinds = [
-        _listed(kind.name, [show_key(each.key) for each in listed])
-        for kind, listed in found.items()
-        if listed and not kind.name.endswith("Binding")
-    ]
-    message = f"the controller does not run, but these stay: {'; '.join(kinds) or 'its bindings'}"
-    if stuck := sum(each.deletion_timestamp is not None for _, each in objects):
+    parts = [_summary(objects), f"its finalizers on {_summary(held)}" if held else ""]
+    message = f"the controller does not run, but these stay: {'; '.join(filter(None, parts))}"
+    if stuck := sum(each.deletion_timestamp is not None for _, each in (*objects, *held)):
         message += f". {stuck} of them cannot finish being deleted"
-    return Remains(controller.name, message, objects)
+    return Remains(controller.name, message, objects, held)
+
+
+async def _stored(client: Client, kind: Kind) -> list[_Metadata]:
+    return [each.metadata for each in (await custom_resources(client, Watch(kind, _Object))).all()]
+
+
+async def _installed(client: Client, wanted: Iterable[Json]) -> list[tuple[Kind, ObjectMeta]]:
+    """The objects with our label and these kinds and names, in any namespace."""
+    names: dict[Kind, set[str]] = defaultdict(set)
+    for each in wanted:
+        names[_kind_of(each)].add(each["metadata"]["name"])
+    found = []
+    for kind, own in names.items():
+        labelled = await snapshot(client, Watch(kind, Object, labels=OURS, metadata_only=True))
+        found += [(kind, each.metadata) for each in labelled.all() if each.metadata.name in own]
+    return found
+
+
+def _kind_of(body: Json) -> Kind:
+    group, _, version = body["apiVersion"].rpartition("/")
+    plural = re.sub("y$", "ie", body["kind"].lower()) + "s"
+    return Kind(group, version, body["kind"], plural, "namespace" in body["metadata"])
+
+
+def _summary(objects: Sequence[tuple[Kind, ObjectMeta]]) -> str:
+    names: dict[str, list[str]] = defaultdict(list)
+    for kind, each in objects:
+        names[kind.name].append(show_key(each.key))
+    shown = [kind for kind in names if not kind.endswith("Binding")] or list(names)
+    return "; ".join(_listed(kind, names[kind]) for kind in shown)
+
+
+def _is_held(metadata: ObjectMeta) -> bool:
+    return any(each.startswith(FINALIZERS) for each in metadata.finalizers)
 
 
 def _is_ours(kind: Kind, metadata: _Metadata) -> bool:
     """Other operators serve the kinds of other groups too."""
     writers = [each for each in metadata.managed_fields if each.subresource == "status"]
     last = max(writers, key=lambda each: each.time, default=_Writer())
-    held = any(each.startswith(FINALIZERS) for each in metadata.finalizers)
-    return kind.group == NODE_FIREWALL.group or held or last.manager == FIELD_MANAGER
+    return kind.group == OUR_GROUP or _is_held(metadata) or last.manager == FIELD_MANAGER
 
 
 def _listed(noun: str, names: Sequence[str]) -> str:

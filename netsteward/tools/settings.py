@@ -40,6 +40,7 @@ class CheckFlags(ManagerSearchFlags, OutputFlags):
 
 class CleanupFlags(ManagerSearchFlags):
     parts: tuple[str, ...]
+    all: bool
     yes: bool
     image: str | None
     image_pull_secrets: tuple[str, ...]

@@ -1,22 +1,31 @@
 """Real Helm and the GitOps guide, on a control plane in a network namespace. No pod runs here."""
 
+import contextlib
 import json
 import subprocess
 
 import pytest
 import yaml
 
+from api.egress import NETWORK_EGRESS
+from manager.kube.diff import FIELD_MANAGER
 from netsteward.demo import binaries
 from netsteward.install import DEFAULT_NAMESPACE as HOME
+from netsteward.install.bundle import DEFAULT_IMAGE
 from netsteward.install.yaml_text import dump
-from tests.support import released
-from tests.support.cluster import running_cluster
+from netsteward.roles import forward
+from tests.support import netbird_install, released
+from tests.support.cluster import Refused, running_cluster
+from tests.support.egress import egress
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.helm import HELM_3, HELM_4, HelmFailed, Release
-from tests.support.install import documented, follow, manifests
+from tests.support.install import documented, follow, kustomized, manifests
+from tests.support.kube_dns import ALONE, SYSTEM, add_kube_dns, serve
 from tests.support.netns import Host
 from tests.support.nodelocaldns import resource, service
 from tests.support.replica import Replica
+from tests.support.tools import report
+from tests.support.waiting import eventually, eventually_equal
 
 GUIDE = "guides/gitops.md"
 LUA = "lua==5.5.0"
@@ -35,6 +44,9 @@ def plane(tmp_path_factory):
 @pytest.fixture
 def cluster(plane):
     yield plane
+    policies = "validatingadmissionpolicies,validatingadmissionpolicybindings"
+    plane.kubectl("delete", f"{policies},crds", "--all")
+    plane.kubectl("-nkube-system", "delete", "endpointslices,pdb,services", "--all")
     plane.kubectl("delete", "namespace", HOME, "netsteward-agent", "--ignore-not-found")
 
 
@@ -69,7 +81,6 @@ def test_the_released_install_is_adopted_upgraded_rolled_back_and_removed(cluste
     release.upgrade({"controllers": ["dns", "dnsconfig"], "autoscaling": {"enabled": True}}, *force)
     assert cluster.get("ClusterRole", "netsteward-firewall") is cluster.get(*AGENTS) is None
     assert cluster.get("HorizontalPodAutoscaler", "netsteward", HOME)
-    cluster.wait_gone("Namespace", "netsteward-agent")
 
     release.helm("rollback", "netsteward", *force)
     assert cluster.get("ClusterRole", "netsteward-firewall")
@@ -78,11 +89,135 @@ def test_the_released_install_is_adopted_upgraded_rolled_back_and_removed(cluste
     release.helm("uninstall", "netsteward")
     assert "netsteward" not in cluster.kubectl("get", "clusterroles,roles,deployments", "-Aoname")
     assert cluster.get("ClusterFirewall", "ssh")["metadata"]["uid"] == stored["metadata"]["uid"]
-    follow(cluster, "If it was one commit", GUIDE, block=1)
-    assert cluster.list("CustomResourceDefinition") == []
+    follow(cluster, "Uninstall")
+    eventually_equal(lambda: cluster.list("CustomResourceDefinition"), [])
+    assert cluster.get("Namespace", "netsteward-agent")["status"]["phase"] == "Active"
 
 
-def test_values_that_do_not_fit_kube_dns_are_refused_with_those_that_do(cluster):
+def dns_objects(cluster):
+    """What the pods behind kube-dns need, but for the rules of their roles."""
+    bindings = cluster.list("ClusterRoleBinding") + cluster.list("RoleBinding")
+    return (
+        cluster.get("Deployment", "netsteward", SYSTEM)["spec"],
+        cluster.get("ServiceAccount", "netsteward", SYSTEM)["metadata"]["uid"],
+        [each["subjects"] for each in bindings if "netsteward" in each["metadata"]["name"]],
+    )
+
+
+@pytest.mark.parametrize("package", [HELM_3, HELM_4])
+def test_no_rollback_or_uninstall_takes_dns_away_from_the_last_releases_chart_on(cluster, package):
+    def status():
+        return json.loads(release.helm("status", "netsteward", "-ojson"))["info"]["status"]
+
+    release, last = Release(cluster, package), released.tree() / "config/chart"
+    taken_over = {"kubeDNS": {"enabled": True}}
+    add_kube_dns(cluster)
+    release.upgrade({}, chart=last)
+    release.upgrade(taken_over, chart=last)
+    release.upgrade({}, "--reuse-values")
+    serve(cluster, "netsteward")
+    before = dns_objects(cluster)
+    assert container(cluster, "Deployment", "netsteward", SYSTEM)["image"] == DEFAULT_IMAGE
+
+    everything = cluster.kubectl("get", "clusterroles,services,pdb", "-Aoname")
+    with pytest.raises(HelmFailed, match=ALONE):
+        release.helm("uninstall", "netsteward")
+    release.helm("rollback", "netsteward", "3")
+    assert status() == "deployed"
+    with pytest.raises(HelmFailed, match=ALONE):
+        release.helm("rollback", "netsteward", "1")
+    assert dns_objects(cluster) == before
+    assert cluster.kubectl("get", "clusterroles,services,pdb", "-Aoname") == everything
+    release.upgrade(taken_over)
+    assert (status(), dns_objects(cluster)) == ("deployed", before)
+
+    release.helm("rollback", "netsteward", "2")
+    assert container(cluster, "Deployment", "netsteward", SYSTEM)["image"] != DEFAULT_IMAGE
+    with pytest.raises(HelmFailed):  # that chart has no hook, so Helm gets halfway
+        release.helm("uninstall", "netsteward")
+    assert dns_objects(cluster)[1] == before[1]
+    assert cluster.get("ClusterRoleBinding", "netsteward-dns")
+
+    serve(cluster, "netsteward", "coredns")
+    release.helm("uninstall", "netsteward")
+    assert cluster.list("Deployment") == []
+
+
+@pytest.mark.parametrize("package", [HELM_3, HELM_4])
+def test_turning_autoscaling_on_and_upgrading_under_it_keep_the_replicas(cluster, package):
+    def replicas():
+        return cluster.get("Deployment", "netsteward", HOME)["spec"]["replicas"]
+
+    release, values = Release(cluster, package), {"controllers": ["dns", "dnsconfig"]}
+    release.upgrade(values | {"replicaCount": 6})
+    values["autoscaling"] = {"enabled": True, "minReplicas": 6}
+    release.upgrade(values)
+    assert replicas() == 6
+    cluster.kubectl("scale", "deployment/netsteward", "--replicas=8", f"--namespace={HOME}")
+    release.upgrade(values)
+    assert replicas() == 8
+    release.helm("uninstall", "netsteward")
+
+
+def test_netbirds_install_survives_ours_and_is_then_replaced_as_the_manual_says(
+    cluster, tmp_path, monkeypatch
+):
+    def left():
+        found = report("status", code=1)["leftovers"]
+        return [each["message"] for each in found if each["part"] == "NetBird"]
+
+    def new_pod():
+        pod = {"metadata": {"name": "new"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
+        pod["metadata"]["namespace"] = SYSTEM
+        with contextlib.suppress(Refused):
+            return cluster.create({"apiVersion": "v1", "kind": "Pod", **pod}, dryRun="All")
+
+    monkeypatch.setenv("KUBECONFIG", str(cluster.plane.kubeconfig))
+    release, crd = Release(cluster, HELM_3), ("CustomResourceDefinition", NETWORK_EGRESS.resource)
+    chart = netbird_install.chart(tmp_path)
+    release.helm("install", "netbird-operator", chart, "--create-namespace", namespace="netbird")
+    netbird_install.add_router(cluster, "office")
+    stored = cluster.create(egress("db", "default", ("netbird", "office")))
+    theirs = cluster.get(*crd)
+
+    release.upgrade({})
+    assert (crd[0], None, crd[1]) not in manifests("--from-cluster")
+    release.helm("uninstall", "netsteward")
+    ours = {"status": {"observedGeneration": 1}}
+    cluster.patch("NetworkEgress", "db", ours, "default", "status", fieldManager=FIELD_MANAGER)
+    follow(cluster, "Uninstall")
+    assert cluster.get(*crd) == theirs
+
+    release.upgrade({})
+    cluster.kubectl("-nnetbird", "scale", "deployment/netbird-operator", "--replicas=0")
+    webhook, forwarder = left()
+    assert "new pods are refused" in webhook
+    assert "netbird/networkrouter-office runs NetBird's forwarder" in forwarder
+    assert not new_pod()
+
+    follow(cluster, "Replace NetBird's operator", "egress.md", programs=[release.folder])
+    eventually(new_pod)
+    assert left() == []
+    pod = cluster.get("Deployment", "networkrouter-office", "netbird")["spec"]["template"]["spec"]
+    [relay] = (each for each in pod["containers"] if each["image"] == DEFAULT_IMAGE)
+    flags = forward.PARSER.make_context("forward", [*relay["command"][2:], *relay["args"]]).params
+    account = f"--as=system:serviceaccount:netbird:{pod['serviceAccountName']}"
+    for verb in ("list", "watch"):
+        cluster.kubectl(
+            "auth", "can-i", verb, f"cm/{flags['configmap_name']}", account, "-nnetbird"
+        )
+
+    release.upgrade({"crds": {"adopt": True}}, "--take-ownership")
+    assert cluster.get(*crd)["spec"]["versions"] != theirs["spec"]["versions"]
+    release.helm("uninstall", "netsteward")
+    follow(cluster, "Uninstall")
+    assert (
+        cluster.get("NetworkEgress", "db", "default")["metadata"]["uid"]
+        == stored["metadata"]["uid"]
+    )
+
+
+def test_values_that_do_not_fit_kube_dns_are_refused_and_a_second_budget_is_left_out(cluster):
     release = Release(cluster, HELM_3)
     cluster.create(service("kube-dns"))
     values = {"enabled": True}
@@ -91,9 +226,11 @@ def test_values_that_do_not_fit_kube_dns_are_refused_with_those_that_do(cluster)
     values["selector"] = {"app": "dns"}
     with pytest.raises(HelmFailed, match=r"set kubeDNS\.targetPorts\.udp to 1053"):
         release.upgrade({"kubeDNS": values})
+    budget = "pdb", "coredns", "--selector=app in (dns),!other", "--max-unavailable=1"
+    cluster.kubectl("create", *budget, f"--namespace={SYSTEM}")
     release.upgrade({"kubeDNS": values | {"targetPorts": {"udp": 1053}}})
+    assert cluster.get("PodDisruptionBudget", "netsteward", SYSTEM) is None
     release.helm("uninstall", "netsteward")
-    cluster.delete("Service", "kube-dns", "kube-system")
 
 
 def as_lua(value):
@@ -115,10 +252,15 @@ def health(found):
     return subprocess.check_output([lua, "-"], input=program, text=True).strip()
 
 
-def test_the_gitops_guide_installs_reports_health_and_leaves(cluster):
+def test_the_gitops_guide_installs_reports_health_and_leaves(cluster, tmp_path):
     flux = yaml.safe_load(documented("Flux", "yaml", GUIDE)[0])["spec"]
-    argo = next(yaml.safe_load_all(documented("Argo CD", "yaml", GUIDE)[0]))["spec"]
-    assert flux["values"] == argo["source"]["helm"]["valuesObject"]
+    argo, network = yaml.safe_load_all(documented("Argo CD", "yaml", GUIDE)[0])
+    assert flux["values"] == argo["spec"]["source"]["helm"]["valuesObject"]
+    assert network["spec"]["syncPolicy"]["automated"] == {"prune": True, "allowEmpty": True}
+    (tmp_path / "kustomization.yaml").write_text(
+        documented("Switch off, or leave", "yaml", GUIDE)[0]
+    )
+    assert kustomized(tmp_path) == {}
     release = Release(cluster, HELM_4)
     release.upgrade(flux["values"])
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")

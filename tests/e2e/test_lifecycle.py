@@ -81,6 +81,8 @@ def test_kube_dns_is_taken_over_and_given_back_without_a_failed_lookup(node, cor
     with steady_lookups(node):
         follow(node, "Take over kube-dns")
         wait_until_served_by("netsteward")
+        with pytest.raises(KubectlFailed, match="only netsteward serves"):
+            node.kubectl("--namespace=kube-system", "delete", "deployment/netsteward")
         node.kubectl("create", "service", "clusterip", "new", "--tcp=80", "-n", namespace)
         address = node.get("Service", "new", namespace)["spec"]["clusterIP"]
         eventually_equal(lambda: resolve(node, "client", namespace, "new"), [address])
@@ -110,7 +112,7 @@ def test_the_agent_exports_each_metric_that_its_alerts_name(node, agent):
         assert f"\n{metric} " in exported
 
 
-def test_uninstalling_leaves_no_finalizer_namespace_or_kernel_rule(node, agent):
+def test_uninstalling_leaves_no_finalizer_pod_or_kernel_rule(node, agent):
     node.create(cluster_firewall("left-in-place", rule(ports=[23])))
     node.wait_for("ClusterFirewall", "left-in-place", type="Enforced")
     assert "netsteward" in node.run("nft", "list", "tables")
@@ -118,9 +120,9 @@ def test_uninstalling_leaves_no_finalizer_namespace_or_kernel_rule(node, agent):
     follow(node, "Uninstall")
 
     assert "netsteward" not in node.run("nft", "list", "tables")
-    assert node.list("CustomResourceDefinition") == []
-    kinds = "namespaces,pods,clusterroles,clusterrolebindings,roles,validatingadmissionpolicies"
-    assert "netsteward" not in node.kubectl("get", kinds, "--all-namespaces", "--output=name")
+    eventually_equal(lambda: node.list("CustomResourceDefinition"), [])
+    kinds = "pods,clusterroles,clusterrolebindings,roles,validatingadmissionpolicies"
+    eventually(lambda: "netsteward" not in node.kubectl("get", kinds, "-A", "--output=name"))
 
 
 def test_helm_adopts_upgrades_rolls_back_and_leaves_without_a_failed_lookup(node, coredns):
@@ -130,7 +132,8 @@ def test_helm_adopts_upgrades_rolls_back_and_leaves_without_a_failed_lookup(node
 
     release = Release(node, HELM_3)
     values = {"kubeDNS": {"enabled": True}, "agent": {"enabled": True}}
-    node.kubectl("apply", "-f-", stdin=dump(released.objects("manifests", "--kube-dns")))
+    last = released.objects("manifests", "--kube-dns", f"--image={node.image}")
+    node.kubectl("apply", "-f-", stdin=dump(last))
     node.wait_for_rollout("deployment/netsteward", "kube-system")
     node.apply(config_map("kube-dns", {"hosts": "192.0.2.7 printer.example"}))
     assert "printer.example" in command(node, "takeover", code=1)
@@ -144,12 +147,14 @@ def test_helm_adopts_upgrades_rolls_back_and_leaves_without_a_failed_lookup(node
             release.upgrade({"kubeDNS": {"enabled": False}})
         release.upgrade(values | {"extraArgs": ["--dns-ttl=7"]}, "--wait")
         release.helm("rollback", "netsteward", "--wait")
+        with pytest.raises(HelmFailed, match="only netsteward serves kube-system/kube-dns"):
+            release.helm("uninstall", "netsteward")
 
         node.create(cluster_firewall("left-in-place", rule(ports=[23])))
         node.wait_for("ClusterFirewall", "left-in-place", type="Enforced")
         scale_coredns(1)
         release.helm("uninstall", "netsteward")
-        node.wait_gone("Namespace", "netsteward-agent")
+        eventually_equal(lambda: node.list("Pod", "netsteward-agent"), [], timeout=60)
 
     assert "netsteward" in node.run("nft", "list", "tables")
     assert "rules stay in the kernel of 1 node (node)" in command(node, "status", code=1)

@@ -19,10 +19,17 @@ class HelmFailed(Exception):
     pass
 
 
-def template(values, namespace=DEFAULT_NAMESPACE, package=HELM_3):
+def template(values, namespace=DEFAULT_NAMESPACE, package=HELM_3, options=()):
     """The chart's objects. Helm gets no cluster and, where we may make a namespace, no network."""
     offline = ["unshare", "--net"] if os.geteuid() == 0 else []
-    command = [*offline, binaries.fetch(package) / "helm", "template", "netsteward", CHART]
+    command = [
+        *offline,
+        binaries.fetch(package) / "helm",
+        "template",
+        "netsteward",
+        CHART,
+        *options,
+    ]
     return by_identity(_run([*command, f"--namespace={namespace}", "--values=-"], values))
 
 
@@ -31,23 +38,23 @@ class Release:
 
     def __init__(self, cluster, package):
         self._cluster = cluster
-        self._program = binaries.fetch(package) / "helm"
+        self.folder = binaries.fetch(package)
 
-    def helm(self, *arguments, values=None):
-        place = [f"--kubeconfig={self._cluster.plane.kubeconfig}", "-n", DEFAULT_NAMESPACE]
+    def helm(self, *arguments, values=None, namespace=DEFAULT_NAMESPACE):
+        place = [f"--kubeconfig={self._cluster.plane.kubeconfig}", "-n", namespace]
         with getattr(self._cluster, "network", contextlib.nullcontext)():
-            return _run([self._program, *arguments, *place], values)
+            return _run([self.folder / "helm", *arguments, *place], values)
 
-    def upgrade(self, values, *options):
+    def upgrade(self, values, *options, chart=CHART):
         install = ["--install", "--create-namespace", "--values=-"]
-        return self.helm("upgrade", "netsteward", CHART, *install, *options, values=values)
+        return self.helm("upgrade", "netsteward", chart, *install, *options, values=values)
 
     def adopt(self, values):
         """Moves a kubectl install to Helm 3, as the manual says."""
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "config").symlink_to(CONFIG)
             Path(folder, "values.yaml").write_text(json.dumps(values))
-            follow(self._cluster, "Moving to Helm", programs=[self._program.parent], folder=folder)
+            follow(self._cluster, "Moving to Helm", programs=[self.folder], folder=folder)
 
 
 def _run(command, values):

@@ -53,6 +53,10 @@ items:
       app.kubernetes.io/component: agent
       pod-security.kubernetes.io/enforce: privileged
       pod-security.kubernetes.io/warn: privileged
+    annotations:
+      helm.sh/resource-policy: keep
+      kustomize.toolkit.fluxcd.io/prune: disabled
+      argocd.argoproj.io/sync-options: Prune=false,Delete=false
 - apiVersion: v1
   kind: ResourceQuota
   metadata:

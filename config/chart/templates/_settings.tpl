@@ -59,7 +59,15 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
 {{- end }}
 {{- $agentArguments = concat $agentArguments .Values.agent.extraArgs | default list }}
 
+{{- /* The Service that pods ask, as in Install.guard. */}}
+{{- $own := and .Values.service.clusterIP (not .Values.kubeDNS.enabled) | empty | not }}
+{{- $guarded := dict
+  "dns-namespace" (ternary $home "kube-system" $own)
+  "dns-service" (ternary "netsteward-dns" "kube-dns" $own)
+  "dns-labels" (ternary dict $kubeDNS.selector $own | toJson) }}
+
 {{- dict
+  "guarded" $guarded
   "builtIn" $builtIn
   "podNamespace" (ternary "kube-system" $home .Values.kubeDNS.enabled)
   "agentNamespace" (ternary $home $agentHome $builtIn)
@@ -125,6 +133,7 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
 {{- $top := index . 0 }}
 {{- $settings := include "netsteward.settings" $top | fromJson }}
 {{- $holes := dict "namespace" $top.Release.Namespace "agent-namespace" $settings.agentNamespace }}
+{{- $holes = merge $holes $settings.guarded }}
 {{- range $name, $value := $settings.flags }}
   {{- $holes = merge $holes (dict $name $value (print $name ":dir") (dir $value) (print $name ":base") (base $value)) }}
 {{- end }}
@@ -145,6 +154,31 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
 {{- end }}
 {{- end }}
 
+{{/*
+Text if this release has the object in the cluster, from (list $ object). One that Helm is told to keep
+must then stay in the release: Helm 3 cannot roll back to a revision whose object has left, but is there.
+*/}}
+{{- define "netsteward.inRelease" -}}
+{{- $object := index . 1 }}
+{{- $live := lookup $object.apiVersion $object.kind "" $object.metadata.name }}
+{{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $live) (index . 0).Release.Name }}yes{{ end }}
+{{- end }}
+
+{{/* Text if a label selector selects these labels, from (list selector labels). */}}
+{{- define "netsteward.selects" -}}
+{{- $selector := index . 0 }}
+{{- $labels := index . 1 }}
+{{- $met := true }}
+{{- range $key, $value := $selector.matchLabels }}
+  {{- $met = and $met (hasKey $labels $key) (eq (get $labels $key) $value) }}
+{{- end }}
+{{- range $selector.matchExpressions }}
+  {{- $found := and (hasKey $labels .key) (or (not .values) (has (get $labels .key) .values)) }}
+  {{- $met = and $met (eq $found (has .operator (list "In" "Exists"))) }}
+{{- end }}
+{{- if $met }}yes{{ end }}
+{{- end }}
+
 {{/* One document, from (list $ object). */}}
 {{- define "netsteward.print" -}}
 {{- $object := index . 1 }}
@@ -161,7 +195,13 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
 {{- $pod := $template.spec }}
 {{- $container := first $pod.containers }}
 {{- $image := $top.Values.image }}
-{{- $name := printf "%s:%s" $image.repository ($image.tag | default $top.Chart.AppVersion | toString) }}
+{{- /* A values file gives a number as a float, which would be printed with an exponent. */}}
+{{- $tag := $image.tag }}
+{{- if kindIs "float64" $tag }}
+  {{- if ge $tag 9e15 }}{{ fail "image.tag: a number this long loses digits: put it in quotes" }}{{ end }}
+  {{- $tag = printf "%.0f" $tag }}
+{{- end }}
+{{- $name := printf "%s:%v" $image.repository ($tag | default $top.Chart.AppVersion) }}
 {{- $_ := set $container "image" (list $name $image.digest | compact | join "@") }}
 {{- with $image.pullPolicy }}{{ $_ := set $container "imagePullPolicy" . }}{{ end }}
 {{- with $top.Values.imagePullSecrets }}{{ $_ := set $pod "imagePullSecrets" . }}{{ end }}

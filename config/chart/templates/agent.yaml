@@ -1,4 +1,3 @@
-{{- if .Values.agent.enabled }}
 {{- $settings := include "netsteward.settings" . | fromJson }}
 {{- range include "netsteward.load" (list . "agent") | fromJsonArray }}
   {{- if eq .kind "DaemonSet" }}
@@ -7,8 +6,8 @@
     {{- if $settings.agentArguments }}{{ $_ := merge .metadata (dict "annotations" $declared) }}{{ end }}
     {{- include "netsteward.fillPod" (list $ .spec.template $.Values.agent $settings.agentArguments) }}
   {{- end }}
-  {{- if not (and $settings.builtIn (has .kind (list "Namespace" "ResourceQuota"))) }}
+  {{- $wanted := or $.Values.agent.enabled (and (eq .kind "Namespace") (include "netsteward.inRelease" (list $ .))) }}
+  {{- if and $wanted (not (and $settings.builtIn (has .kind (list "Namespace" "ResourceQuota")))) }}
     {{- include "netsteward.print" (list $ .) }}
   {{- end }}
-{{- end }}
 {{- end }}

@@ -6,8 +6,8 @@
 {{- $problems := dict
   "agent.enabled needs firewall among the controllers"
     (and .Values.agent.enabled (not (has "firewall" $settings.controllers)))
-  "kubeDNS.enabled needs dns among the controllers"
-    (and .Values.kubeDNS.enabled (not (has "dns" $settings.controllers)))
+  "kubeDNS.enabled or service.clusterIP needs dns among the controllers"
+    (and (or .Values.kubeDNS.enabled .Values.service.clusterIP) (not (has "dns" $settings.controllers)))
   "extraArgs: --kubeconfig and --context do not apply: the pods use their ServiceAccount"
     (or $flags.kubeconfig $flags.context)
   "extraArgs: --leader-elect must stay on, or all replicas would write"

@@ -81,7 +81,21 @@
 {{- with .Values.extraVolumes }}{{ $_ := set $pod "volumes" . }}{{ end }}
 {{- with .Values.extraVolumeMounts }}{{ $_ := set $container "volumeMounts" . }}{{ end }}
 {{- $_ := set $deployment "replicas" .Values.replicaCount }}
-{{- if .Values.autoscaling.enabled }}{{ $_ := unset $deployment "replicas" }}{{ end }}
+{{- if .Values.autoscaling.enabled }}
+  {{- /*
+  Taking `replicas` out of a manifest sets it to 1, so it repeats the autoscaler's count. It stays out
+  if it was out before, or that would happen at a rollback; and without a cluster to read the count from.
+  */}}
+  {{- $mark := "netsteward.dev/replicas" }}
+  {{- $scaler := lookup "autoscaling/v2" "HorizontalPodAutoscaler" $settings.podNamespace "netsteward" }}
+  {{- $wasOut := and $scaler (not (dig "metadata" "annotations" $mark "" $live)) }}
+  {{- if or $wasOut (not (lookup "v1" "Namespace" "" "kube-system")) }}
+    {{- $_ := unset $deployment "replicas" }}
+  {{- else }}
+    {{- $_ := set $deployment "replicas" (max .Values.autoscaling.minReplicas (dig "spec" "replicas" 0 $live)) }}
+    {{- $_ := set $objects.Deployment.metadata "annotations" (dict $mark "as autoscaled") }}
+  {{- end }}
+{{- end }}
 {{- if and .Values.service.clusterIP (hasKey $objects "netsteward-dns") }}
   {{- $_ := set (get $objects "netsteward-dns").spec "clusterIP" .Values.service.clusterIP }}
 {{- end }}
@@ -92,6 +106,14 @@
   {{- end }}
 {{- end }}
 {{- if not .Values.podDisruptionBudget.enabled }}{{ $_ := unset $objects "PodDisruptionBudget" }}{{ end }}
+{{- /* A pod under two budgets cannot be evicted, and CoreDNS's may select ours. */}}
+{{- range (lookup "policy/v1" "PodDisruptionBudget" $settings.podNamespace "").items }}
+  {{- if and (ne .metadata.name "netsteward") (hasKey .spec "selector") }}
+    {{- if include "netsteward.selects" (list .spec.selector $deployment.template.metadata.labels) }}
+      {{- $_ := unset $objects "PodDisruptionBudget" }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 
 {{- range $objects }}{{ include "netsteward.print" (list $ .) }}{{ end }}
 
@@ -100,7 +122,7 @@
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
-metadata: {{ toJson $objects.Deployment.metadata }}
+metadata: {{ omit $objects.Deployment.metadata "annotations" | toJson }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: netsteward}
   minReplicas: {{ .minReplicas }}

@@ -4,6 +4,8 @@
 # The same as `netsteward manifests --kube-dns`. docs/install.md has the steps, and the way back.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+resources:
+- guard.yaml
 patches:
 - target: {kind: Deployment, name: netsteward}
   patch: |

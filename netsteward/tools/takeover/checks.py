@@ -45,19 +45,21 @@ def ready(site: Site) -> Check:
 
 
 def drainable(site: Site) -> Check:
-    """The API server refuses to evict a pod that two budgets select."""
+    """Whether a replica can still be evicted once CoreDNS's pods are gone."""
+    name, replicas = site.manager.metadata.name, site.manager.spec.replicas
     for pod in site.our_pods:
-        names = [
-            budget.metadata.name
-            for budget in site.budgets
-            if budget.spec.selector is not None and budget.spec.selector.matches(pod.labels)
+        covering = [each for each in site.budgets if each.covers(pod.labels)]
+        needed = {each.metadata.name: each.spec.min_available for each in covering}
+        strict = [
+            key for key, least in needed.items() if isinstance(least, int) and least >= replicas
         ]
-        if len(names) > 1:
-            others = " ".join(name for name in names if name != site.manager.metadata.name)
-            return Check(
-                "budgets",
-                False,
-                f"{pod.name} is under the budgets {', '.join(names)}, so its node cannot be "
-                f"drained: narrow a selector, or run `kubectl -n {NAMESPACE} delete pdb {others}`",
-            )
-    return Check("budgets", True, "no pod is under two disruption budgets")
+        if len(covering) > 1:  # the API server then refuses every eviction
+            advice = f"run `kubectl -n {NAMESPACE} delete pdb {name}`"
+            cause = f"{pod.name} is under the budgets {', '.join(needed)}"
+            remedy = advice if name in needed else "narrow a selector"
+        elif strict:
+            cause, remedy = f"the budget {strict[0]} needs every replica", "add a replica"
+        else:
+            continue
+        return Check("budgets", False, f"{cause}, so a node could not be drained: {remedy}")
+    return Check("budgets", True, "no disruption budget would block a drain")

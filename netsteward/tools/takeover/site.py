@@ -7,25 +7,20 @@ import msgspec
 
 from api.kind import CONFIG_MAP, ENDPOINT_SLICE, POD, Kind
 from api.meta import Identity, Json, Labelled, Model
-from api.selector import LabelSelector
 from dataplane.address import Address
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.kube.watch import T, Watch
 from netsteward.install.kube_dns import NAME, NAMESPACE
-from netsteward.tools.kube_dns import Deployment, Service, deployments, read_kube_dns
+from netsteward.tools.kube_dns import (
+    Budget,
+    Deployment,
+    Service,
+    budgets,
+    deployments,
+    read_kube_dns,
+)
 from netsteward.tools.workloads import Workload
-
-_BUDGET = Kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets")
-
-
-class _BudgetSpec(Model):
-    selector: LabelSelector | None = None
-
-
-class Budget(Model):
-    metadata: Identity
-    spec: _BudgetSpec
 
 
 class _Pod(Model):
@@ -78,11 +73,10 @@ class Site:
 
     @property
     def other_servers(self) -> list[Deployment]:
-        selector = self.service.spec["selector"].items()
         return [
             each
             for each in self.deployments
-            if selector <= each.pod_labels.items()
+            if each.is_selected_by(self.service.spec["selector"])
             and each.metadata.key != self.manager.metadata.key
         ]
 
@@ -101,7 +95,7 @@ async def read_site(client: Client, manager: Workload) -> Site:
         [pod.metadata for pod in await listed(POD, _Pod, ours)],
         [endpoint for each in slices for endpoint in _endpoints(each, service)],
         await deployments(client),
-        await listed(_BUDGET, Budget),
+        await budgets(client),
         [msgspec.to_builtins(each) for each in config_maps if "coredns" in each.metadata.name],
     )
 

@@ -60,6 +60,8 @@ MOVED = [
 MATRIX = [
     ({}, []),
     ({"image": {"repository": "r.example:5000/n", "tag": 7}}, ["--image=r.example:5000/n:7"]),
+    ({"image": {"tag": 20261231}}, ["--image=netsteward:20261231"]),
+    ({"service": {"clusterIP": "10.96.0.10"}}, ["--cluster-ip=10.96.0.10"]),
     ({"controllers": "*, -egress"}, ["--controllers=*,-egress"]),
     ({"controllers": ["dnsconfig", "dns"]}, ["--controllers=dns,dnsconfig"]),
     *(({"controllers": [name]}, [f"--controllers={name}"]) for name in wiring.NAMES),
@@ -173,6 +175,13 @@ def test_an_autoscaler_owns_the_number_of_replicas():
     assert (budget["minAvailable"], budget.get("maxUnavailable")) == ("50%", None)
 
 
+def test_under_argo_cd_netbirds_crd_is_left_alone_unless_it_is_adopted():
+    crd = "CustomResourceDefinition", None, "networkegresses.netbird.io"
+    kinds = ["--api-versions=netbird.io/v1alpha1/NetworkRouter"]
+    assert template({}).keys() - template({}, options=kinds).keys() == {crd}
+    assert crd in template({"crds": {"adopt": True}}, options=kinds)
+
+
 def test_the_manuals_values_are_accepted():
     objects = template(yaml.safe_load(documented("With Helm", "yaml")[0]))
     arguments = pod_of(objects, "DaemonSet")["spec"]["containers"][0]["args"]
@@ -194,6 +203,7 @@ def test_parts_can_be_left_out():
     [
         ({"replicas": 3}, "replicas"),
         ({"image": {"repository": "https://r.example/n"}}, "repository"),
+        ({"image": {"tag": 20261231235959123}}, "put it in quotes"),
         ({"controllers": ["dnss"]}, 'none is named "dnss"'),
         ({"controllers": ["-egress"]}, "none is enabled"),
         ({"controllers": ["dns"], "agent": ON}, "needs firewall"),

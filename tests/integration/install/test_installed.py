@@ -7,11 +7,12 @@ import pytest
 from netsteward.demo.control_plane import KubectlFailed
 from netsteward.demo.process import Process, free_port
 from netsteward.install import DEFAULT_NAMESPACE as HOME
-from tests.support.cluster import Refused
+from tests.support.cluster import Refused, unique
 from tests.support.dns import ask, result
 from tests.support.egress import Router
 from tests.support.install import CONFIG, follow, kustomized, manifests
 from tests.support.replica import Account, Role
+from tests.support.tools import tool
 from tests.support.waiting import eventually, eventually_equal
 
 pytestmark = pytest.mark.own_cluster
@@ -80,7 +81,7 @@ def test_a_team_reads_its_egresses_and_writes_them_once_it_is_given_the_role(clu
 
     def bind(user, role):
         options = f"--clusterrole={role}", f"--user={user}", f"--namespace={team}"
-        cluster.kubectl("create", "rolebinding", role, *options)
+        cluster.kubectl("create", "rolebinding", unique("team"), *options)
 
     team, plane = cluster.new_namespace(), cluster.plane
     bind("ada", "admin")
@@ -107,7 +108,9 @@ def test_every_sample_is_listed():
     assert unlisted == ["kustomization.yaml"]
 
 
-def test_the_samples_work_and_the_documented_uninstall_leaves_nothing(cluster, installed):
+def test_the_samples_work_and_the_documented_uninstall_leaves_only_what_is_not_its_own(
+    cluster, installed
+):
     kubectl, port = cluster.kubectl, free_port()
     cluster.plane.stop("kube-controller-manager")  # else it takes 30 s to notice new kinds
     cluster.plane.start("kube-controller-manager")
@@ -133,16 +136,22 @@ def test_the_samples_work_and_the_documented_uninstall_leaves_nothing(cluster, i
         eventually(lambda: cluster.list("DaemonSet", "kube-system"))
         assert "missing RBAC right" not in manager.log
 
-        follow(cluster, "Uninstall")
+        refused = tool("cleanup", "--all", f"--kubeconfig={cluster.plane.kubeconfig}", code=1)
+        assert "needs the pods gone" in refused.stderr
+        manager.terminate()
+    kubectl("create", "configmap", "mine", f"--namespace={HOME}")
 
-    assert cluster.list("CustomResourceDefinition") == []
-    assert cluster.list("DaemonSet") == []
-    assert cluster.get("Namespace", HOME) is None
+    follow(cluster, "Uninstall")
+
+    eventually_equal(lambda: cluster.list("CustomResourceDefinition"), [])
+    eventually_equal(lambda: cluster.list("DaemonSet"), [])
+    assert cluster.get("ConfigMap", "mine", HOME)
     eventually_equal(
         lambda: {service["metadata"]["name"] for service in cluster.list("Service")},
         {"kubernetes", "kube-dns", "networkrouter-office-forwarder"},
     )
-    kinds = "clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts"
+    kinds = "clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,pdb,quota"
+    kinds += ",validatingadmissionpolicies,validatingadmissionpolicybindings"
     assert "netsteward" not in kubectl("get", kinds, "--all-namespaces", "--output=name")
 
 

@@ -37,12 +37,14 @@ def test_status_names_what_is_left_and_its_command_clears_it(cluster):
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     cluster.restart_garbage_collector()
     cluster.create(service("kube-dns"))
-    with Replica(cluster, "firewall,nodelocaldns", "--leader-elect-retry-period=100ms"):
+    flags = "firewall,nodelocaldns", "--leader-elect-retry-period=100ms"
+    with Replica(cluster, *flags, crds=False):
         cluster.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "edge"}})
         cluster.create(cluster_firewall("ssh", rule(ports=[22])))
         cluster.create(resource())
         child = eventually(lambda: cluster.get("NodeFirewall", "ssh-edge"))
         eventually(lambda: cluster.list("DaemonSet"))
+        cluster.wait_for("NodeLocalDNS", "default", "kube-system", type="InUse", status="Unknown")
         assert leftovers() == {}
         assert "firewall still runs" in tool("cleanup", "firewall", "--yes", code=1).stderr
     loaded = {"type": "Ready", "status": "True", "reason": "InKernel", "message": "loaded"}
@@ -66,7 +68,8 @@ def test_status_names_what_is_left_and_its_command_clears_it(cluster):
     assert "1 NodeLocalDNS (kube-system/default)" in left["nodelocaldns"]["message"]
     assert "netsteward cleanup firewall" in tool("status", code=1).stdout
 
-    tool("cleanup", stdin="n\n", code=1)
+    assert "kubelets may point at the cache" in tool("cleanup", "--yes", code=1).stderr
+    tool("cleanup", "firewall", stdin="n\n", code=1)
     tool(*left["nodelocaldns"]["command"].split()[1:], stdin="y\n")
     assert list(leftovers()) == ["agent", "firewall"]
     eventually_equal(lambda: cluster.list("DaemonSet"), [])

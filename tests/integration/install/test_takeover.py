@@ -135,7 +135,15 @@ def test_a_second_budget_is_a_no_go_and_an_autoscaler_a_warning(cluster):
     budget = "pdb", "coredns", "--selector=k8s-app in (kube-dns)", "--max-unavailable=1"
     cluster.kubectl("create", *budget, f"--namespace={SYSTEM}")
     add_deployment(cluster, {"name": "scaler"}, {"app": "scaler"}, "--target=Deployment/coredns")
-    assert "delete pdb coredns`" in failures()["budgets"]
+    assert "delete pdb netsteward`" in failures()["budgets"]
+    assert ("PodDisruptionBudget", SYSTEM, "netsteward") not in manifests(
+        "--kube-dns", "--from-cluster"
+    )
+    cluster.delete("PodDisruptionBudget", "netsteward", SYSTEM)
+    assert "budgets" not in failures()
+    strict = {"spec": {"maxUnavailable": None, "minAvailable": 2}}
+    cluster.patch("PodDisruptionBudget", "coredns", strict, SYSTEM)
+    assert "coredns needs every replica" in failures()["budgets"]
     assert "the Deployment scaler scales it" in tool("takeover", code=1).stdout
 
 

@@ -1,0 +1,38 @@
+"""Tells what netsteward installed from what another did."""
+
+from api.firewall import NODE_FIREWALL
+from api.kind import Kind
+from api.meta import Labelled, Model
+from manager.kube.client import Client
+from manager.kube.listing import snapshot
+from manager.kube.watch import Watch
+from netsteward.install.workload import NAME
+
+OUR_GROUP = NODE_FIREWALL.group
+CRD = Kind(
+    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
+)
+
+
+class _Object(Model):
+    metadata: Labelled
+
+
+async def of_others(client: Client, kind: Kind, name: str = "") -> set[str]:
+    """The names of the objects that lack the label of an install."""
+    found = await snapshot(client, Watch(kind, _Object, name=name, metadata_only=True))
+    return {
+        each.metadata.name
+        for each in found.all()
+        if each.metadata.labels.get("app.kubernetes.io/name") != NAME
+    }
+
+
+async def is_shared(client: Client, kind: Kind) -> bool:
+    """Whether another operator is installed for this kind's API group.
+
+    The label of the kind's own CRD would not tell: `kubectl apply` may have put ours over theirs.
+    """
+    if kind.group == OUR_GROUP:
+        return False
+    return any(name.partition(".")[2] == kind.group for name in await of_others(client, CRD))
