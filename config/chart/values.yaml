@@ -10,7 +10,8 @@ image:
 # As [{name: mirror}]. The Secrets must exist in each namespace that has pods.
 imagePullSecrets: []
 
-# As [dns, dnsconfig], or ["*", -egress] for all but one. The roles and CRDs follow.
+# As [dns, dnsconfig], or ["*", -egress] for all but one. The roles and CRDs follow, and
+# dns always brings dnsconfig.
 controllers: ["*"]
 # Flags of `netsteward run`, as [--cluster-domain=corp.example]. The roles, ports and probes follow.
 extraArgs: []

@@ -23,6 +23,7 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
     {{- $controllers = append $controllers . }}
   {{- end }}
 {{- end }}
+{{- if has "dns" $controllers }}{{ $controllers = append $controllers "dnsconfig" | uniq | sortAlpha }}{{ end }}
 {{- if not $controllers }}
   {{- fail "controllers: none is enabled; to leave one out, write [\"*\", -egress]" }}
 {{- end }}
