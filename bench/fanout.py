@@ -172,6 +172,7 @@ ROWS = {
     "5000": lambda report, _: fan_out(report, 5000),
     "leader": lambda report, _: leader_changes(report),
     "status": lambda report, _: status_size(report),
+    "refused": lambda report, _: fleet.refused(report),
     "join": lambda report, nodes: fleet.joining(report, nodes or 5000),
     "own-rules": lambda report, nodes: fleet.long_list(report, nodes or 600, own_rules=True),
     "large-start": lambda report, nodes: fleet.long_list(report, nodes or 800, own_rules=False),

@@ -17,7 +17,7 @@ from bench.firewall_rig import (
     timed,
     wait_idle,
 )
-from bench.report import memory_mib
+from bench.report import cpu_seconds, memory_mib
 from controllers.firewall.limits import FIREWALL_LIMITS
 from controllers.firewall.sets import SET_LIMITS
 from tests.support.firewall import address_set, agent_report, cluster_firewall, node, rule
@@ -142,6 +142,39 @@ def long_list(report, size, own_rules):
         mib = cluster.get("ClusterFirewall", "long")["status"]["usage"]["bytesOnNodes"] >> 20
         each = ", and a rule of its own" if own_rules else ""
         peaks(report, manager, f"19,000 addresses{each} on each of {size:,} nodes ({mib} MiB)")
+
+
+def refused(report, count=60):
+    """Firewalls of 19,000 addresses for which there is no room, beside those that took it."""
+
+    def create(number, reason):
+        rules = rule(sources=ranges(19_000, 19_000 * number))
+        cluster.create(cluster_firewall(f"long{number}", rules))
+        cluster.wait_for("ClusterFirewall", f"long{number}", **reason)
+
+    with fresh_cluster() as cluster, quietly(Replica(cluster, "firewall")) as manager:
+        pid, fitting = manager.process.child.pid, FIREWALL_LIMITS["entries"].most // 19_000
+        add_nodes(cluster, [node("n")])
+        for number in range(fitting):
+            create(number, {})
+        wait_idle(manager)
+        before = memory_mib(pid, "VmRSS")
+        for number in range(fitting, fitting + count):
+            create(number, {"type": "Stalled"})
+        time.sleep(2)  # those that are too large try again after a second
+        wait_idle(manager)
+        grown, started = memory_mib(pid, "VmRSS") - before, cpu_seconds(pid)
+        cluster.patch("ClusterFirewall", "long0", {"metadata": {"labels": {"a": "b"}}})
+        time.sleep(2)
+        wait_idle(manager)
+        spent = cpu_seconds(pid) - started
+        report.row(
+            f"{count} refused firewalls of 19,000 addresses, and then a label on another",
+            f"{grown:.0f} MiB more; {spent:.2f} s of CPU",
+            "under 20 MiB; under 0.5 s",
+            grown < 20 and spent < 0.5,
+        )
+        peaks(report, manager, "the same", fitting + count)
 
 
 def at_the_limits(report, size):

@@ -28,6 +28,11 @@ _CHECKS = [
         "is a falling range: put the lower port first",
     ),
 ]
+# `kubectl apply` drops `edge:` from a selector before it sends the object, which then selects more
+# nodes. Only its copy of the manifest, in an annotation, still has the key.
+_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
+_BARE_KEY = r"""r'"(nodeSelector|matchLabels)":\{[^{}]*:null'"""
+_BARE_KEY_CAUSE = 'has no value, so kubectl drops it and more nodes are selected: write ""'
 
 
 def objects() -> list[Json]:
@@ -38,18 +43,30 @@ def objects() -> list[Json]:
         "resources": [kind.plural for kind in kinds],
         "operations": ["CREATE", "UPDATE"],
     }
+    entries_change, copy_changes = (
+        f"oldObject == null || {part('object')} != {part('oldObject')}" for part in (_lists, _copy)
+    )
+    key = """variables.bare.find(r'"[^"]*":null$').replace(':null', '')"""
     policy = {
         "failurePolicy": "Fail",
         "matchConstraints": {"resourceRules": [writes]},
         "matchConditions": [
-            {
-                "name": "entries-change",
-                "expression": f"oldObject == null || {_lists('object')} != {_lists('oldObject')}",
-            }
+            {"name": "entries-change", "expression": f"{entries_change} || {copy_changes}"}
         ],
-        "variables": [{"name": "lists", "expression": _lists("object")}],
+        "variables": [
+            {"name": "lists", "expression": f"{entries_change} ? {_lists('object')} : dyn([])"},
+            {
+                "name": "bare",
+                "expression": f"{copy_changes} ? {_copy('object')}.find({_BARE_KEY}) : ''",
+            },
+        ],
         "validations": [
-            _each(field, holds, cause) for fields, holds, cause in _CHECKS for field in fields
+            *(_each(field, holds, cause) for fields, holds, cause in _CHECKS for field in fields),
+            {
+                "expression": "variables.bare == ''",
+                "message": f"a key of a selector {_BARE_KEY_CAUSE}",
+                "messageExpression": f"'the selector key ' + {key} + ' {_BARE_KEY_CAUSE}'",
+            },
         ],
     }
     return enforced(NAME, policy)
@@ -62,6 +79,11 @@ def _lists(of: str) -> str:
         f"(has({spec}.clusterRules) ? {spec}.clusterRules"
         f" : has({spec}.rules) ? {spec}.rules : dyn([{spec}]))"
     )
+
+
+def _copy(of: str) -> str:
+    """CEL for kubectl's copy of the manifest, or an empty text."""
+    return f"{of}.metadata.?annotations[?'{_KUBECTL_COPY}'].orValue('')"
 
 
 def _each(field: str, holds: str, cause: str) -> Json:

@@ -8,6 +8,7 @@ import yaml
 
 from api.addressset import MAX_LITERALS
 from api.firewall import MAX_ENTRIES, MAX_RULES, network
+from netsteward.demo.control_plane import KubectlFailed
 from netsteward.install import admission, agent
 from tests.support.cluster import Cluster, Refused, unique
 from tests.support.firewall import address_set, cluster_firewall, node, node_firewall, rule
@@ -167,6 +168,40 @@ def test_the_policy_refuses_what_no_crd_can_and_leaves_stored_objects_writable(c
         status = {"status": {"observedGeneration": 2}}
         cluster.patch("ClusterFirewall", "stored", status, subresource="status")
     eventually(lambda: refusal(cluster_firewall("a", falling)) == "")
+
+
+def test_a_label_that_kubectl_would_drop_is_refused_and_a_stored_one_stays_writable(cluster):
+    def refusal(body, *flags):
+        try:
+            cluster.kubectl("apply", "-f", "-", *flags, stdin=yaml.safe_dump(body))
+        except KubectlFailed as error:
+            return str(error)
+        return ""
+
+    bare = {"edge": None, "zone": "a"}
+    stored = cluster_firewall("stored", rule(nodeSelector={"edge": None}))
+    assert refusal(stored) == ""
+    assert cluster.get("ClusterFirewall", "stored")["spec"]["clusterRules"][0]["nodeSelector"] == {}
+    with contextlib.ExitStack() as stack:
+        stack.callback(cluster.delete, "ClusterFirewall", "stored")
+        for each in admission.objects():
+            cluster.create(each)
+            stack.callback(cluster.delete, each["kind"], admission.NAME)
+        many = rule("many", sources=[LONGEST] * 5000)  # kubectl's copy is nearly as long as can be
+        for body in (
+            cluster_firewall("a", many, rule(nodeSelector=bare)),
+            cluster_firewall("a", rule(), nodeSelector={"matchLabels": bare}),
+            cluster_firewall("stored", rule(nodeSelector=bare)),
+            address_set("a", nodes={"selector": {"matchLabels": bare}}),
+        ):
+            eventually(lambda it=body: 'key "edge" has no value' in refusal(it, "--dry-run=server"))
+        meant = many, rule("all", nodeSelector={}), rule(nodeSelector={"edge": ""})
+        assert refusal(cluster_firewall("a", *meant), "--dry-run=server") == ""
+        assert refusal(stored) == ""
+        cluster.patch("ClusterFirewall", "stored", {"spec": {"suspend": True}})
+    eventually(
+        lambda: refusal(cluster_firewall("a", rule(nodeSelector=bare)), "--dry-run=server") == ""
+    )
 
 
 def is_range(address):
