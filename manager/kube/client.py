@@ -135,7 +135,7 @@ class Client:
         return await self.request(
             "GET",
             f"{path_of(watch.kind, watch.namespace)}?{urlencode(query)}",
-            headers=_accept(watch, "PartialObjectMetadataList"),
+            headers=only_metadata(listed=True) if watch.metadata_only else {},
             need=_need("list", watch.kind, watch.namespace),
             max_bytes=max_bytes,
         )
@@ -153,7 +153,7 @@ class Client:
             "timeoutSeconds": str(seconds),
         }
         path = f"{path_of(watch.kind, watch.namespace)}?{urlencode(query)}"
-        headers = _accept(watch, "PartialObjectMetadata")
+        headers = only_metadata(listed=False) if watch.metadata_only else {}
         idle = seconds + _WATCH_GRACE
         with self._transport_errors("GET"):
             async with asyncio.timeout(idle):
@@ -269,10 +269,10 @@ async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     return b"".join(chunks)
 
 
-def _accept(watch: Watch[Any], projection: str) -> dict[str, str]:
-    if watch.metadata_only:
-        return {"Accept": f"{_JSON};as={projection};g=meta.k8s.io;v=v1,{_JSON}"}
-    return {}
+def only_metadata(*, listed: bool) -> dict[str, str]:
+    """The header that asks a list, or else a watch, for no more than the objects' metadata."""
+    projection = "PartialObjectMetadataList" if listed else "PartialObjectMetadata"
+    return {"Accept": f"{_JSON};as={projection};g=meta.k8s.io;v=v1,{_JSON}"}
 
 
 def _need(verb: str, kind: Kind, namespace: str, subresource: str = "") -> str:

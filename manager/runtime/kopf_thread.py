@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import aiohttp
 import kopf
 
-from manager.kube.client import REQUEST_TIMEOUT, Client, count_request
+from manager.kube.client import REQUEST_TIMEOUT, Client, count_request, only_metadata
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.watch import Watch
 
@@ -127,6 +127,9 @@ class KopfThread:
             request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:
             request.server_hostname = endpoint.server_name
+            if request.method == "GET" and request.url.name == self._subjects.kind.plural:
+                # kopf would decode every spec at once, and needs none.
+                request.headers.update(only_metadata(listed="watch" not in request.url.query))
             limit = None if request.method == "GET" else self._client.fence.remaining()
             async with asyncio.timeout(limit and min(limit, REQUEST_TIMEOUT)):
                 response = await send(request)
