@@ -24,14 +24,17 @@ class Change:
 
     @classmethod
     def between(cls, before: NodeFirewallSpec | None, after: NodeFirewallSpec | None) -> "Change":
-        """A rule that is edited, or that takes another place in the order, is lost and gained."""
-        old, new = _deciding(before), _deciding(after)
-        both = {*map(id, old)} & {*map(id, new)}  # equal rules are shared
-        same_order = [it for it in old if id(it) in both] == [it for it in new if id(it) in both]
+        """An edited rule is gained unless it was only narrowed, and lost unless only widened.
+
+        If rules take other places in the order, all are lost and gained.
+        """
+        old, new = ({rule.name: rule for rule in _deciding(spec)} for spec in (before, after))
+        same_order = [name for name in old if name in new] == [name for name in new if name in old]
         if not (same_order and before and after and before.priority == after.priority):
-            return cls(new, old)
+            return cls([*new.values()], [*old.values()])
         return cls(
-            [it for it in new if id(it) not in both], [it for it in old if id(it) not in both]
+            [rule for name, rule in new.items() if not _covers(old.get(name), rule)],
+            [rule for name, rule in old.items() if not _covers(new.get(name), rule)],
         )
 
     def __bool__(self) -> bool:
@@ -70,6 +73,28 @@ def reach_of(spec: ClusterFirewallSpec) -> Change:
 
 def _deciding(spec: NodeFirewallSpec | None) -> Sequence[FirewallRule]:
     return spec.rules if spec and spec.mode == "Enforce" else ()
+
+
+def _covers(wide: FirewallRule | None, narrow: FirewallRule) -> bool:
+    """Whether a rule decides all that another does, and alike: it has each entry of the other's."""
+    if wide is None or wide is narrow:
+        return wide is narrow
+    return _kind(wide) == _kind(narrow) and all(
+        not ours or (theirs and theirs <= ours)  # an empty list matches every packet
+        for ours, theirs in zip(_lists(wide), _lists(narrow), strict=True)
+    )
+
+
+def _kind(rule: FirewallRule) -> tuple[object, ...]:
+    return rule.action, rule.direction, rule.protocol, rule.protocol_number
+
+
+def _lists(rule: FirewallRule) -> list[set[object]]:
+    return [
+        {*rule.sources, *rule.source_sets},
+        {*rule.destinations, *rule.destination_sets},
+        *map(set, (rule.ports, rule.interfaces, rule.icmp_types)),
+    ]
 
 
 def _allowed_and_denied(rules: Iterable[FirewallRule]) -> tuple[_Traffic, _Traffic]:

@@ -78,6 +78,24 @@ def test_a_refused_firewall_holds_up_no_change_that_does_not_need_it(rules, spec
     assert settle(world, "deny", *rules, **spec).reason == "FannedOut"
 
 
+@pytest.mark.parametrize(
+    ("action", "sources", "waits"),
+    [
+        ("Deny", ["10.0.0.1"], False),
+        ("Deny", ["10.0.0.1", "10.0.0.3"], True),
+        ("Deny", [], True),
+        ("Allow", ["10.0.0.1", "10.0.0.2", "10.0.0.3"], False),
+        ("Allow", ["10.0.0.1"], True),
+    ],
+)
+def test_an_edit_waits_for_an_allow_only_if_it_can_close_something(action, sources, waits):
+    world = World("a")
+    settle(world, "later", rule(action=action, sources=["10.0.0.1", "10.0.0.2"]))
+    settle(world, "allow", TYPO)
+    outcome = settle(world, "later", rule(action=action, sources=sources))
+    assert (outcome.reason == "WaitingForFirewall") == waits
+
+
 def test_an_allow_waits_for_an_earlier_deny():
     world = World("a")
     settle(world, "block", rule(sourceSets=["missing"]))
