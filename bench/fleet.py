@@ -147,22 +147,22 @@ def long_list(report, size, own_rules):
 def refused(report, count=60):
     """Firewalls of 19,000 addresses for which there is no room, beside those that took it."""
 
-    def create(number, reason):
-        rules = rule(sources=ranges(19_000, 19_000 * number))
-        cluster.create(cluster_firewall(f"long{number}", rules))
-        cluster.wait_for("ClusterFirewall", f"long{number}", **reason)
+    def create(numbers):
+        for number in numbers:
+            rules = rule(sources=ranges(19_000, 19_000 * number))
+            cluster.create(cluster_firewall(f"long{number}", rules))
+        eventually(lambda: judged() == numbers.stop, timeout=600, interval=2)
+        time.sleep(2)  # those that are too large try again after a second
+        wait_idle(manager)
+
+    def judged():
+        return len({each.name for each in manager.writes() if each.resource.endswith("/status")})
 
     with fresh_cluster() as cluster, quietly(Replica(cluster, "firewall")) as manager:
         pid, fitting = manager.process.child.pid, FIREWALL_LIMITS["entries"].most // 19_000
-        add_nodes(cluster, [node("n")])
-        for number in range(fitting):
-            create(number, {})
-        wait_idle(manager)
+        create(range(fitting))
         before = memory_mib(pid, "VmRSS")
-        for number in range(fitting, fitting + count):
-            create(number, {"type": "Stalled"})
-        time.sleep(2)  # those that are too large try again after a second
-        wait_idle(manager)
+        create(range(fitting, fitting + count))
         grown, started = memory_mib(pid, "VmRSS") - before, cpu_seconds(pid)
         cluster.patch("ClusterFirewall", "long0", {"metadata": {"labels": {"a": "b"}}})
         time.sleep(2)
