@@ -12,9 +12,10 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from api.firewall import NodeFirewallSpec
-from api.node import NodeState
+from api.node import NodeMeta, NodeState
 from controllers.firewall import revisions
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.changes import Change, reach_of
@@ -33,7 +34,19 @@ Awaited = Generator[None, None, dict[str, CachedFirewall]]
 def awaited_rules(survey: Survey) -> Awaited:
     """What the new rules wait for. The search ends at the first such firewall."""
     edits = ((it.node, it.before, it.new.spec if it.new else None) for it in survey.seats)
-    return _awaited(survey, survey.new.spec.priority, edits, _NewRules)
+    edits_to_come = _edits_to_come(survey, survey.shares)
+    new, good = survey.new.spec, survey.good or NO_RULES
+    # It may gain rules on nodes that only another firewall's selectors describe.
+    may_gain = good.recovered or good.spec.node_selector != new.node_selector
+    return _awaited(survey, new.priority, chain(edits, edits_to_come), _NewRules, may_gain=may_gain)
+
+
+def _edits_to_come(survey: Survey, selecting: Shares) -> Iterator[Edit]:
+    """What the new rules change on nodes that these rules would select, if such nodes joined."""
+    is_guess = survey.good is not None and survey.good.recovered
+    for labels in () if is_guess else selecting.least_labels():
+        node = NodeState(NodeMeta(repr(labels), labels=labels))
+        yield node, _spec_on(node, survey.good_shares), _spec_on(node, survey.shares)
 
 
 def awaited_writes(survey: Survey, priority: int, edits: Sequence[Edit]) -> Awaited:
@@ -41,7 +54,14 @@ def awaited_writes(survey: Survey, priority: int, edits: Sequence[Edit]) -> Awai
     return _awaited(survey, priority, edits, _Writes)
 
 
-def _awaited(survey: Survey, priority: int, edits: Iterable[Edit], kind: type["_Other"]) -> Awaited:
+def _awaited(
+    survey: Survey,
+    priority: int,
+    edits: Iterable[Edit],
+    kind: type["_Other"],
+    *,
+    may_gain: bool = False,
+) -> Awaited:
     ours, name = _Changes(), survey.firewall.metadata.name
     for edit in edits if len(survey.view[CACHED_FIREWALLS]) > 1 else ():
         ours.add(edit)
@@ -56,7 +76,7 @@ def _awaited(survey: Survey, priority: int, edits: Iterable[Edit], kind: type["_
     while others and not (awaited and kind is _NewRules):
         other = others.pop()  # and let go of, with the spec that it decodes
         is_earlier = other.rank < (priority, name)
-        if ours.total.gained and not is_earlier:
+        if (may_gain or ours.total.gained) and not is_earlier:
             break
         theirs = _Changes()
         for node in other.nodes_to_compare(ours, is_earlier=is_earlier):
@@ -79,7 +99,7 @@ class _Changes:
 
     def add(self, edit: Edit) -> None:
         node = edit[0]
-        if change := self.of(edit):
+        if node.metadata.name not in self.by_node and (change := self.of(edit)):
             self.by_node[node.metadata.name], self.nodes[node.metadata.name] = change, node
             for label in (None, *node.metadata.labels.items()):
                 self._by_label[label].append(node)
@@ -109,6 +129,7 @@ class _Other(ABC):
 
     def __init__(self, firewall: CachedFirewall, survey: Survey) -> None:
         self.firewall = firewall
+        self._survey = survey
         self._children = survey.view[NODE_FIREWALLS]
         saved = revisions.saved(firewall, survey.view[survey.saved_in])
         self._good = saved.data if saved else NO_RULES
@@ -152,6 +173,8 @@ class _NewRules(_Other):
         if any(
             ours.total.needs(it, is_earlier=is_earlier) for it in (reach_of(new), self._good.reach)
         ):
+            for edit in _edits_to_come(self._survey, self._new_shares):
+                ours.add(edit)
             yield from ours.nodes_within(self._new_shares)
             yield from ours.nodes_within(self._good_shares)
 

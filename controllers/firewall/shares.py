@@ -1,13 +1,14 @@
 """Which of a ClusterFirewall's rules each node gets. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
 
 from api.firewall import ClusterFirewall, ClusterFirewallSpec, FirewallRule, NodeFirewallSpec
 from api.meta import Json
+from api.selector import LabelSelector
 
 Label = tuple[str, str]
 
@@ -76,6 +77,13 @@ class Shares:
         if (selector := self._spec.node_selector) and selector.match_labels:
             return [min(selector.match_labels.items())]
         return [None] if None in self._selectors else self._selectors.keys()
+
+    def least_labels(self) -> Iterator[dict[str, str]]:
+        """For each selection of nodes that the rules make, the labels that a node needs for it."""
+        scope = self._spec.node_selector or LabelSelector()
+        tests = (it for it in scope.match_expressions if it.operator in ("In", "Exists"))
+        common = {it.key: min(it.values, default="") for it in tests} | scope.match_labels
+        return (common | dict(selector) for selector in self._positions)
 
     def of(self, labels: Mapping[str, str]) -> Share | None:
         """None if no rule selects a node with these labels."""

@@ -30,6 +30,7 @@ class Survey:
         self.good = self.saved.data if self.saved else None
         """The last good rules."""
         self.shares = Shares(self.firewall)
+        self.good_shares = self.shares
         self.seats: list[Seat] = []
         self.progress = Progress()
 
@@ -61,7 +62,7 @@ class Survey:
         if self.good is None and firewall.spec.rollout:  # or its first step would pass for them
             self.good = NO_RULES
         good = self.good or NO_RULES
-        shares = self.shares if self.is_good else Shares(good.spec)
+        shares = self.good_shares = self.shares if self.is_good else Shares(good.spec)
         self.seats = yield from seat_nodes(
             firewall, view, self.shares, shares, guessed=good.recovered
         )

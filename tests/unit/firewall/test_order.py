@@ -96,6 +96,19 @@ def test_an_edit_waits_for_an_allow_only_if_it_can_close_something(action, sourc
     assert (outcome.reason == "WaitingForFirewall") == waits
 
 
+POOL = {"matchExpressions": [{"key": "pool", "operator": "In", "values": ["new"]}]}
+
+
+@pytest.mark.parametrize(("allow", "deny"), [(POOL, POOL), (POOL, None), (None, POOL)])
+def test_a_deny_also_waits_for_the_sake_of_nodes_that_have_yet_to_join(allow, deny):
+    world = World("a")
+    settle(world, "allow", TYPO, nodeSelector=allow)
+    assert settle(world, "deny", REST, nodeSelector=deny).reason == "WaitingForFirewall"
+    world.put_node("late", pool="new")
+    world.reconcile("deny")
+    assert having(world, "deny") == set()
+
+
 def test_an_allow_waits_for_an_earlier_deny():
     world = World("a")
     settle(world, "block", rule(sourceSets=["missing"]))
