@@ -1,6 +1,7 @@
 """What each release stored opens unchanged, after an upgrade and after a rollback."""
 
 import json
+import re
 from functools import partial
 
 import dns.message
@@ -17,6 +18,7 @@ from tests.support.waiting import eventually
 
 SAVED_COPY = "netsteward-dnsconfig"  # it names the rejected version, which a restore renumbers
 RULES = "networkrouter-office-forwarder"  # its ConfigMap gains the addresses that would be a loop
+CACHE = "node-local-dns"  # its Corefile learns to pass pods' addresses on; its pods only reload
 
 
 @pytest.fixture(scope="module", params=["first-objects", "objects"])
@@ -33,6 +35,13 @@ def by_name(objects):
         (each["kind"], each["metadata"].get("namespace"), each["metadata"]["name"]): each
         for each in objects
     }
+
+
+def routes(config_map):
+    """The cache's data, with only the zones, addresses and servers of each Corefile."""
+    kept = re.compile(r"^(?:\S+:53|\s+(?:bind|forward|health)) .*", re.MULTILINE)
+    data = config_map["data"].items()
+    return {key: kept.findall(text) if "Corefile" in key else text for key, text in data}
 
 
 def answer(replica, name):
@@ -60,6 +69,8 @@ def check_nothing_changed(cluster, manager, reconciles=True):
             assert conditions(after)["Ready"]["status"] == conditions(before)["Ready"]["status"]
         elif key[0] == "ConfigMap" and key[2] in (SAVED_COPY, RULES):
             assert after["data"] == before["data"]
+        elif key[0] == "ConfigMap" and key[2] == CACHE:
+            assert routes(after) == routes(before)
         else:
             assert after == before
     assert not [write for write in manager.writes() if write.verb == "delete"]
