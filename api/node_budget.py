@@ -33,6 +33,10 @@ class NodeUsage(msgspec.Struct, frozen=True):
             frozenset(name for rule in rules for name in rule.sets),
         )
 
+    def exceeds(self, other: Self) -> bool:
+        """Whether this takes more of anything."""
+        return other.or_else(self) != other
+
     def or_else(self, other: Self) -> "NodeUsage":
         """Room for whichever of two versions of a firewall the node holds."""
         return NodeUsage(

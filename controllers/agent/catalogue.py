@@ -1,13 +1,13 @@
 """Each of a node's NodeFirewalls, compiled or refused. No I/O."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from api.firewall import NodeFirewall
 from api.meta import ObjectMeta
+from api.node_budget import NodeUsage, excess
 from controllers.agent import compiler
-from controllers.agent.compiler import Compiled, Size
+from controllers.agent.compiler import Compiled
 from controllers.agent.order import Effect
 from controllers.agent.received import Received
 from dataplane.nft.render import section_key
@@ -18,16 +18,17 @@ from manager.runtime.plan import Stalled
 class Entry:
     resource: Received
     compiled: Compiled | Stalled
-    size: Size = field(default_factory=Size)
+    usage: NodeUsage = field(default_factory=NodeUsage)
     """Of its last version that was accepted, which may still be in the kernel."""
-    sets: frozenset[str] = frozenset()
-    """The AddressSets that that version names."""
-    asked: Size | None = None
-    """Set while it is too large: the size that it would have."""
+    lacks_room: bool = False
 
     @property
     def metadata(self) -> ObjectMeta:
         return self.resource.metadata
+
+    @property
+    def sets(self) -> frozenset[str]:
+        return self.usage.address_sets
 
     @cached_property
     def effect(self) -> Effect:
@@ -45,44 +46,32 @@ def updated(
     waiting = []
     for key, resource in present.items():
         entry = entries.get(key)
-        is_new = entry is None or entry.resource.edition != resource.edition
-        if entry is not None and not is_new and entry.asked is None:
+        if entry and entry.resource.edition == resource.edition and not entry.lacks_room:
             continue
         readable = compiler.read(resource)
         if isinstance(readable, Stalled):
             entries[key] = _refused(entry, resource, readable)
             continue
-        size = (entry and not is_new and entry.asked) or compiler.size_of(readable)
-        grows = entry is None or size.total() > entry.size.total()
-        waiting.append(((grows, key not in in_kernel, readable.spec.priority, key), readable, size))
-    for (*_, key), readable, size in sorted(waiting, key=lambda each: each[0]):
-        entries[key] = _admitted(entries, key, present[key], readable, size)
+        usage = NodeUsage.of(readable.spec.rules)
+        grows = entry is None or usage.exceeds(entry.usage)
+        waiting.append(
+            ((grows, key not in in_kernel, readable.spec.priority, key), readable, usage)
+        )
+    for (*_, key), readable, usage in sorted(waiting, key=lambda each: each[0]):
+        entry, resource = entries.get(key), present[key]
+        if cause := excess(
+            [usage, *(each.usage for each in entries.values() if each is not entry)]
+        ):
+            refusal = compiler.refusal("TooLarge", f"the node {cause}")
+            entries[key] = _refused(entry, resource, refusal, lacks_room=True)
+        elif isinstance(compiled := compiler.compile_firewall(key, readable), Stalled):
+            entries[key] = _refused(entry, resource, compiled)
+        else:
+            entries[key] = Entry(resource, compiled, usage)
     return entries
 
 
-def _admitted(
-    entries: dict[str, Entry], key: str, resource: Received, readable: NodeFirewall, size: Size
-) -> Entry:
-    others = [entry for other, entry in entries.items() if other != key]
-    sets = compiler.sets_named(readable)
-
-    def refusal_at(size: Size) -> Stalled | None:
-        names = sets.union(*(each.sets for each in others))
-        return compiler.too_large([size, *(each.size for each in others)], names)
-
-    if refusal := refusal_at(size):
-        return _refused(entries.get(key), resource, refusal, size)
-    compiled = compiler.compile_firewall(key, readable)
-    if isinstance(compiled, Stalled):
-        return _refused(entries.get(key), resource, compiled)
-    if refusal := refusal_at(compiled.size):
-        return _refused(entries.get(key), resource, refusal, compiled.size)
-    return Entry(resource, compiled, compiled.size, sets)
-
-
 def _refused(
-    old: Entry | None, resource: Received, refusal: Stalled, asked: Size | None = None
+    old: Entry | None, resource: Received, refusal: Stalled, *, lacks_room: bool = False
 ) -> Entry:
-    return replace(
-        old or Entry(resource, refusal), resource=resource, compiled=refusal, asked=asked
-    )
+    return Entry(resource, refusal, old.usage if old else NodeUsage(), lacks_room)

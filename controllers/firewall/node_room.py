@@ -40,9 +40,9 @@ class NodeRoom:
             return None
         wanted, growing, is_under_way = {}, {}, survey.under_way is not None
         for seat in survey.seats:
-            before, new = self._usage(seat.held), self._usage(seat.new.spec if seat.new else None)
+            held, new = self._usage(seat.held), self._usage(seat.new.spec if seat.new else None)
             wanted[seat.name] = new.or_else(self._usage(seat.before))  # a rollout may go back
-            if before.or_else(new) != before and not is_under_way:
+            if new.exceeds(held) and not is_under_way:
                 growing[seat.name] = new
             yield
         while growing:

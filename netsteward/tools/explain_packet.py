@@ -2,13 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 
 import msgspec
 
 from api.addressset import ADDRESS_SET, Members
-from api.firewall import NODE_FIREWALL, NodeFirewall, NodeFirewallSpec, rule_faults
+from api.firewall import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec, rule_faults
 from api.kind import NODE
 from api.node import NodeState
 from controllers.agent.rules import firewall_name, to_firewall
@@ -18,15 +18,18 @@ from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
 from dataplane.nft.model import IpAddress, Packet
 from dataplane.nft.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.tools import output
 from netsteward.tools.cluster import custom_resources
 from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
 from netsteward.tools.firewall.enforcement import doubts
-from netsteward.tools.firewall.failsafes import read_failsafes
+from netsteward.tools.firewall.failsafes import (
+    if_allowed,
+    kubelet_peers,
+    read_failsafes,
+    taken_by_ebpf,
+)
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.output import Report
 from netsteward.tools.rule_diff import describe
@@ -137,6 +140,8 @@ async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExp
     rules, agents = await _rules_of(client, name), await find_agent(client, given)
     packet, specs = _packet(given, node), rules.usable
     failsafes = await read_failsafes(client, agents.flags)
+    if packet.direction == "Egress":
+        failsafes = replace(failsafes, peers=(*failsafes.peers, *await kubelet_peers(client, name)))
     where = await _whereabouts(client, packet, node, failsafes.local_dns)
     unseen, notes, result = where.unseen, list(where.notes), Verdict("Allow")
     if not unseen:
@@ -189,7 +194,9 @@ async def _whereabouts(
         (packet.destination, packet.source) if ingress else (packet.source, packet.destination)
     )
     if near in own or near.is_unspecified or near.is_multicast:
-        return _Whereabouts("the node sends it to itself" if far in own else None)
+        return _Whereabouts(
+            "the node sends it to itself" if far in own else await _taken(client, packet)
+        )
     directory = await read_directory(client)
     holder, notes = directory.holder(near), []
     if _may_be_the_bridge(near, directory, node):
@@ -207,10 +214,22 @@ async def _whereabouts(
     return _Whereabouts(f"it {way} {holder}, not the node itself", notes=notes)
 
 
+async def _taken(client: Client, packet: Packet) -> str | None:
+    """Why no rule sees a packet to a Service's NodePort, if that is so."""
+    for each in await taken_by_ebpf(client):
+        if each.match.takes(packet):
+            ports = (
+                port for it in (await read_directory(client)).services for port in it.spec.ports
+            )
+            if any((it.protocol, it.node_port) == (packet.protocol, packet.port) for it in ports):
+                return each.name
+    return None
+
+
 async def _proxy_mode(client: Client) -> str | None:
     for watch, key in (KUBE_PROXY, "config.conf"), (EKS_KUBE_PROXY, "config"):
-        with contextlib.suppress(Forbidden, LookupError, ValueError):
-            return proxy_mode((await snapshot(client, watch)).all()[0].data[key])
+        with contextlib.suppress(LookupError, ValueError):
+            return proxy_mode((await if_allowed(client, watch))[0].data[key])
     return None
 
 
@@ -263,6 +282,9 @@ def _assumptions(resources: Sequence[NodeFirewall], packet: Packet, action: str)
     rules = [
         rule for each in resources for rule in each.spec.rules if rule.direction == packet.direction
     ]
+    for each in resources:
+        if bypassed := each.status.condition(BYPASSED):
+            yield f"in firewall {firewall_name(each)}, {bypassed.message}"
     if not packet.interface and any(rule.interfaces for rule in rules):
         yield "rules that name interfaces are taken not to match: give --interface"
     if packet.destination.is_unspecified and any(
@@ -272,4 +294,4 @@ def _assumptions(resources: Sequence[NodeFirewall], packet: Packet, action: str)
     if packet.source.is_unspecified and any(it.sources or it.source_sets for it in rules):
         yield "some rules name sources, and the node's address is unknown: give --from"
     if packet.direction == "Egress" and action != "Allow":
-        yield "the agent's own way to the API server always passes, and only it knows that address"
+        yield "the API server's load balancer passes too, where the agent or the kubelet uses one"

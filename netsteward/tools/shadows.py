@@ -17,7 +17,7 @@ from dataplane.nft.model import AddressSet
 _FAR_APART = [ip_address(each) for each in ("1.0.0.0", "223.0.0.0", "2000::", "fd00::")]
 _LOST = {
     "Ingress": "the pod network between nodes, NodePorts, and pods that call their node",
-    "Egress": "the pod network between nodes, the kubelet's probes and its way to the API server",
+    "Egress": "the pod network between nodes, and the node's DNS lookups, time and image pulls",
 }
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -21,21 +21,12 @@ from manager.kube.watch import T, Watch
 
 class _PodPort(Model):
     container_port: int
-    name: str = ""
     host_port: int = 0
     protocol: Protocol = "TCP"
 
 
-class _Probe(Model):
-    http_get: dict[str, Any] | None = None
-    tcp_socket: dict[str, Any] | None = None
-    grpc: dict[str, Any] | None = None
-
-
 class _Container(Model):
     ports: tuple[_PodPort, ...] = ()
-    readiness_probe: _Probe | None = None
-    liveness_probe: _Probe | None = None
 
 
 class _PodSpec(Model):

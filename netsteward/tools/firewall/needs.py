@@ -1,6 +1,5 @@
 """The traffic of nodes that a cluster visibly depends on."""
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +9,9 @@ from api.kind import CONFIG_MAP, DAEMON_SET, ENDPOINT_SLICE, NODE
 from api.meta import Identity, Model, Object, show_key
 from dataplane.nft.model import Direction, IpAddress
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden
-from manager.kube.listing import snapshot
-from manager.kube.watch import T, Watch
+from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory, Pod, addresses_of, parsed
+from netsteward.tools.firewall.failsafes import if_allowed
 from netsteward.tools.firewall.ports import Port, port
 
 _KUBELET = port("TCP", 10250)
@@ -94,23 +92,17 @@ class _Slice(Model):
 
 async def read_needs(client: Client, directory: Directory) -> list[Need]:
     """What the user may not list is not visible."""
-
-    async def visible(watch: Watch[T]) -> list[T]:
-        with contextlib.suppress(Forbidden):
-            return (await snapshot(client, watch)).all()
-        return []
-
-    nodes = await visible(Watch(NODE, Object, metadata_only=True))
+    nodes = await if_allowed(client, Watch(NODE, Object, metadata_only=True))
     containers = {
         container.name: {each.name: each.value for each in container.env}
-        for daemons in await visible(Watch(DAEMON_SET, _DaemonSet))
+        for daemons in await if_allowed(client, Watch(DAEMON_SET, _DaemonSet))
         for container in daemons.spec.template.spec.containers
     }
-    cilium = await visible(Watch(CONFIG_MAP, _ConfigMap, name="cilium-config"))
+    cilium = await if_allowed(client, Watch(CONFIG_MAP, _ConfigMap, name="cilium-config"))
     notes = {key: value for node in nodes for key, value in node.metadata.annotations.items()}
     network = dict(_pod_network(notes, containers, cilium[0].data if cilium else None))
     labels = "kubernetes.io/service-name=kubernetes"
-    api_servers = await visible(Watch(ENDPOINT_SLICE, _Slice, "default", labels=labels))
+    api_servers = await if_allowed(client, Watch(ENDPOINT_SLICE, _Slice, "default", labels=labels))
     peers = [it for node in directory.nodes.values() for it in addresses_of(node, "InternalIP")[:1]]
     return [
         *(
@@ -169,7 +161,6 @@ def _control_plane(
         if not servers or not each.ports:
             continue
         api = port("TCP", each.ports[0].port)
-        yield Need("the kubelet's way to the API server", "Egress", api, servers)
         yield Need("the API server's way to the kubelet", "Ingress", _KUBELET, servers)
         for holder in filter(None, map(directory.holder, servers)):
             yield Need("the API server", "Ingress", api, nodes, holder.name)
@@ -186,12 +177,6 @@ def _of_pod(pod: Pod, nodes: Sequence[IpAddress]) -> Iterator[Need]:
                 used = port(each.protocol, number)
                 peers = nodes if is_typha else ()
                 yield Need(f"pod {name}", "Ingress", used, peers, node, with_pods=not is_typha)
-        named = {each.name: each.container_port for each in container.ports}
-        for probe in filter(None, (container.readiness_probe, container.liveness_probe)):
-            target = (probe.http_get or probe.tcp_socket or probe.grpc or {}).get("port", "")
-            if isinstance(probed := named.get(target, target), int) and pod.addresses:
-                what = f"the kubelet's probes of pod {name}"
-                yield Need(what, "Egress", port("TCP", probed), pod.addresses[:1], node, True)
 
 
 def _node_ports(directory: Directory) -> Iterator[Need]:

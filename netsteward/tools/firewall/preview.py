@@ -14,20 +14,23 @@ from api.firewall import (
 )
 from api.meta import Node
 from api.node import NodeState
+from api.node_budget import NodeUsage, excess
 from api.validate import Fault
+from controllers.agent.report import Gaps
 from controllers.agent.rules import firewall_name, to_firewall
 from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS
 from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.progress import some
 from controllers.firewall.sets import SETS, members
 from controllers.firewall.shares import Shares
+from dataplane.nft.failsafes import Failsafe, Failsafes
 from dataplane.nft.model import Firewall
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from netsteward.tools.cluster import custom_resources
 from netsteward.tools.firewall.cuts import Cuts, address_sets, cuts, denies_all
 from netsteward.tools.firewall.directory import read_directory
-from netsteward.tools.firewall.failsafes import read_failsafes
+from netsteward.tools.firewall.failsafes import read_failsafes, taken_by_ebpf
 from netsteward.tools.firewall.needs import read_needs
 from netsteward.tools.output import count, fail
 from netsteward.tools.rule_diff import RuleChange, rule_changes, set_changes
@@ -79,8 +82,10 @@ async def preview(client: Client, change: Change) -> Preview:
         *rule_changes([*given, *emptied], labelled, children),
         *set_changes(old, new, change.deleted_of(ADDRESS_SET.name), after),
     ]
-    warnings = list(_missing_sets(given, new))
-    now, then = await _cuts(client, (before, old), (after, new))
+    failsafes = await read_failsafes(client, (await find_agent(client, {"node": "any"})).flags)
+    warnings = [*_missing_sets(given, new), *_without_room(given, after)]
+    warnings += _open_ports(given, failsafes, await taken_by_ebpf(client))
+    now, then = await _cuts(client, failsafes, (before, old), (after, new))
     final = stored | {each.metadata.name: each for each in given}
     for (name, rule), stopped in then.items():
         if name not in {each.metadata.name for each in given}:  # then only what is new counts
@@ -113,13 +118,14 @@ def _given_then(
     return then
 
 
-async def _cuts(client: Client, *states: tuple[_Specs, _Members]) -> list[Cuts]:
+async def _cuts(
+    client: Client, failsafes: Failsafes, *states: tuple[_Specs, _Members]
+) -> list[Cuts]:
     rules = [_in_the_kernel(*state) for state in states]
     if not any(denies_all(firewall) for each in rules[-1].values() for firewall in each):
         return [{} for _ in states]  # which spares a list of all pods
     directory = await read_directory(client)
     needs = await read_needs(client, directory)
-    failsafes = await read_failsafes(client, (await find_agent(client, {"node": "any"})).flags)
     return [cuts(each, needs, failsafes, directory) for each in rules]
 
 
@@ -148,6 +154,31 @@ def _missing_sets(given: Sequence[ClusterFirewall], sets: _Members) -> Iterator[
             if missing := set(rule.sets) - sets.keys():
                 cause = f"the firewall would wait: there is no AddressSet {some(missing)}"
                 yield firewall.metadata.name, Fault(("spec", "clusterRules", position), cause)
+
+
+def _without_room(given: Sequence[ClusterFirewall], specs: _Specs) -> Iterator[tuple[str, Fault]]:
+    """Names one node for each firewall. Of nodes with the same rules, the first stands for all."""
+    pending, seen = {each.metadata.name for each in given}, set()
+    for node, held in sorted(specs.items()):
+        key = tuple((name, *map(id, spec.rules)) for name, spec in held.items())
+        if key not in seen and (names := pending & held.keys()):
+            seen.add(key)
+            if cause := excess(NodeUsage.of(spec.rules) for spec in held.values()):
+                pending -= names
+                fault = Fault(("spec", "clusterRules"), f"the node {node} {cause}")
+                yield from ((name, fault) for name in sorted(names))
+
+
+def _open_ports(
+    given: Sequence[ClusterFirewall], failsafes: Failsafes, unseen: Sequence[Failsafe]
+) -> Iterator[tuple[str, Fault]]:
+    for firewall in given:
+        name, spec = firewall.metadata.name, firewall.spec
+        rules = to_firewall(
+            name, NodeFirewallSpec("", spec.priority, spec.mode, spec.cluster_rules)
+        )
+        if cause := Gaps.of(rules, failsafes, unseen).bypassed:
+            yield name, Fault(("spec", "clusterRules"), f"it would not be Enforced: {cause}")
 
 
 def _place(firewall: ClusterFirewall | None, rule: str) -> tuple[str | int, ...]:

@@ -162,7 +162,7 @@ def test_a_deny_all_is_tried_on_what_the_cluster_needs(cluster, check):
     assert inbound == (
         "rule rest would cut Calico's BGP (TCP 179), Service default/shop (TCP 30080), on 2 nodes"
     )
-    assert "the kubelet's probes of pod default/fleet-web (TCP 80)" in outbound
+    assert "kubelet" not in outbound  # its probes and its way to the API server are failsafes
     assert "the node's DNS lookups" in outbound
     assert narrowed == audited == ""
 
@@ -249,6 +249,35 @@ def test_an_address_that_the_node_may_not_hold_is_not_said_to_be_denied(
         ):
             for address in "203.0.113.5", "10.96.0.1":
                 assert explain(f"{packet} {address}")["verdict"] == "Deny"
+
+
+def test_the_kubelets_probes_pass_an_egress_deny(cluster, explain):
+    with existing(cluster, firewall("fleet-out", rule("all", direction="Egress"))):
+        cluster.wait_for("ClusterFirewall", "fleet-out")
+        to_the_pod = "--direction Egress --to 192.168.0.7 --port"
+        assert [explain(f"{to_the_pod} {it}")["verdict"] for it in (80, 81)] == ["Allow", "Deny"]
+
+
+def test_a_port_that_no_rule_can_close_is_not_said_to_be_denied(cluster, check, explain):
+    metadata = {"name": "shop", "namespace": "default"}
+    spec = {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]}
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
+    cilium = config_map("default", "cilium-config", {"kube-proxy-replacement": "true"})
+    closing, packet = firewall("new", rule("shop", ports=[30080])), "--from 192.0.2.1 --port"
+    assert "inbound TCP 22 is a failsafe" in cut(check(firewall("new", rule("ssh", ports=[22]))))
+    with existing(cluster, service):
+        assert (explain(f"{packet} 30080")["verdict"], cut(check(closing))) == ("Deny", "")
+        with existing(cluster, cilium):
+            assert "Cilium's kube-proxy replacement" in explain(f"{packet} 30080")["unseen"]
+            assert explain(f"{packet} 30081")["verdict"] == "Deny"
+            assert "it would not be Enforced: rule shop" in cut(check(closing))
+
+
+def test_the_diff_counts_what_a_node_holds_already(check):
+    sets = [address_set(f"s{n}", addresses=["192.0.2.1"]) for n in range(64)]
+    rules = (rule(f"r{n}", ports=[1000 + n], sourceSets=[f"s{n}"]) for n in range(64))
+    found = cut(check(*sets, firewall("new", *rules)))
+    assert found == "the node fleet-1 would hold 65 AddressSets, and the limit is 64"
 
 
 def test_queries_to_the_node_cache_pass_a_deny_all(cluster, explain):

@@ -5,14 +5,13 @@ import json
 import msgspec
 import pytest
 
-from controllers.agent import catalogue, compiler
+from api import node_budget
+from controllers.agent import catalogue
 from controllers.agent.compiler import Compiled
 from controllers.agent.received import Received
 from dataplane.nft import render
 from dataplane.nft.objects import Set
 from tests.support.firewall import firewall, node_firewall, rule
-
-ENTRIES = "addresses, ports and interfaces"
 
 
 def received(name, *rules, generation=1, **spec):
@@ -32,7 +31,7 @@ def refusals(entries):
 
 @pytest.fixture
 def ten_entries(monkeypatch):
-    monkeypatch.setitem(compiler.LIMITS, ENTRIES, 10)
+    monkeypatch.setattr(node_budget, "MAX_ENTRIES", 10)
 
 
 def test_room_goes_to_the_kernel_then_by_priority_and_is_reused(ten_entries):
