@@ -1,11 +1,11 @@
 """Finds out which ports an eBPF program takes before nftables sees their packets."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from api.firewall import port_range
-from controllers.agent.kubelet import pods_of
-from controllers.agent.watch import CILIUM_CONFIG
+from controllers.agent.kubelet import ProbedPod, pods_of
+from controllers.agent.watch import CILIUM_CONFIG, ConfigMap
 from controllers.agent.watches import Watches
 from dataplane.nft.failsafes import Failsafe
 from dataplane.nft.model import Firewall, Match, Protocol
@@ -30,22 +30,23 @@ def taken_ports(node: str, watches: Watches) -> Iterator[Failsafe]:
     if _has(_CALICO_INTERFACE):
         yield _taken("Calico's eBPF mode takes NodePorts", _USUAL_PORTS)
     elif _has(_CILIUM_INTERFACE):
-        yield from _taken_by_cilium(node, watches)
+        found = watches.read(CILIUM_CONFIG)
+        if isinstance(found, str) or not len(found):
+            unread = f"Cilium, whose ConfigMap {CILIUM_CONFIG.name} cannot be read,"
+            yield _taken(f"{unread} may take NodePorts", _USUAL_PORTS)
+        else:
+            yield from taken_by_cilium(found.all(), _pods(node, watches))
 
 
-def _taken_by_cilium(node: str, watches: Watches) -> Iterator[Failsafe]:
-    found = watches.read(CILIUM_CONFIG)
-    if isinstance(found, str) or not len(found):
-        cause = f"Cilium, whose ConfigMap {CILIUM_CONFIG.name} cannot be read, may take NodePorts"
-        yield _taken(cause, _USUAL_PORTS)
-        return
+def taken_by_cilium(configs: Iterable[ConfigMap], pods: Iterable[ProbedPod]) -> Iterator[Failsafe]:
+    """The traffic that Cilium takes on a node with these pods. Reads them only if they matter."""
     takes = "Cilium's kube-proxy replacement takes"
-    for config in (each.data for each in found.all()):
+    for config in (each.data for each in configs):
         on = {key for key, value in config.items() if value.lower() in _ON}
         if on & {"kube-proxy-replacement", "enable-node-port"}:
             yield _taken(f"{takes} NodePorts", _node_ports(config))
         if on & {"kube-proxy-replacement", "enable-host-port"}:
-            for port, protocol in sorted(_host_ports(node, watches)):
+            for port, protocol in sorted(_host_ports(pods)):
                 yield _taken(f"{takes} host ports", (port, port), protocol)
 
 
@@ -56,9 +57,13 @@ def _node_ports(config: dict[str, str]) -> Span:
         return _USUAL_PORTS
 
 
-def _host_ports(node: str, watches: Watches) -> set[tuple[int, Protocol]]:
-    pods = watches.read(pods_of(node))
-    specs = () if isinstance(pods, str) else (each.spec for each in pods.all())
+def _pods(node: str, watches: Watches) -> Iterator[ProbedPod]:
+    if not isinstance(pods := watches.read(pods_of(node)), str):
+        yield from pods.all()
+
+
+def _host_ports(pods: Iterable[ProbedPod]) -> set[tuple[int, Protocol]]:
+    specs = (each.spec for each in pods)
     ports = (
         it for spec in specs if not spec.host_network for c in spec.containers for it in c.ports
     )

@@ -194,9 +194,9 @@ async def _whereabouts(
         (packet.destination, packet.source) if ingress else (packet.source, packet.destination)
     )
     if near in own or near.is_unspecified or near.is_multicast:
-        return _Whereabouts(
-            "the node sends it to itself" if far in own else await _taken(client, packet)
-        )
+        if far in own:
+            return _Whereabouts("the node sends it to itself")
+        return _Whereabouts(await _taken(client, packet, node.metadata.name))
     directory = await read_directory(client)
     holder, notes = directory.holder(near), []
     if _may_be_the_bridge(near, directory, node):
@@ -214,16 +214,14 @@ async def _whereabouts(
     return _Whereabouts(f"it {way} {holder}, not the node itself", notes=notes)
 
 
-async def _taken(client: Client, packet: Packet) -> str | None:
-    """Why no rule sees a packet to a Service's NodePort, if that is so."""
-    for each in await taken_by_ebpf(client):
-        if each.match.takes(packet):
-            ports = (
-                port for it in (await read_directory(client)).services for port in it.spec.ports
-            )
-            if any((it.protocol, it.node_port) == (packet.protocol, packet.port) for it in ports):
-                return each.name
-    return None
+async def _taken(client: Client, packet: Packet, node: str) -> str | None:
+    """Why no rule sees a packet to a host port or a Service's NodePort, if that is so."""
+    taken = next((it for it in await taken_by_ebpf(client, node) if it.match.takes(packet)), None)
+    if taken and taken.match.protocol == "Any":  # the whole range, of which Services use a part
+        ports = (it for each in (await read_directory(client)).services for it in each.spec.ports)
+        if (packet.protocol, packet.port) not in ((it.protocol, it.node_port) for it in ports):
+            return None
+    return taken.name if taken else None
 
 
 async def _proxy_mode(client: Client) -> str | None:

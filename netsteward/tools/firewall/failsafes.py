@@ -36,9 +36,11 @@ async def kubelet_peers(client: Client, node: str) -> list[Peer]:
     return peers
 
 
-async def taken_by_ebpf(client: Client) -> list[Failsafe]:
-    """The NodePorts that no rule sees. Calico's eBPF mode shows only on the node."""
-    return ebpf.taken_by_cilium(await if_allowed(client, CILIUM_CONFIG))
+async def taken_by_ebpf(client: Client, node: str = "") -> list[Failsafe]:
+    """The NodePorts, and a node's host ports, that Cilium takes. Calico's mode is not visible."""
+    configs = await if_allowed(client, CILIUM_CONFIG)
+    pods = await if_allowed(client, kubelet.pods_of(node)) if configs and node else []
+    return list(ebpf.taken_by_cilium(configs, pods))
 
 
 async def if_allowed(client: Client, watch: Watch[T]) -> list[T]:

@@ -263,11 +263,13 @@ def test_a_port_that_no_rule_can_close_is_not_said_to_be_denied(cluster, check, 
     spec = {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]}
     service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
     cilium = config_map("default", "cilium-config", {"kube-proxy-replacement": "true"})
+    host_port = {"containerPort": 80, "hostPort": 8080}
     closing, packet = firewall("new", rule("shop", ports=[30080])), "--from 192.0.2.1 --port"
     assert "inbound TCP 22 is a failsafe" in cut(check(firewall("new", rule("ssh", ports=[22]))))
     with existing(cluster, service):
         assert (explain(f"{packet} 30080")["verdict"], cut(check(closing))) == ("Deny", "")
-        with existing(cluster, cilium):
+        with existing(cluster, cilium, pod("hosted", "192.168.0.8", {"ports": [host_port]})):
+            assert "takes host ports" in explain(f"{packet} 8080")["unseen"]
             assert "Cilium's kube-proxy replacement" in explain(f"{packet} 30080")["unseen"]
             assert explain(f"{packet} 30081")["verdict"] == "Deny"
             assert "it would not be Enforced: rule shop" in cut(check(closing))
