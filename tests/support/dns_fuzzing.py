@@ -64,7 +64,9 @@ def check_response(rest):
         response = parse_response(packet, from_text("a.example"), 1, False)
         response.set_ttl(5)
         response.template.rotate()
-        assert len(encode_reply(parse_query(_ASKED), response.answer(), 512)) <= 512
+        answer = response.answer()
+        assert len(encode_reply(parse_query(_ASKED), answer, 512)) <= 512
+        assert all(each.value for each in answer.records)
 
 
 def check_any(responder, data):

@@ -79,6 +79,6 @@ def expanded(packet: bytes, type_: int, start: int, end: int) -> bytes:
     for _ in range(names):
         name, offset = read_name(packet, offset, False)
         data += name
-    if offset > end or after not in (None, end - offset):
+    if offset > end or (after != end - offset and after is not None):
         raise Malformed
     return data + packet[offset:end]

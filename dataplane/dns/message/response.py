@@ -24,6 +24,7 @@ from dataplane.dns.message.records import (
     RRSIG,
     SOA,
     TSIG,
+    YXDOMAIN,
     Answer,
     Cause,
     Record,
@@ -223,19 +224,17 @@ def _scan(packet: bytes, name: Name, asked: int, dnssec_ok: bool) -> tuple[Respo
         template.stride = 0
     if not (dnssec_ok or _DNSSEC_TYPES.isdisjoint(types)) or DNAME in types:
         is_fit = False
-    response = Response(name, template, tuple(ttl_offsets), least, False)
-    if flags & RCODE or not (asked in types[:answers] or (asked == ANY and answers)):
+    rcode = flags & RCODE
+    denial = rcode != NOERROR or not (asked in types[:answers] or (asked == ANY and answers > 0))
+    response = Response(name, template, tuple(ttl_offsets), least, denial)
+    if denial and (rcode == YXDOMAIN or SOA not in types[answers : answers + authority]):
         _classify(response, flags, types[:answers], types[answers : answers + authority])
     return response, is_fit
 
 
 def _classify(response: Response, flags: int, answers: list[int], authority: list[int]) -> None:
-    """Tells apart the replies without the records that were asked for (RFC 2308 2 and 5)."""
-    rcode = flags & RCODE
-    response.denial = True
-    if SOA in authority and rcode in (NOERROR, NXDOMAIN):
-        return
-    if rcode == NOERROR and not flags & RA:
+    """Tells an open alias and a referral from a denial that is not to be kept (RFC 2308 2, 5)."""
+    if not flags & (RCODE | RA):
         if CNAME in answers:
             response.denial, response.unfinished = False, True
             return
