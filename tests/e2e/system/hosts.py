@@ -46,7 +46,7 @@ class Process(contextlib.ExitStack):
         super().__init__()
         self.name, self.cluster, self._env = name, cluster, env
         self.proxy = self.enter_context(Proxy(cluster.plane))
-        self.is_running = self.is_ready = False
+        self._run, self.is_ready = None, False
         self.serving = None
         """This run of the process, from when it was first ready."""
 
@@ -60,20 +60,26 @@ class Process(contextlib.ExitStack):
         return self
 
     def start(self):
-        self._spawn()
-        self.is_running = True
+        """Does nothing if it runs."""
+        if not self._run:
+            self._spawn()
+            self._run = self.role.process
 
     def kill(self):
-        self.is_running, self.is_ready, self.serving = False, False, None
+        self._run, self.is_ready, self.serving = None, False, None
         self.role.kill()
 
     def probe(self):
         """Does what the kubelet does now and then."""
-        run = self.role.process
-        if run.child.poll() is not None and self.is_running and run is self.role.process:
+        if not (run := self._run):
+            return
+        ready, exited = self._is_ready(), run.child.poll() is not None
+        if run is not self._run:
+            return
+        if exited:
             raise RuntimeError(f"{self} has exited: {self.role.log[-1000:]}")
-        self.is_ready = self._is_ready() and self.is_running and run is self.role.process
-        if self.is_ready:
+        self.is_ready = ready
+        if ready:
             self.serving = run
 
     def _spawn(self):
@@ -140,12 +146,11 @@ class Machine(HostedProcess):
         self.is_registered, self._reported = True, None
         values = "default", self.name, self._pod_uid
         self._env = self._env | dict(zip(POD_VARIABLES, values, strict=True))
-        if had is None:
+        if had != self._pod_uid:
+            if had:  # a restore has taken the pod, and its account too
+                self.kill()
             state = f"--state-dir={cluster.plane.folder / self.name}"
             self.run(Agent(cluster, self, self.name, WATCH_FLAG, state))
-        elif had != self._pod_uid:
-            self.kill()
-            self.start()
 
     def unregister(self):
         self.is_registered = False

@@ -134,8 +134,7 @@ class System(contextlib.ExitStack):
     def heal(self, processes):
         for process in processes:
             process.proxy.heal()
-            if not process.is_running:
-                process.start()
+            process.start()
 
     def mend(self):
         """Does what a user would: corrects the typos, and registers the nodes that were deleted."""

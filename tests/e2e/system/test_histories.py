@@ -32,13 +32,15 @@ class History:
 
     def play_round(self):
         system, judge, rng = self._system, self._judge, self._rng
-        moves = [*itertools.islice(self._edits, 5), *itertools.islice(self._faults, 4)]
+        moves = [*itertools.islice(self._edits, 6), *itertools.islice(self._faults, 3)]
         rng.shuffle(moves)
+        moves.insert(0, next(self._faults))  # so that no edit goes without one
         # A restore may go back to before this round, or to any moment of it.
         moves.insert(rng.randrange(len(moves)), system.snapshot)
         for move in moves:
             self._note(f"{move.__name__} {move() or ''}")
             judge.watch(rng.choice([0, 0, 20, 100]))
+        judge.watch(100)
         self._note("heal all but the agents")
         system.heal([*system.managers, system.relay])
         judge.expect_green_to_be_true()
