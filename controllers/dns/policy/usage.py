@@ -18,7 +18,7 @@ _PER_JSON_BYTE = 4  # the compiled form, and packed copies in the caches and in 
 _PER_RULE = 3000
 _PER_NAME = 16
 _PER_RANGE = 1000
-_PER_OBJECT = 250  # a namespace, a type, a server or a record
+_PER_OBJECT = 300  # a namespace, a type, a server or a record
 _PER_TLS_RULE = 32 * 1024
 
 

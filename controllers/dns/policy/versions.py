@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from api.dnspolicy.faults import CLUSTER_LIMITS, spec_faults
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from api.meta import ObjectMeta
+from api.status import STALLED
 from controllers.dns.policy import guard
 from controllers.dns.policy.compile import except_for, rules_of, without_pods
 from controllers.dns.policy.guard import Claim, Cluster, Pod
@@ -34,7 +35,7 @@ class Fault:
 
 
 _NO_ROOM = Fault("InvalidSpec", f"spec.rules: {CLUSTER_LIMITS}")
-TAKES_CLUSTER_NAMES = "TakesClusterNames"
+_TAKES = "TakesClusterNames"
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,8 @@ class Judge:
         version = self._version(policy, generation, packed, chosen)
         if isinstance(version, Fault):
             return version
-        if fault := self._names_taken(version, uid, chosen, by_pods=True):
+        fault = _held_for_pods(policy, version)
+        if fault := fault or self._names_taken(version, uid, chosen, by_pods=True):
             self._compiled.pop(version.key, None)
             return fault
         chosen[uid] = version
@@ -241,9 +243,9 @@ class Judge:
         if own := [each for each in culprits if each in version.summary.claims]:
             where, rule = f"spec.rules[{own[0].position}].match", own[0].label.partition("/")[2]
             beside = next((f", with {it.label}," for it in culprits if it is not own[0]), "")
-            return Fault(TAKES_CLUSTER_NAMES, f"{where}: rule {rule}{beside} {harm}: {remedy}")
+            return Fault(_TAKES, f"{where}: rule {rule}{beside} {harm}: {remedy}")
         exposed = f"with these rules, {culprits[0].label} {harm}: {remedy} to that rule"
-        return Fault(TAKES_CLUSTER_NAMES, f"spec.rules: {exposed}")
+        return Fault(_TAKES, f"spec.rules: {exposed}")
 
     def _verdict(
         self, policy: StoredPolicy, faults: Mapping[str, Fault | None], chosen: _Versions
@@ -269,6 +271,15 @@ class Judge:
         self._used.add(key)
         found: T = self._memo[key]
         return found
+
+
+def _held_for_pods(policy: StoredPolicy, version: Version) -> Fault | None:
+    """The leader's word stands until the next edit, so replicas agree though pods come and go."""
+    held = policy.status.condition(STALLED)
+    if held is None or (held.reason, held.observed_generation) != (_TAKES, version.generation):
+        return None
+    depends_on_pods = guard.depends_on_pods(version.summary.claims)
+    return Fault(_TAKES, held.message.partition("; ")[0]) if depends_on_pods else None
 
 
 def _seniority(policy: StoredPolicy) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec
+from api.status import STALLED, Condition
 from controllers.dns.policy import usage, versions
 from controllers.dns.policy.guard import Cluster
 from controllers.dns.policy.versions import Judge, PodsNeeded
@@ -126,6 +127,16 @@ def test_the_clusters_domains_family_and_pods_count():
     assert fault(deny(sources="10.0.0.0/8", domains="example"), pods=None) is None
     with pytest.raises(PodsNeeded):
         fault(deny(sources="10.0.0.0/8"), pods=None)
+
+
+def test_a_replica_that_starts_among_other_pods_keeps_to_the_leaders_verdict():
+    found = at(1, policy("p", deny(sources="10.0.0.0/8")))
+    held = Judge(Cluster()).judge([found], [("shop", packed("10.1.0.1"))])["p"].fault
+    stalled = Condition(STALLED, "True", held.reason, f"{held.message}; none is in force", None, 1)
+    found.status.conditions = (stalled,)
+    assert Judge(Cluster()).judge([found], None)["p"].fault == held
+    found.metadata.generation = 2
+    assert Judge(Cluster()).judge([found], [("shop", packed("192.0.2.1"))])["p"].fault is None
 
 
 def test_of_several_policies_the_one_that_changes_is_held_back():
