@@ -1,24 +1,23 @@
 """Which names policies may decide, which a node cache must send to the cluster's DNS. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from api.dnspolicy.spec import ClusterDNSPolicy, PolicyRule
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 
 
-def covered_domains(policies: Iterable[ClusterDNSPolicy | StoredPolicy]) -> set[str]:
+def covered_domains(policies: Iterable[StoredPolicy]) -> Iterator[str]:
     """Domains, in lower case and without a final dot, that hold all such names. "." is every name.
 
-    The last good spec counts too, because it is in force while the present one is invalid.
+    The last good spec counts too, because it is in force while the present one is held back.
+    Policies are unpacked one by one, so a reader that has had enough pays for no more.
     """
-    rules: list[PolicyRule] = []
-    for policy in policies:
-        rules += policy.spec.rules
-        if saved := PackedSpec.from_status(policy.status.last_good):
-            rules += saved.unpack().rules
-    return {
-        name.lower().removeprefix("*.").removesuffix(".") or "."
-        for rule in rules
-        if rule.pass_ is None
-        for name in rule.match.names or rule.match.domains or ["."]
-    }
+    for policy in sorted(policies, key=lambda each: each.metadata.name):
+        specs = filter(None, (policy.packed, PackedSpec.from_status(policy.status.last_good)))
+        domains = {
+            name.lower().removeprefix("*.").removesuffix(".") or "."
+            for packed in {each.digest: each for each in specs}.values()
+            for rule in packed.unpack().rules
+            if rule.pass_ is None
+            for name in rule.match.names or rule.match.domains or ["."]
+        }
+        yield from sorted(domains, key=len)

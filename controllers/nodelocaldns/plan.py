@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -264,7 +265,7 @@ def _routes(
     served_by_us: bool,
 ) -> tuple[routes.Routes, bool]:
     """The routes, and whether the pods must mount our ConfigMap to get them."""
-    further = [*scope.further_domains, *sorted(covered_domains(view[POLICIES].all()), key=len)]
+    further = chain(scope.further_domains, covered_domains(view[POLICIES].all()))
     found = routes.routes(reading, further, domain, served_by_us=served_by_us)
     # Changing the mount restarts every pod. So it changes once at most, and never for a bad edit,
     # through which running pods keep what they have.

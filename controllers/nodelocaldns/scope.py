@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
+from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy
 from api.firewall import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
 from api.meta import Identity, Json, Key, Labelled, Model, Object
@@ -96,7 +97,7 @@ def _system_pods(labels: str) -> Watch[Object]:
 OWN_PODS = _system_pods("app.kubernetes.io/component=manager"), _system_pods(SPARE_LABELS)
 DNS_PODS = _system_pods("k8s-app=kube-dns")
 """CoreDNS's, and ours once they stand behind kube-dns."""
-POLICIES = Watch(CLUSTER_DNS_POLICY, ClusterDNSPolicy, optional=True)
+POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
 FIREWALLS = Watch(CLUSTER_FIREWALL, Firewall, optional=True)
 
 

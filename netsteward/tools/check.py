@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # they bring the DNS server's libraries
     from netsteward.tools.answer_diff import AnswerDiff
 
 Severity = Literal["error", "warning"]
+_FROM_RANGES = "takes the cluster's own names from its sources: --diff tells if that is every pod"
 _SUFFIXES = ".yaml", ".yml", ".json"
 
 
@@ -154,6 +155,11 @@ class Checker:
                 fault = parse_fault(each.if_enforced.message)
                 fault = Fault(fault.path, f"with mode Enforce, {fault.cause}")
                 yield self._finding("warning", kind, each.policy.name, fault)
+            elif each.in_force and not self._with_cluster:
+                for claim in each.in_force.summary.claims:
+                    if claim.clients.sources and True in claim.takes.values():
+                        fault = Fault(("spec", "rules", claim.position, "match"), _FROM_RANGES)
+                        yield self._finding("warning", kind, each.policy.name, fault)
 
     def _judge_policies(self) -> Iterable["Verdict"]:
         """As in a cluster that has no other policy, and IPv4 as its first family."""

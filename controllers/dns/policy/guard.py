@@ -6,10 +6,10 @@ It does not judge how a rule is written. It tries sample names on the rules, as 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from dataplane.dns.message.names import Name, from_text
-from dataplane.dns.message.records import AAAA, A, Answer
+from dataplane.dns.message.records import AAAA, SRV, A, Answer
 from dataplane.dns.policy.ranges import RangeIndex
 from dataplane.dns.policy.rule import Match, Rule, regex_subject
 from dataplane.dns.request import Asker, Rewrite
@@ -20,6 +20,8 @@ _SERVICES = (
     *("alder.north", "kiln.quay", "tq.vale", "yarrow.estuary"),
     *("fern-gate.dune-works", "mill-race.low-moor", "p7.zone9", "husk-0.husk.brook"),
 )
+_PORTS = tuple(f"_web._tcp.{each}" for each in _SERVICES)
+_GROUPS = (_API_SERVER,), _SERVICES, _PORTS
 _MAX_ASKERS = 50_000
 
 Pod = tuple[str, bytes]
@@ -39,7 +41,7 @@ class Cluster:
         """Each sample name, in each domain, with its part before `.svc`."""
         return {
             _name(service, domain): service
-            for service in (_API_SERVER, *_SERVICES)
+            for service in chain(*_GROUPS)
             for domain in self.domains
         }
 
@@ -102,7 +104,8 @@ def culprits(claims: Sequence[Claim], cluster: Cluster, pods: Collection[Pod] = 
 
 def _takes(rule: Rule, name: Name, cluster: Cluster) -> bool | None:
     """None if the rule leaves the name to later rules."""
-    match, type_, service = rule.match, AAAA if cluster.is_ipv6 else A, cluster.samples[name]
+    match, service = rule.match, cluster.samples[name]
+    type_ = SRV if service in _PORTS else AAAA if cluster.is_ipv6 else A
     if not (match.fits(type_, None) and match.fits_name(name)):
         return None
     if match.regex is not None and not match.regex.search(regex_subject(name)):
@@ -128,9 +131,9 @@ def _range_edges(claims: Iterable[Claim], size: int) -> Iterator[bytes]:
 
 
 def _takers(claims: Sequence[Claim], askers: Collection[Asker], cluster: Cluster) -> set[Claim]:
-    """The claims by which all askers lose the API server's name, or half of the other samples."""
+    """The claims by which all askers lose half of a group of samples, or more."""
     found: set[Claim] = set()
-    for domain, group in product(cluster.domains, ([_API_SERVER], _SERVICES)):
+    for domain, group in product(cluster.domains, _GROUPS):
         names = (_name(service, domain) for service in group)
         lost = [takers for name in names if (takers := _takers_of(name, claims, askers))]
         if 2 * len(lost) >= len(group):

@@ -24,7 +24,6 @@ class RuleSet:
             ranges for match in matches for ranges in (match.sources, match.except_sources)
         )
         self.regex_size = sum(match.regex_size for match in matches)
-        self.needs_pods = any(match.namespaces for match in matches)
         self.forwardings = {each for rule in rules if not rule.would for each in _forwardings(rule)}
         self._regex_sets = list(_regex_sets(rules))
         # A rule with a regex is found by its regex alone.

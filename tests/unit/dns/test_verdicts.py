@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import islice
 
 import msgspec
 import pytest
@@ -9,6 +10,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec
 from api.status import STALLED, Condition
@@ -66,6 +68,7 @@ def resolves(judge, name=WEB):
         [deny(domains="local", exceptDomains="cluster.lcoal")],
         [deny(domains="local", exceptDomains="default.svc.cluster.local")],
         [answer(types="A")],
+        [deny(domains="local", types=["PTR", "SRV", "TXT"])],
         [answer(domains=".", exceptTypes="TXT")],
         [deny(sources="0.0.0.0/0")],
         [deny(sources=["0.0.0.0/1", "128.0.0.0/1"])],
@@ -185,6 +188,8 @@ def test_check_gives_an_error_with_the_domain_to_except_and_in_audit_a_warning()
     assert findings("--cluster-domain=k8s.local", mode="Audit", code=0) == [
         ("warning", field, f'with mode Enforce, {cause}["k8s.local"]')
     ]
+    mdns["match"]["sources"] = ["10.0.0.0/8"]
+    assert [each[:2] for each in findings(code=0)] == [("warning", field)]
 
 
 def test_replicas_settle_on_one_good_version_and_trust_no_generation_that_they_have_seen():
@@ -262,3 +267,10 @@ def test_long_lists_match_exactly_though_the_screen_gets_coarser(monkeypatch):
         name = from_text(f"n{each}.t{each % 7}")
         assert rules.screen.singles_out(name) or each % 2
         assert [it.label for it in rules.concerning(name)] == [f"p/r{each // 2000}"][each % 2 :]
+
+
+def test_a_node_cache_unpacks_only_as_many_policies_as_it_reads():
+    unreadable = stored(blocklist("z", 1))
+    unreadable.packed = PackedSpec("", b"not gzip")
+    held = at(2, policy("a", deny(names="*.New.example.")), at(1, blocklist("a", 1)))
+    assert set(islice(covered_domains([unreadable, held]), 2)) == {"new.example", "0.a.example"}
