@@ -22,10 +22,7 @@ from manager.runtime.declaration import Reads, every
 
 PREFIX = "replica.netsteward.dev/"
 MISSED_RENEWALS = 3
-NOT_REPORTING = (
-    "reports nothing: it runs an older release, may not write its Lease, "
-    "or cannot reach the API server"
-)
+NOT_REPORTING = "reports nothing: it may not write its Lease, or cannot reach the API server"
 _LABELS = "app.kubernetes.io/component=manager"
 SPARE_LABELS = "netsteward.dev/role=manager,app.kubernetes.io/component!=manager"
 """Selects the pods behind a kube-dns that wants another value for the usual label."""
@@ -73,7 +70,7 @@ class Member:
 
     name: str
     entry: Entry | None
-    """None if it runs an older release, may not write the Lease, or is cut off."""
+    """None if it may not write the Lease, or is cut off."""
 
     def holds(self, topic: str) -> Mapping[str, str]:
         return self.entry.holds.get(topic, {}) if self.entry else {}

@@ -23,8 +23,6 @@ _POLL = 0.2
 class Confirmations:
     due: InForce
     members: list[Member]
-    expected: bool
-    """Whether any replica of this manager has ever confirmed something."""
 
     @property
     def awaited(self) -> str | None:
@@ -51,10 +49,10 @@ async def confirmations(client: Client, flags: RunFlags) -> Confirmations:
     started = time.monotonic()
     while True:
         # Our clock may be the one that is wrong: only an entry that stands still is dead.
-        entered = (current or {}).items()
-        doubted = {key: it for key, it in entered if _overdue(it) and it == (first or {}).get(key)}
+        entered = current.items()
+        doubted = {key: it for key, it in entered if _overdue(it) and it == first.get(key)}
         alive = [entry for key, entry in entered if key not in doubted]
-        found = Confirmations(state, roll.members_of(alive, pods), current is not None)
+        found = Confirmations(state, roll.members_of(alive, pods))
         behind = found.awaited and any(member.entry for member in found.members)
         patience = max([_CATCH_UP if behind else 0, *(it.period * 1.2 for it in doubted.values())])
         if time.monotonic() - started >= patience:
@@ -63,9 +61,8 @@ async def confirmations(client: Client, flags: RunFlags) -> Confirmations:
         current = await _read(client, roll)
 
 
-async def _read(client: Client, roll: Roll) -> dict[str, Entry] | None:
-    lease = (await snapshot(client, roll.lease)).get(roll.key)
-    return entries(lease) if lease else None
+async def _read(client: Client, roll: Roll) -> dict[str, Entry]:
+    return entries((await snapshot(client, roll.lease)).get(roll.key))
 
 
 def _overdue(entry: Entry) -> bool:

@@ -14,14 +14,21 @@ from netsteward.roles import agent
 from netsteward.tools import output
 from netsteward.tools.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
 from netsteward.tools.ownership import CRD, OUR_GROUP, of_others
+from netsteward.tools.takeover.settings import forgotten
 from netsteward.tools.workloads import DEPLOYMENT, find_agent
 
 
 async def fitted(client: Client, install: Install) -> Install:
     await require_version(client, "agent" if install.with_agent else "run")
+    serves = any(it.metadata.name == NAME for it in await dns_deployments(client))
     if install.kube_dns:
         install = replace(install, service=(await read_kube_dns(client))[1])
-    elif any(it.metadata.name == NAME for it in await dns_deployments(client)):
+        if not serves and (missing := [each async for each in forgotten(client, install)]):
+            output.fail(
+                "the pods would get queries at once, but lack these settings of the Corefile: "
+                f"{', '.join(missing)}. Carry them over with `netsteward dns import`"
+            )
+    elif serves:
         output.fail(
             "netsteward serves kube-dns, and these manifests would take its rights away: "
             "add --kube-dns, or first go back to CoreDNS"

@@ -167,8 +167,7 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
     config = None
     if "dnsconfig" in flags["controllers"]:
         found = await confirmations(client, flags)
-        running = bool(leader.identity) or any(replica.ready for replica in replicas)
-        config, replicas = _configuration(flags, found, running), _with_members(replicas, found)
+        config, replicas = _configuration(flags, found), _with_members(replicas, found)
     resources = [
         resource
         for controller in controllers
@@ -236,12 +235,10 @@ def _replica(pod: _Pod, leader: Leader) -> Replica:
     )
 
 
-def _configuration(flags: RunFlags, found: Confirmations, running: bool) -> Configuration:
+def _configuration(flags: RunFlags, found: Confirmations) -> Configuration:
     due, awaited = found.due, found.awaited
-    # An older release confirms nothing. That is said, but it is no fault.
-    excused = running and not found.expected
     return Configuration(
-        not due.rejection and (not awaited or excused),
+        not due.rejection and not awaited,
         show_key(flags["dns_config_map"]),
         "" if awaited else due.config.version,
         due.rejected_version,

@@ -22,7 +22,7 @@ from tests.support.helm import HELM_3, HELM_4, HelmFailed, Release
 from tests.support.install import documented, follow, kustomized, manifests
 from tests.support.kube_dns import ALONE, SYSTEM, add_kube_dns, serve
 from tests.support.netns import Host
-from tests.support.nodelocaldns import resource, service
+from tests.support.nodelocaldns import config_map, resource, service
 from tests.support.replica import Replica
 from tests.support.tools import report
 from tests.support.waiting import eventually, eventually_equal
@@ -228,7 +228,12 @@ def test_values_that_do_not_fit_kube_dns_are_refused_and_a_second_budget_is_left
         release.upgrade({"kubeDNS": values})
     budget = "pdb", "coredns", "--selector=app in (dns),!other", "--max-unavailable=1"
     cluster.kubectl("create", *budget, f"--namespace={SYSTEM}")
-    release.upgrade({"kubeDNS": values | {"targetPorts": {"udp": 1053}}})
+    values["targetPorts"] = {"udp": 1053}
+    cluster.create(config_map("coredns", {"Corefile": ".:53 {\nkubernetes k8s.example\n}"}))
+    with pytest.raises(HelmFailed, match="add --cluster-domain"):
+        release.upgrade({"kubeDNS": values})
+    release.upgrade({"kubeDNS": values, "extraArgs": ["--cluster-domain=k8s.example"]})
+    cluster.delete("ConfigMap", "coredns", SYSTEM)
     assert cluster.get("PodDisruptionBudget", "netsteward", SYSTEM) is None
     release.helm("uninstall", "netsteward")
 

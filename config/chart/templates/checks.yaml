@@ -66,6 +66,14 @@
   {{- end }}
 {{- end }}
 
+{{- if and .Values.kubeDNS.enabled (not (lookup "apps/v1" "Deployment" "kube-system" "netsteward")) }}
+  {{- $corefile := lookup "v1" "ConfigMap" "kube-system" "coredns" | dig "data" "Corefile" "" }}
+  {{- $domain := get $flags "cluster-domain" | trimSuffix "." | lower }}
+  {{- if and (contains "kubernetes" $corefile) (not (contains $domain (lower $corefile))) }}
+    {{- fail (printf "CoreDNS serves another domain than %s: add --cluster-domain to extraArgs" $domain) }}
+  {{- end }}
+{{- end }}
+
 {{- if and $service (not .Values.kubeDNS.enabled) }}
   {{- $servers := dict }}
   {{- range (lookup "discovery.k8s.io/v1" "EndpointSlice" "kube-system" "").items }}

@@ -88,7 +88,6 @@ async def read_site(client: Client, manager: Workload) -> Site:
     service, _ = await read_kube_dns(client)
     ours = ",".join(map("=".join, manager.spec.selector.match_labels.items()))
     slices = await listed(ENDPOINT_SLICE, _Slice, f"kubernetes.io/service-name={NAME}")
-    config_maps = await listed(CONFIG_MAP, _ConfigMap)
     return Site(
         service,
         manager,
@@ -96,8 +95,13 @@ async def read_site(client: Client, manager: Workload) -> Site:
         [endpoint for each in slices for endpoint in _endpoints(each, service)],
         await deployments(client),
         await budgets(client),
-        [msgspec.to_builtins(each) for each in config_maps if "coredns" in each.metadata.name],
+        await coredns_config_maps(client),
     )
+
+
+async def coredns_config_maps(client: Client) -> list[Json]:
+    found = (await snapshot(client, Watch(CONFIG_MAP, _ConfigMap, NAMESPACE))).all()
+    return [msgspec.to_builtins(each) for each in found if "coredns" in each.metadata.name]
 
 
 def dns_ports(service: Service) -> dict[str, str]:

@@ -42,7 +42,9 @@ def plane(tmp_path_factory):
 def cluster(plane, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(plane.plane.kubeconfig))
     yield plane
-    plane.kubectl("delete", "deployments,pods,pdb,services", "--all", "--force", "-n", SYSTEM)
+    plane.kubectl(
+        "delete", "deployments,pods,pdb,services,configmaps", "--all", "--force", "-n", SYSTEM
+    )
 
 
 def add_kube_dns(cluster, selector, targets, marks):
@@ -120,6 +122,27 @@ def test_each_replica_is_awaited_once_whichever_of_our_labels_kube_dns_takes(clu
         pod for it in watches for pod in cluster.list("Pod", it.namespace, labelSelector=it.labels)
     ]
     assert [pod["metadata"]["name"] for pod in pods] == ["netsteward-1", "netsteward-2"]
+
+
+def test_a_takeover_that_forgets_the_corefile_is_refused(cluster):
+    def apply(name, data):
+        metadata = {"name": name, "namespace": SYSTEM}
+        cluster.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+
+    add_kube_dns(cluster, *SITES["kubeadm"])
+    apply(
+        "coredns", {"Corefile": ".:53 {\nkubernetes cluster.local\nforward . /etc/resolv.conf\n}"}
+    )
+    assert manifests("--kube-dns", "--from-cluster")
+    own = (
+        ".:53 {\nkubernetes k8s.example\nforward . 192.0.2.1\n}\ncorp:53 {\nforward . 192.0.2.2\n}"
+    )
+    apply("coredns", {"Corefile": own})
+    refusal = tool("manifests", "--kube-dns", "--from-cluster", code=1).stderr
+    flags = ["--cluster-domain=k8s.example", "--dns-upstreams=192.0.2.1"]
+    assert all(each in refusal for each in (*flags, "stub domains"))
+    apply("kube-dns", {"stubDomains": '{"corp": ["192.0.2.2"]}'})
+    assert manifests("--kube-dns", "--from-cluster", "--", *flags)
 
 
 def test_an_upgrade_that_forgets_the_takeover_is_refused(cluster):

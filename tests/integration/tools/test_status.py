@@ -113,9 +113,10 @@ def test_the_deployment_gives_the_flags_and_the_replicas(cluster, namespace, con
         (False, False, "Pending"),
     ]
     mark_ready("second")
-    assert "Replicas:   2 of 2 ready" in tool("status", connection).stdout
-    given = report("status", connection, "--dns-config-map=a/b")
+    assert "Replicas: 2 of 2 ready" in tool("status", connection, "--controllers=egress").stdout
+    given = report("status", connection, "--dns-config-map=a/b", code=1)
     assert given["dnsConfig"]["configMap"] == "a/b"
+    assert "first reports nothing" in given["dnsConfig"]["message"]
 
     hold(15)
     assert "has not renewed" in report("status", connection, code=1)["leader"]["message"]
