@@ -18,9 +18,8 @@ from controllers.nodelocaldns.scope import NAME, UPSTREAM, Service
 from manager.runtime.plan import Outcome, Progressing
 
 _OLDEST_IMAGE = 1, 23
-"""CoreDNS in older ones lets a rewrite change the pod's own query, and so shows it the key."""
+"""In some older ones, a rewrite changes the pod's own query, which can show the pod the key."""
 _VERSION = re.compile(r":v?(\d+)\.(\d+)\.[^/]*$")
-_BLOCK = re.compile(r"^([^\s#{}][^{\n]*)\{(.*?)^\}", re.MULTILINE | re.DOTALL)
 _INPUT_FLAGS = "conf", "corefile", "basecorefile", "upstreamsvc"
 _FROM_THE_START = datetime.fromtimestamp(0, UTC)
 
@@ -76,10 +75,12 @@ def _is_below_any(name: str, zones: Collection[str]) -> bool:
 
 def _blocks(corefile: str) -> Iterator[tuple[str, str]]:
     """Each zone, with the words of its block between single spaces."""
-    for keys, body in _BLOCK.findall(re.sub("#.*", "", corefile)):
+    for block in re.sub("#.*", "", corefile).split("\n}"):
+        keys, _, body = block.partition("{")
+        words = f" {' '.join(body.split())} "
         for key in keys.split():
             zone = key.lower().removeprefix("dns://").removesuffix(":53").removesuffix(".")
-            yield zone or EVERYTHING, f" {' '.join(body.split())} "
+            yield zone or EVERYTHING, words
 
 
 def loaded_by(
