@@ -275,7 +275,7 @@ class Explainer:
             others = f", only {', '.join(types)}" if types else ""
             return f"the name exists, but has no {type_name(type_)} record{others}"
         host = answer.records[0].data if answer.records[0].type == PTR else name
-        if to_text(host)[:-1] in self.config.hosts:
+        if (text := to_text(host)[:-1]) in self.config.hosts and self._nodes.get(host) != text:
             return "from the hosts key of the ConfigMap"
         if name not in self.authority.names and self.authority.apex_of(name) is None:
             return "from the wildcardHosts key of the ConfigMap"

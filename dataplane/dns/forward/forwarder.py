@@ -190,7 +190,7 @@ class Forwarder:
         route, stale = errand.route, errand.stale
         if stale is not None and time.monotonic() < stale.retry_at:
             waiter(self._stale_answer(stale))
-        elif failed := self._recent_failure(errand):
+        elif errand.key in self._failures and (failed := self._recent_failure(errand)):
             waiter(failed if stale is None else self._stale_answer(stale))
         elif stale is not None and route.is_down():
             waiter(self._stale_answer(stale))

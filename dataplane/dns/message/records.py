@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 
 import dnslib
@@ -46,11 +47,10 @@ class Record(msgspec.Struct, frozen=True, gc=False):
         import dns.exception  # on first use: answering queries needs no text
         import dns.rdata
 
-        size = len(self.data)
-        try:
-            return dns.rdata.from_wire("IN", f"TYPE{self.type}", self.data, 0, size).to_text()
-        except dns.exception.DNSException:
-            return f"\\# {size} {self.data.hex()}".rstrip()
+        size, text = len(self.data), ""
+        with suppress(dns.exception.DNSException):
+            text = dns.rdata.from_wire("IN", f"TYPE{self.type}", self.data, 0, size).to_text()
+        return text or f"\\# {size} {self.data.hex()}".rstrip()
 
     def __str__(self) -> str:
         return f"{to_text(self.name)} {self.ttl} IN {type_name(self.type)} {self.value}"
