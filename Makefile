@@ -14,8 +14,10 @@ e2e: $(ENV)  ## Tests on a real node and a real kernel; needs root, and says wha
 	$(BIN)/pytest -q tests/e2e $(ARGS)
 
 soak: MINUTES ?= 20
-soak: $(ENV)  ## Long outages, and random changes and faults while memory must stay flat
+soak: SEEDS ?= $(shell seq -s , 4 23)
+soak: $(ENV)  ## Long outages, flat memory under random faults, and many histories of the whole system; needs root
 	SOAK_MINUTES=$(MINUTES) $(BIN)/pytest -q -rP tests/integration -k 'random_history or goes_down or mix_of_tenants'
+	SYSTEM_SEEDS=$(SEEDS) SYSTEM_ROUNDS=4 $(BIN)/pytest -q tests/e2e/system
 
 fuzz: $(ENV)  ## Coverage-guided fuzzing of the DNS parser, for a minute
 	$(BIN)/pip install -q --disable-pip-version-check atheris==3.0.0

@@ -64,11 +64,13 @@ def check_nothing_changed(cluster, manager, reconciles=True):
     for key, before in cluster.stored.items():
         after = now[key]
         if key[0] in SUBJECTS:
-            assert after["spec"] == before["spec"]
+            assert after["spec"].items() >= before["spec"].items()  # new fields have defaults
             assert after["metadata"].get("finalizers") == before["metadata"].get("finalizers")
             assert conditions(after)["Ready"]["status"] == conditions(before)["Ready"]["status"]
         elif key[0] == "ConfigMap" and key[2] in (SAVED_COPY, RULES):
             assert after["data"] == before["data"]
+        elif key[0] == "NetworkPolicy":  # it gains the router's pods as owners
+            assert after["spec"] == before["spec"]
         elif key[0] == "ConfigMap" and key[2] == CACHE:
             assert routes(after) == routes(before)
         else:
