@@ -21,12 +21,13 @@ from controllers.agent.rules import firewall_name, to_firewall
 from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS
 from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.progress import some
-from controllers.firewall.sets import SETS, members
+from controllers.firewall.sets import NO_NODE_LEFT, SETS, loses_every_node, members
 from controllers.firewall.shares import Shares
 from dataplane.nft.failsafes import Failsafe, Failsafes
 from dataplane.nft.model import Firewall
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
+from manager.pacing import paced
 from netsteward.tools.cluster import custom_resources
 from netsteward.tools.firewall.cuts import Cuts, address_sets, cuts, denies_all
 from netsteward.tools.firewall.directory import read_directory
@@ -76,17 +77,30 @@ async def preview(client: Client, change: Change) -> Preview:
     before = _given_now(nodes, children)
     after = _given_then(nodes, before, [*given, *emptied])
     old = {name: each.status.addresses or () for name, each in sets.items()}
-    new = old | {each.metadata.name: members(each.spec, nodes) for each in change.sets}
+    final = stored | {each.metadata.name: each for each in given}
+    users = [each for name, each in final.items() if name not in gone]
+    used = {name for each in users for name in each.spec.sets}
+    held = {
+        name
+        for name, spec in ((each.metadata.name, each.spec) for each in change.sets)
+        if name in used & sets.keys()
+        and spec != sets[name].spec
+        and await paced(loses_every_node(spec, old[name], nodes))
+    }
+    new = old | {
+        it.metadata.name: members(it.spec, nodes)
+        for it in change.sets
+        if it.metadata.name not in held
+    }
     labelled = [Node(node.metadata) for node in nodes]
     changes = [
         *rule_changes([*given, *emptied], labelled, children),
         *set_changes(old, new, change.deleted_of(ADDRESS_SET.name), after),
     ]
     failsafes = await read_failsafes(client, (await find_agent(client, {"node": "any"})).flags)
-    warnings = [*_missing_sets(given, new), *_without_room(given, after)]
+    warnings = [*_missing_sets(given, new), *_held_sets(users, held), *_without_room(given, after)]
     warnings += _open_ports(given, failsafes, await taken_by_ebpf(client))
     now, then = await _cuts(client, failsafes, (before, old), (after, new))
-    final = stored | {each.metadata.name: each for each in given}
     for (name, rule), stopped in then.items():
         if name not in {each.metadata.name for each in given}:  # then only what is new counts
             known = now.get((name, rule), {})
@@ -146,6 +160,13 @@ def _in_the_kernel(specs: _Specs, sets: _Members) -> dict[str, tuple[Firewall, .
         node: tuple(filter(None, (firewall(*each) for each in sorted(by_name.items()))))
         for node, by_name in specs.items()
     }
+
+
+def _held_sets(users: Sequence[ClusterFirewall], held: set[str]) -> Iterator[tuple[str, Fault]]:
+    for firewall in users:
+        for name in sorted(held & firewall.spec.sets):
+            cause = f"the AddressSet {name} would keep its members, because {NO_NODE_LEFT}"
+            yield firewall.metadata.name, Fault((), cause)
 
 
 def _missing_sets(given: Sequence[ClusterFirewall], sets: _Members) -> Iterator[tuple[str, Fault]]:

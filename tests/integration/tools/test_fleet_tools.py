@@ -126,6 +126,14 @@ def test_a_changed_set_is_shown_at_the_rules_that_name_it(check):
     assert "there is no AddressSet typo" in cut(missing)
 
 
+def test_an_edit_that_would_empty_a_set_in_use_is_shown_as_held(check):
+    nobody = {"selector": {"matchLabels": {"role": "wroker"}}}
+    typo = check(address_set("fleet-peers", nodes=nobody))
+    assert changes(typo) == []
+    assert "fleet-peers would keep its members" in cut(typo)
+    assert changes(check(address_set("fleet-peers", nodes=nobody, allowEmpty=True)))
+
+
 def test_a_deletion_and_a_smaller_set_show_what_they_expose(cluster, connection, check):
     with existing(cluster, CALICO):
         found = check(flags=["--delete=clusterfirewall/fleet-overlay"])
