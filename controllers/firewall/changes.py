@@ -89,7 +89,7 @@ def _kind(rule: FirewallRule) -> tuple[object, ...]:
     return rule.action, rule.direction, rule.protocol, rule.protocol_number
 
 
-def _lists(rule: FirewallRule) -> list[set[object]]:
+def _lists(rule: FirewallRule) -> list[set[int | str]]:
     return [
         {*rule.sources, *rule.source_sets},
         {*rule.destinations, *rule.destination_sets},
