@@ -25,11 +25,20 @@ spec:
     expression: 'oldObject == null || (has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules
       : has(dyn(object.spec).rules) ? dyn(object.spec).rules : dyn([dyn(object.spec)])) != (has(dyn(oldObject.spec).clusterRules)
       ? dyn(oldObject.spec).clusterRules : has(dyn(oldObject.spec).rules) ? dyn(oldObject.spec).rules
-      : dyn([dyn(oldObject.spec)]))'
+      : dyn([dyn(oldObject.spec)])) || oldObject == null || object.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''')
+      != oldObject.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''')'
   variables:
   - name: lists
-    expression: '(has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules : has(dyn(object.spec).rules)
-      ? dyn(object.spec).rules : dyn([dyn(object.spec)]))'
+    expression: 'oldObject == null || (has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules
+      : has(dyn(object.spec).rules) ? dyn(object.spec).rules : dyn([dyn(object.spec)])) != (has(dyn(oldObject.spec).clusterRules)
+      ? dyn(oldObject.spec).clusterRules : has(dyn(oldObject.spec).rules) ? dyn(oldObject.spec).rules
+      : dyn([dyn(oldObject.spec)])) ? (has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules
+      : has(dyn(object.spec).rules) ? dyn(object.spec).rules : dyn([dyn(object.spec)])) : dyn([])'
+  - name: bare
+    expression: 'oldObject == null || object.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''')
+      != oldObject.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''')
+      ? object.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''').find(r''"(nodeSelector|matchLabels)":\{[^{}]*:null'')
+      : '''''
   validations:
   - expression: variables.lists.all(r, !has(r.sources) || r.sources.all(e, !e.matches(r'(^|:)0\d+\.|\.0\d')))
     message: an entry of sources has a leading zero, which some programs read as octal
@@ -68,6 +77,11 @@ spec:
       type(e) == int || !e.contains(''-'') || int(e.split(''-'')[0]) <= int(e.split(''-'')[1]))))[0].ports.filter(e,
       !(type(e) == int || !e.contains(''-'') || int(e.split(''-'')[0]) <= int(e.split(''-'')[1])))[0])
       + '' is a falling range: put the lower port first'''
+  - expression: variables.bare == ''
+    message: 'a key of a selector has no value, so kubectl drops it and more nodes are selected: write
+      ""'
+    messageExpression: '''the selector key '' + variables.bare.find(r''"[^"]*":null$'').replace('':null'',
+      '''') + '' has no value, so kubectl drops it and more nodes are selected: write ""'''
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
