@@ -13,6 +13,9 @@ from netsteward.install.policy import enforced
 from netsteward.install.workload import NAME as MANAGER
 
 NAME = "netsteward-cluster-dns"
+REMOVABLE_FROM = 34
+"""Before this minor release, an API server that loses the policy stops following EndpointSlices
+until it restarts. The policy of a later install would then judge by stale ones."""
 
 _RBAC = "rbac.authorization.k8s.io"
 _BINDINGS = "clusterrolebindings", "rolebindings"
@@ -71,7 +74,7 @@ def objects(service: Key, pod_labels: str, home: str) -> list[Json]:
     refusals = {
         "!variables.others && (variables.deletes || variables.stops || variables.moves)": (
             f"only netsteward serves {show_key(service)}, so the cluster would lose its DNS: first "
-            f"restore CoreDNS, or to override, delete the ValidatingAdmissionPolicyBinding {NAME}"
+            f"restore CoreDNS, or to override, set the binding {NAME} to Warn"
         ),
         # Other tools go on to delete those pods. kubectl would leave them to give stale answers.
         "variables.moves && variables.kubectl": (

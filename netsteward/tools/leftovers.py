@@ -23,6 +23,7 @@ from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
 from netsteward import wiring
+from netsteward.install import dns_guard
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.settings import RunFlags
@@ -147,7 +148,9 @@ async def rest_of_install(client: Client, flags: RunFlags, known: list[Remains])
         stored = await _stored(client, kind)
         if not all(_is_ours(kind, each) for each in stored) or await is_shared(client, kind):
             spared.add((CRD.name, kind.resource))
-    whole = Install(kube_dns=True, with_agent=True, left_out=frozenset(spared)).objects()
+    server = msgspec.json.decode(await client.request("GET", "/version"))
+    with_guard = int(server["minor"].rstrip("+")) >= dns_guard.REMOVABLE_FROM
+    whole = Install(kube_dns=with_guard, with_agent=True, left_out=frozenset(spared)).objects()
     found = await _installed(client, (each for each in whole if each["kind"] != NAMESPACE.name))
     listed = {(kind, each.key) for left in known for kind, each in left.objects}
     found = [(kind, each) for kind, each in found if (kind, each.key) not in listed]

@@ -153,7 +153,7 @@ items:
     - expression: '!(variables.serving && !variables.others && (variables.deletes || variables.stops ||
         variables.moves))'
       message: 'only netsteward serves <dns-namespace>/<dns-service>, so the cluster would lose its DNS:
-        first restore CoreDNS, or to override, delete the ValidatingAdmissionPolicyBinding netsteward-cluster-dns'
+        first restore CoreDNS, or to override, set the binding netsteward-cluster-dns to Warn'
       reason: Forbidden
     - expression: '!(variables.serving && variables.moves && variables.kubectl)'
       message: 'netsteward serves <dns-namespace>/<dns-service>, and this would take those pods'' rights

@@ -152,7 +152,7 @@ spec:
   - expression: '!(variables.serving && !variables.others && (variables.deletes || variables.stops ||
       variables.moves))'
     message: 'only netsteward serves kube-system/kube-dns, so the cluster would lose its DNS: first restore
-      CoreDNS, or to override, delete the ValidatingAdmissionPolicyBinding netsteward-cluster-dns'
+      CoreDNS, or to override, set the binding netsteward-cluster-dns to Warn'
     reason: Forbidden
   - expression: '!(variables.serving && variables.moves && variables.kubectl)'
     message: 'netsteward serves kube-system/kube-dns, and this would take those pods'' rights away: add
