@@ -65,19 +65,16 @@ def message(resource, type="Ready"):
 
 
 @contextlib.contextmanager
-def nothing_gets_through(site, port):
+def sending(host, address, port):
     """Sends a datagram each millisecond meanwhile."""
     done = threading.Event()
 
     def send():
         while not done.wait(0.001):
-            sender.sendto(b"leak", (NODE[4], port))
+            with contextlib.suppress(PermissionError):  # its own firewall's drop
+                sender.sendto(b"leak", (address, port))
 
-    with (
-        open_socket(site.node, NODE[4], socket.SOCK_DGRAM) as receiver,
-        open_socket(site.outside, NODE[4], socket.SOCK_DGRAM) as sender,
-    ):
-        receiver.bind((NODE[4], port))
+    with open_socket(host, address, socket.SOCK_DGRAM) as sender:
         thread = threading.Thread(target=send)
         thread.start()
         try:
@@ -85,5 +82,13 @@ def nothing_gets_through(site, port):
         finally:
             done.set()
             thread.join()
+
+
+@contextlib.contextmanager
+def nothing_gets_through(site, port):
+    with open_socket(site.node, NODE[4], socket.SOCK_DGRAM) as receiver:
+        receiver.bind((NODE[4], port))
+        with sending(site.outside, NODE[4], port):
+            yield
         with pytest.raises(BlockingIOError):
             receiver.recv(100, socket.MSG_DONTWAIT)

@@ -1,14 +1,10 @@
 """The real agent under ordinary trouble: it neither opens its node nor reports what is not so."""
 
-import contextlib
-import socket
-import threading
-
 import pytest
 
 from tests.e2e.firewall.agent import API_PORT, Agent, api_on_the_outside
-from tests.e2e.firewall.edge import Edge, message, nothing_gets_through
-from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, POD, STRANGER, open_socket, tcp
+from tests.e2e.firewall.edge import Edge, message, nothing_gets_through, sending
+from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, POD, STRANGER, tcp
 from tests.e2e.firewall.test_sets_and_flows import resolve
 from tests.support import etcd, released
 from tests.support.firewall import cluster_firewall, node, node_firewall, rule
@@ -30,24 +26,9 @@ def proxy(cluster):
     cluster.delete("NodeFirewall", None)
 
 
-@contextlib.contextmanager
 def egress_is_stopped_all_along(site):
     """So that the counters of an Egress Deny rise, through no fault of the probe."""
-    done = threading.Event()
-
-    def send():
-        while not done.wait(0.01):
-            with contextlib.suppress(PermissionError):
-                sender.sendto(b"noise", (OFFICE[4], 9))
-
-    with open_socket(site.node, OFFICE[4], socket.SOCK_DGRAM) as sender:
-        thread = threading.Thread(target=send)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+    return sending(site.node, OFFICE[4], 9)
 
 
 def test_a_slow_api_server_never_opens_a_fresh_node(cluster, proxy):
