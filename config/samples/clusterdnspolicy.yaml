@@ -3,6 +3,7 @@ kind: ClusterDNSPolicy
 metadata:
   name: site
 spec:
+  mode: Enforce  # Audit counts what the rules would do, and changes no answer
   rules:
     - name: apps
       match: {names: ["*.apps.example.com"]}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from ipaddress import ip_network
 from itertools import product
 
 from msgspec.structs import replace
@@ -143,10 +144,20 @@ class _Lookups:
         for namespaces, places in places_of.items():
             alike[tuple(places)].append(namespaces)
         phrases = (
-            [*_phrase(groups, self._namespaces, "namespace "), *_phrase(where, self._places, "")]
+            [*_phrase(groups, self._namespaces, "namespace "), *self._show_places(where)]
             for where, groups in alike.items()
         )
         return "; ".join(f"clients {' and '.join(each)}" for each in phrases)
+
+    def _show_places(self, chosen: Collection[_Group]) -> Iterator[str]:
+        """Also names the narrower ranges that are an exception to those that it lists."""
+        is_outside = () in chosen
+        listed = [group for group in self._places if (group in chosen) != is_outside]
+        index = RangeIndex([frozenset(ip_network(each) for group in listed for each in group)])
+        rest = (it for it, at in self._places.items() if it not in listed and index.holding(at))
+        inner = some([each for group in rest for each in group])
+        for phrase in _phrase(chosen, self._places, ""):
+            yield f"{phrase} (apart from {inner})" if inner else phrase
 
 
 def _with_lists(rule: PolicyRule, names: tuple[str, ...], domains: tuple[str, ...]) -> PolicyRule:

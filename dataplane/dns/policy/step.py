@@ -75,8 +75,9 @@ class Policy:
 
     def _delegated(self, request: Request, rule: Rule, zone: ZoneFile) -> Decision | None:
         name = request.question.name
-        if self._route_for(name) is not self._route_for(zone.apex):
-            return None  # a stub domain within the zone has it
+        route = self._route_for(name)
+        if route is None or route is not self._route_for(zone.apex):
+            return None  # a stub domain within the zone has it, or may turn out to
         request.trail.note(rule)
         return zone.delegate(name)
 

@@ -20,6 +20,7 @@ from controllers.dns.policy.versions import Judge, PodsNeeded
 from dataplane.dns.message.names import from_text
 from dataplane.dns.policy import screen
 from dataplane.dns.policy.packed import NameSet
+from netsteward.tools.answer_diff import answer_diff
 from tests.support import released
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, packed, policy, rewrite, rule, stored
@@ -274,3 +275,26 @@ def test_a_node_cache_unpacks_only_as_many_policies_as_it_reads():
     unreadable.packed = PackedSpec("", b"not gzip")
     held = at(2, policy("a", deny(names="*.New.example.")), at(1, blocklist("a", 1)))
     assert set(islice(covered_domains([unreadable, held]), 2)) == {"new.example", "0.a.example"}
+
+
+@pytest.mark.parametrize(
+    ("match", "whom"),
+    [
+        ({}, "everyone"),
+        ({"namespaces": ["b", "a"]}, "clients in namespace a, b"),
+        ({"exceptSources": "10.0.0.0/8"}, "clients outside 10.0.0.0/8"),
+        (
+            {"sources": "10.0.0.0/8", "exceptSources": "10.0.0.0/16"},
+            "clients in 10.0.0.0/8 (apart from 10.0.0.0/16)",
+        ),
+    ],
+)
+def test_a_diff_says_for_whom_a_name_changes_also_behind_a_rewrite(match, whom):
+    moved = rewrite(WEB, names="shop.example")
+    before, after = (
+        ZONE.under(in_force(policy("p", moved, *more))) for more in ([], [deny(names=WEB, **match)])
+    )
+    found = answer_diff(before, after, {"shop.example.": (), "other.example.": ()}).changes
+    assert [(it.name, it.clients, it.before, it.after) for it in found] == [
+        ("shop.example.", whom, old, "NXDOMAIN") for old in ("A 10.96.0.7", "no records")
+    ]
