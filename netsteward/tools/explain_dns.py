@@ -149,10 +149,10 @@ async def _asking(client: Client, zone: Zone, given: ExplainDnsFlags) -> Asking:
 
 
 async def _unconfirmed(client: Client, flags: RunFlags) -> str | None:
-    """An older release confirms nothing, and the user may not have the right to look."""
+    """Says why a replica may lack the DNS configuration, if the user has the right to look."""
     with suppress(Forbidden):
         found = await confirmations(client, flags)
-        return found.awaited if found.expected else None
+        return found.awaited if found.members else None
     return None
 
 
