@@ -200,7 +200,6 @@ def test_only_the_whole_mark_of_the_probe_passes(site, family, mark, passes):
 
 def test_a_segment_outside_the_window_does_not_get_its_connection_rejected(site):
     load(site, firewall("a", rule("web", "Allow", ports=[80]), rule("rest", "Reject", "Any")))
-    site.node.sysctl("netfilter/nf_conntrack_checksum", 0)
     with (
         listening(site.node, NODE[4], 80) as server,
         open_socket(site.outside, NODE[4], socket.SOCK_STREAM) as client,
@@ -213,7 +212,11 @@ def test_a_segment_outside_the_window_does_not_get_its_connection_rejected(site)
             load(site, firewall("a", rule("rest", "Reject", "Any")))
             far_ahead, ack = (sent + (1 << 30)) % (1 << 32), 0x10
             segment = client.getsockname()[1], 80, far_ahead, acknowledged + 1, 5 << 4, ack, 1024
-            raw.sendto(struct.pack("!HHIIBBH4x", *segment) + b"late", (NODE[4], 0))
+            start, rest = struct.pack("!HHIIBBH", *segment), b"\0\0late"
+            ends = socket.inet_aton(client.getsockname()[0]) + socket.inet_aton(NODE[4])
+            pseudo = ends + struct.pack("!HH", socket.IPPROTO_TCP, len(start + rest) + 2)
+            checksum = -int.from_bytes(pseudo + start + rest) % 0xFFFF  # or it gets no reset anyway
+            raw.sendto(start + checksum.to_bytes(2) + rest, (NODE[4], 0))
             with site.node.entered():
                 assert sum(each.packets for each in kernel.counts().values()) == 1
             client.send(b"still here")
