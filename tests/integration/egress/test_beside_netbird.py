@@ -59,7 +59,9 @@ def test_what_only_netbirds_crd_admits_stalls_one_egress_and_keeps_its_traffic(
     assert router.ports() == {HTTPS: 10000, ("TCP", "192.0.2.6:443"): 10001}
 
 
-def test_a_udp_port_does_not_turn_tcp_when_a_crd_drops_its_protocol(cluster, namespace, router):
+def test_a_udp_port_does_not_turn_tcp_when_a_crd_drops_its_protocol(
+    cluster, manager, namespace, router
+):
     def stalled():
         cluster.wait_for("NetworkEgress", "log", namespace, type="Stalled", reason="ProtocolLost")
         router.add(unique("other"), namespace)  # so that a whole pass has run since
@@ -69,13 +71,21 @@ def test_a_udp_port_does_not_turn_tcp_when_a_crd_drops_its_protocol(cluster, nam
         (copy,) = copies(cluster, "log", namespace)
         assert served["protocol"] == copy["ports"][0]["protocol"] == "UDP"
 
+    def settled_as_udp():
+        """For some seconds after a CRD has changed, open watches still read by the former one."""
+        status = cluster.wait_for("NetworkEgress", "log", namespace)["status"]
+        wait_for_rest(manager)
+        assert [each["protocol"] for each in status.get("ports", ())] == ["UDP"]
+        return router.ports().get(("UDP", "192.0.2.6:514"))
+
     def reconcile():
         change = {"metadata": {"annotations": {"touched": unique("at")}}}
         cluster.patch("NetworkEgress", "log", change, namespace)
 
     use_crd(cluster, ours=True)
     udp = [port("syslog", 514, "UDP")]
-    number = router.add("log", namespace, "192.0.2.6", udp)["syslog"]
+    router.add("log", namespace, "192.0.2.6", udp)
+    number = eventually(settled_as_udp)
     use_crd(cluster, ours=False)
     reconcile()
     stalled()
