@@ -189,6 +189,8 @@ class Informer(Generic[T]):
         long_gap = time.monotonic() - self._connected_at > _SHORTEST_RESTORE
         if self._interrupted and long_gap:
             raise Expired(410, "the watch was down for long enough to miss a restore of etcd")
+        if self._interrupted and self.watch.rival_crd:
+            raise Expired(410, "the watch ended early, as it does when the CRD changes")
         if self._interrupted or long_gap:
             version = await current_version(self._client, self.watch)
             if _ordinal(version) < _ordinal(self._version):
