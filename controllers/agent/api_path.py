@@ -10,14 +10,18 @@ import socket
 import time
 from collections.abc import Callable
 from enum import Enum, auto
+from typing import NamedTuple
 
 import aiohttp
 
 from controllers.agent.resolver import Resolver
+from controllers.agent.tunnels import has_tunnel
 from dataplane.nft.failsafes import PROBE_MARK, Peer
 from manager.kube.connection import Connection
 
 _REQUEST_SECONDS = 10.0
+_CONNECT_SECONDS = 3.5
+"""Long enough for three SYNs."""
 _ROUNDS = 3
 _HEAD_START_SECONDS, _GRACE_SECONDS = 0.5, 1.0
 """Together, long enough for a lost SYN to be sent again."""
@@ -29,6 +33,14 @@ class Reach(Enum):
     OPEN = auto()
     BLOCKED = auto()  # by this node's rules
     UNKNOWN = auto()  # the server does not answer, and nothing shows that the rules are why
+    SILENT = auto()  # no SYN is answered, and rules stop packets that may be a tunnel's
+
+
+class Stopped(NamedTuple):
+    """The packets that Deny and Reject rules have counted."""
+
+    egress: int
+    ingress: int
 
 
 class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
@@ -39,6 +51,7 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
             connector=aiohttp.TCPConnector(limit=1, keepalive_timeout=_KEEP_OPEN_SECONDS)
         )
         self._has_answered = False
+        self._is_silent = False  # whether no connection of this probe has been accepted or refused
 
     async def __aexit__(self, *_: object) -> None:
         await self._kept.close()
@@ -51,13 +64,14 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
         if await self._is_relayed():
             await self._answers(self._kept)
 
-    async def reach(self, stopped: Callable[[], int]) -> Reach:
-        """Probes the server. `stopped` counts the packets that Egress rules have stopped.
+    async def reach(self, stopped: Callable[[], Stopped]) -> Reach:
+        """Probes the server.
 
         The rules are blamed only if, in each of several rounds, no new connection is answered,
         the second request is, and a rule stops packets.
         """
         answered, attempts = asyncio.Event(), list[asyncio.Task[None]]()
+        at_first, self._is_silent = stopped(), True
 
         async def attempt() -> None:
             if await self._answers_anew():
@@ -69,7 +83,7 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
             return answered.is_set()
 
         async def blames_the_rules() -> bool:
-            before = stopped()
+            before = stopped().egress
             attempts.append(asyncio.create_task(attempt()))
             if await is_answered_within(_HEAD_START_SECONDS):
                 return False
@@ -78,7 +92,8 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
                 await attempts[-1]
                 return False
             slowness = time.monotonic() - started
-            return not await is_answered_within(_GRACE_SECONDS + slowness) and stopped() > before
+            is_answered = await is_answered_within(_GRACE_SECONDS + slowness)
+            return not is_answered and stopped().egress > before
 
         try:
             for _ in range(_ROUNDS):
@@ -90,7 +105,8 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
             for each in attempts:
                 each.cancel()
         if not answered.is_set():
-            return Reach.UNKNOWN
+            may_be_a_tunnel = self._is_silent and stopped() != at_first and has_tunnel()
+            return Reach.SILENT if may_be_a_tunnel else Reach.UNKNOWN
         await self.keep_open()
         return Reach.OPEN
 
@@ -123,11 +139,14 @@ class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
                     server_hostname=route.server_name,
                     proxy=route.proxy,
                     allow_redirects=False,
+                    timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
                 ) as response,
             ):
                 await response.read()
-        except (aiohttp.ClientError, OSError):
+        except (aiohttp.ClientError, OSError) as error:
+            self._is_silent &= isinstance(error, aiohttp.ConnectionTimeoutError)
             return False
+        self._is_silent = False
         is_the_server = response.status not in _GATEWAY_ERRORS  # even a 401 or a 429 is
         self._has_answered |= is_the_server
         return is_the_server

@@ -5,10 +5,10 @@ answered, and back only once the probe has shown that the rules are in the way.
 
 A change of rules is a trial: probe, load, probe. Failsafes and the members of sets are loaded at
 once and reviewed a few ticks later, since failsafes may be the cure, and thousands of nodes get
-new members at the same moment. A table that stops no Egress traffic needs no probe at all.
+new members at the same moment. A table that cannot stop the way needs no probe at all.
 """
 
-from collections.abc import Awaitable, Callable, Iterator, Set
+from collections.abc import Awaitable, Callable, Collection, Iterator, Set
 
 import structlog
 from prometheus_client import Counter
@@ -17,6 +17,7 @@ from controllers.agent.api_path import Reach
 from controllers.agent.content import FAILSAFES, KUBELET, PROBES, AddressSets, Content, Wanted
 from controllers.agent.saved import Saved
 from controllers.agent.table import Table
+from controllers.agent.tunnels import has_tunnel
 from dataplane.nft.failsafes import Failsafes
 from dataplane.nft.kernel import NftError
 from dataplane.nft.render import Section
@@ -31,7 +32,8 @@ FIRST_REVIEW, LAST_REVIEW = 3, 100
 _ROLLED_BACK = Stalled(
     "RolledBack",
     "rolled back, because with this change the rules stopped new connections to the API server: "
-    "allow that traffic, or name the server in the agent's --failsafe-egress",
+    "allow that traffic or the tunnel that carries it, or name the server in the agent's "
+    "--failsafe-egress",
 )
 
 Probe = Callable[[], Awaitable[Reach]]
@@ -82,7 +84,7 @@ class Loader:
         if self._ticks_left > 0:
             return
         self._patience = self._ticks_left = min(2 * self._patience, LAST_REVIEW)
-        if await self._is_blocked():
+        if await self._check() is Reach.BLOCKED:
             if self._proven and self._proven is not self._table.content:
                 await self._roll_back(self._proven)
             self.refused.clear()  # trials will tell which part is guilty
@@ -123,9 +125,8 @@ class Loader:
     async def _try(self, keys: Set[str]) -> Outcome | None:
         """Makes a change, or says why the table is as it was."""
         before = self._table.content
-        may_block = before.egress_stops or any(
-            section.egress_stops for key, section in self._wanted.sections.items() if key in keys
-        )
+        coming = (section for key, section in self._wanted.sections.items() if key in keys)
+        may_block = _may_block([*before.sections.values(), *coming])
         reach = await self._probe() if may_block else Reach.OPEN
         if reach is Reach.OPEN:
             self._proven = before
@@ -135,18 +136,24 @@ class Loader:
             self._proven = None
         if failure := await self._load(keys):
             return failure
+        after = await self._check()
         # What was blocked before is not this change's fault.
-        if await self._is_blocked() and reach is not Reach.BLOCKED:
+        if after is Reach.BLOCKED and reach is not Reach.BLOCKED:
             await self._roll_back(before)
             return _ROLLED_BACK
+        # A stopped tunnel takes the marked probe too, so only the timing can show it.
+        if after is Reach.SILENT and reach is Reach.OPEN:
+            await self._roll_back(before)
+            return _ROLLED_BACK if await self._probe() is Reach.OPEN else await self._load(keys)
         return None
 
-    async def _is_blocked(self) -> bool:
+    async def _check(self) -> Reach:
         """Probes the table, and notes it as proven if the server answers."""
-        reach = await self._probe() if self._table.content.egress_stops else Reach.OPEN
+        may_block = _may_block(self._table.content.sections.values())
+        reach = await self._probe() if may_block else Reach.OPEN
         if reach is Reach.OPEN:
             self._proven = self._table.content
-        return reach is Reach.BLOCKED
+        return reach
 
     async def _load(self, keys: Set[str]) -> Outcome | None:
         try:
@@ -154,7 +161,7 @@ class Loader:
         except NftError as error:
             return Failed("LoadFailed", f"{error}; the last good rules stay in place")
         self._ticks_left = min(self._ticks_left, FIRST_REVIEW)
-        if not self._table.content.egress_stops:
+        if not _may_block(self._table.content.sections.values()):
             self._proven = self._table.content
         return None
 
@@ -163,6 +170,13 @@ class Loader:
         await self._table.load(content)
         ROLLBACKS.inc()
         log.error("rolled back a change that stopped new connections to the API server")
+
+
+def _may_block(sections: Collection[Section]) -> bool:
+    """Replies always pass, unless a tunnel wraps them in packets of its own."""
+    if any(each.egress_stops for each in sections):
+        return True
+    return any(each.ingress_stops for each in sections) and has_tunnel()
 
 
 def _place(section: Section) -> tuple[int, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import structlog
 from prometheus_client import Counter, Histogram
 
+from controllers.agent.api_path import Stopped
 from controllers.agent.content import Content
 from controllers.agent.saved import Saved
 from dataplane.nft import kernel
@@ -81,10 +82,13 @@ class Table:
         with contextlib.suppress(NftError):
             self.counts |= kernel.counts()
 
-    def stopped_egress(self) -> int:
-        """The packets that Egress Deny and Reject rules have counted."""
+    def stopped(self) -> Stopped:
         self.refresh_counts()
-        return sum(self.counts.get(name, Count()).packets for name in self.content.egress_stops)
+        ingress = [name for each in self.content.sections.values() for name in each.ingress_stops]
+        return Stopped(self._packets(self.content.egress_stops), self._packets(ingress))
+
+    def _packets(self, counters: Iterable[str]) -> int:
+        return sum(self.counts.get(name, Count()).packets for name in counters)
 
     async def _inherit(self) -> None:
         self._outline = kernel.outline()

@@ -108,7 +108,7 @@ class Agent(Task):
         async with contextlib.AsyncExitStack() as stack:
             path = await stack.enter_async_context(ApiPath(context.client.connection, resolver))
             watches = stack.enter_context(Watches(context.informers, self._changed.set))
-            probe = partial(path.reach, self._table.stopped_egress)
+            probe = partial(path.reach, self._table.stopped)
             enforcer = Enforcer(self._node, self._table, self._saved, probe, watches, resolver)
             informer = stack.enter_context(context.informers.use(self._watch))
             self._running = running = _Running(path, watches, enforcer, informer)

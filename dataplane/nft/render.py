@@ -58,9 +58,16 @@ class Section:
 
     @cached_property
     def egress_stops(self) -> frozenset[str]:
-        """The counters of its Egress Deny and Reject rules, also if it was read from the kernel."""
-        egress = _chain_name(self.key, "Egress")
-        names = {rule.comment for rule in _rules_in(self.objects) if rule.chain == egress}
+        return self._stops("Egress")
+
+    @cached_property
+    def ingress_stops(self) -> frozenset[str]:
+        return self._stops("Ingress")
+
+    def _stops(self, direction: Direction) -> frozenset[str]:
+        """The counters of its Deny and Reject rules, also if it was read from the kernel."""
+        chain = _chain_name(self.key, direction)
+        names = {rule.comment for rule in _rules_in(self.objects) if rule.chain == chain}
         # Only such a rule goes on to a chain with a counter: that of overflowing flows.
         return frozenset(
             f"{self.key}_{digest(rule.comment)}"

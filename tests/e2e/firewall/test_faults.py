@@ -1,10 +1,23 @@
 """The real agent under ordinary trouble: it neither opens its node nor reports what is not so."""
 
+import socket
+from functools import partial
+
 import pytest
 
 from tests.e2e.firewall.agent import API_PORT, Agent, api_on_the_outside
 from tests.e2e.firewall.edge import Edge, message, nothing_gets_through, sending
-from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, POD, STRANGER, tcp
+from tests.e2e.firewall.site import (
+    DROPPED,
+    NODE,
+    OFFICE,
+    PASSES,
+    POD,
+    STRANGER,
+    Relay,
+    listening,
+    tcp,
+)
 from tests.e2e.firewall.test_sets_and_flows import resolve
 from tests.support import etcd, released
 from tests.support.firewall import cluster_firewall, node, node_firewall, rule
@@ -84,6 +97,23 @@ def test_a_change_is_rolled_back_if_the_agents_calls_are_redirected_past_its_fai
         cluster.apply(node_firewall("redirected", "redirected", NO_WAY_OUT))
         cluster.wait_for("NodeFirewall", "redirected", type="Stalled", reason="RolledBack")
         assert tcp(site.node, site.outside, OFFICE[4], 80) == PASSES
+
+
+def test_a_change_is_rolled_back_if_it_stops_the_tunnel_to_the_api_server(cluster, site):
+    ends = (site.node, "192.0.2.1", OFFICE[4]), (site.outside, "192.0.2.2", NODE[4])
+    for host, inner, remote in ends:
+        host.ip(
+            f"link add overlay up type vxlan id 1 dstport 4789 remote {remote}",
+            f"address add {inner}/30 dev overlay",
+        )
+    dial = partial(socket.create_connection, ("127.0.0.1", cluster.plane.port))
+    agent = Agent(cluster, site, "tunnelled", server=f"192.0.2.2:{API_PORT}")
+    with Relay(listening(site.outside, "192.0.2.2", API_PORT), dial), agent:
+        cluster.apply(node_firewall("tunnelled", "tunnelled", CLOSED))
+        cluster.wait_for("NodeFirewall", "tunnelled")
+        with nothing_gets_through(site, 8080):
+            cluster.apply(node_firewall("tunnelled", "tunnelled", rule(protocol="UDP")))
+            cluster.wait_for("NodeFirewall", "tunnelled", type="Stalled", reason="RolledBack")
 
 
 def test_an_agent_that_is_only_throttled_is_not_ready_and_says_so_where_it_can(cluster, proxy):

@@ -47,6 +47,12 @@ async def test_a_silent_server_never_takes_a_rule_out():
     assert node.loads == [{"a"}]
 
 
+async def test_a_change_returns_if_the_silence_that_began_with_it_was_an_outage():
+    node = Node(lambda _: Reach.SILENT if node.loads else Reach.OPEN)
+    assert await node.want(*egress("a"), ticks=2 * LAST_REVIEW) == {}
+    assert node.loads == [{"a"}, set(), {"a"}]
+
+
 async def test_a_change_that_was_kept_in_silence_is_taken_back_once_it_is_found_out():
     node = Node(lambda _: Reach.UNKNOWN)
     await node.want(*egress("a", "bad"))
@@ -63,7 +69,8 @@ async def test_a_change_is_not_blamed_for_a_block_that_was_there_before():
     assert node.loads == [{"a"}, {"a", "b"}]
 
 
-async def test_a_node_that_stops_no_egress_neither_probes_nor_watches_anything():
+async def test_a_node_that_stops_no_egress_neither_probes_nor_watches_anything(monkeypatch):
+    monkeypatch.setattr("controllers.agent.loader.has_tunnel", lambda: False)
     node = Node()
     logged = rule("out", "Allow", direction="Egress", log=True)
     assert await node.want(received("a", logged, rule()), ticks=LAST_REVIEW) == {}
