@@ -21,6 +21,11 @@ class Kind:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
     @property
+    def is_custom(self) -> bool:
+        """Whether a CRD defines it. Of Kubernetes' own groups, none is taken to be one."""
+        return "." in self.group and not self.group.endswith(".k8s.io")
+
+    @property
     def type_meta(self) -> dict[str, str]:
         return {"apiVersion": self.api_version, "kind": self.name}
 

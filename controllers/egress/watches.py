@@ -175,7 +175,7 @@ class Policy(Object):
 _OF_AN_EGRESS = f"{ROUTER_NAME_LABEL},{ROUTER_NAMESPACE_LABEL}"
 _NO_COPY = f"{MANAGED_BY_LABEL}!={MANAGED_BY}"
 
-EGRESSES = Watch(NETWORK_EGRESS, NetworkEgress, rival_crd=True)
+EGRESSES = Watch(NETWORK_EGRESS, NetworkEgress)
 EGRESS_SERVICES = Watch(SERVICE, Service, labels=_OF_AN_EGRESS)
 FORWARDERS = Watch(SERVICE, Forwarder, labels=FORWARDER_LABEL)
 POLICIES = Watch(NETWORK_POLICY, Policy, labels=POLICY_LABEL, optional=True)

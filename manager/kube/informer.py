@@ -159,7 +159,7 @@ class Informer(Generic[T]):
 
     async def _follow(self) -> None:
         seconds = max(1, round(self._seconds * random.uniform(0.7, 1)))
-        pacer = Pacer()
+        started, pacer = time.monotonic(), Pacer()
         lines = self._client.watch(self.watch, self._version, seconds)
         async with contextlib.aclosing(lines):
             await anext(lines)
@@ -175,9 +175,12 @@ class Informer(Generic[T]):
                 # Past its time, a watch was silent or we were frozen: it proves no connection.
                 self._connected_at = min(time.monotonic(), accepted + seconds)
         self._heard()
-        self._interrupted = time.monotonic() < accepted + seconds - _MIN_WATCH_INTERVAL
+        self._interrupted = time.monotonic() < started + seconds
+        if self._interrupted and self.watch.kind.is_custom:
+            # Its last events were still pruned by the former schema.
+            raise Expired(410, "the watch ended early, as it does when the CRD changes")
         # A server that is shutting down ends each watch at once.
-        await asyncio.sleep(accepted + _MIN_WATCH_INTERVAL - time.monotonic())
+        await asyncio.sleep(started + _MIN_WATCH_INTERVAL - time.monotonic())
 
     async def _rule_out_restore(self) -> None:
         """Raises Expired unless the server still has the history that led to our version.
@@ -189,8 +192,6 @@ class Informer(Generic[T]):
         long_gap = time.monotonic() - self._connected_at > _SHORTEST_RESTORE
         if self._interrupted and long_gap:
             raise Expired(410, "the watch was down for long enough to miss a restore of etcd")
-        if self._interrupted and self.watch.rival_crd:
-            raise Expired(410, "the watch ended early, as it does when the CRD changes")
         if self._interrupted or long_gap:
             version = await current_version(self._client, self.watch)
             if _ordinal(version) < _ordinal(self._version):

@@ -23,9 +23,6 @@ class Watch(Generic[T]):
     metadata_only: bool = False
     optional: bool = False
     """For an opt-in feature: without the right or the CRD, the cache counts as synced and empty."""
-    rival_crd: bool = False
-    """Another CRD may replace this kind's. The server then ends the watch early, and its last
-    events still have the former schema, so a list follows."""
     store: Callable[[], Any] | None = None
     """Makes a `Store` of its own kind, for objects that are too many to keep whole."""
 
