@@ -162,11 +162,12 @@ class Checker:
                         yield self._finding("warning", kind, each.policy.name, fault)
 
     def _judge_policies(self) -> Iterable["Verdict"]:
-        """As in a cluster that has no other policy, and IPv4 as its first family."""
+        """As in a cluster that has no other policy."""
         from controllers.dns.policy.guard import Cluster
         from controllers.dns.policy.versions import Judge
 
-        judge = Judge(Cluster((self._cluster_domain, *self._aliases)))
+        domains = self._cluster_domain, *self._aliases
+        judge = Judge(Cluster.guessed(domains, (each.spec for each in self.policies)))
         policies = (
             StoredPolicy(ObjectMeta(it.metadata.name, uid=it.metadata.name), it.spec)
             for it in self.policies

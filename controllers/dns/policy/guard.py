@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice, product
 
+from api.dnspolicy.spec import ClusterDNSPolicySpec
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import AAAA, SRV, A, Answer
 from dataplane.dns.policy.ranges import RangeIndex
@@ -35,6 +36,13 @@ class Cluster:
     domains: tuple[str, ...] = ("cluster.local",)
     is_ipv6: bool = False
     """Whether that is the first family of its Services."""
+
+    @classmethod
+    def guessed(cls, domains: Iterable[str], specs: Iterable[ClusterDNSPolicySpec]) -> "Cluster":
+        """For a tool that sees no cluster: IPv4, unless the rules name only IPv6 clients."""
+        matches = [rule.match for spec in specs for rule in spec.rules]
+        families = {":" in it for each in matches for it in (*each.sources, *each.except_sources)}
+        return cls(tuple(domains), is_ipv6=families == {True})
 
     @cached_property
     def samples(self) -> dict[Name, str]:

@@ -38,6 +38,19 @@ def check_rule(rule: Json) -> None:
         raise ValueError(f"a policy cannot hold it: {cause}")
 
 
+def held_back(rules: list[Json], domains: list[str]) -> set[str]:
+    """The names of the rules that would take the cluster's own names from every client."""
+    if not rules:
+        return set()
+    from controllers.dns.policy import guard  # here, since it loads much of the server
+    from controllers.dns.policy.compile import rules_of
+
+    spec = msgspec.convert(_policy(0, rules), ClusterDNSPolicy).spec
+    cluster = guard.Cluster.guessed(domains, [spec])
+    claims = list(guard.claims_of(rules_of(NAME, spec), cluster))
+    return {each.label.partition("/")[2] for each in guard.culprits(claims, cluster)}
+
+
 def chunks(names: list[str]) -> Iterator[list[str]]:
     for start in range(0, len(names), _NAMES_IN_A_RULE):
         yield names[start : start + _NAMES_IN_A_RULE]

@@ -37,6 +37,7 @@ def translate(top: list[Directive], sources: Sources | None = None) -> Translati
         carry({"file": answers.take_zones})
         routes.carry(server, result)
     process.finish(server, result)
+    result.drop_held_back_rules()
     for block in server.blocks:
         for plugin in block.directive.options:
             if plugin.name not in carried:

@@ -12,7 +12,7 @@ from api.dnsconfig import MAX_STUB_DOMAINS, parse_config
 from api.meta import Json
 from netsteward.roles import run
 from netsteward.tools.coredns.effects import effect_of
-from netsteward.tools.coredns.policy import check_rule
+from netsteward.tools.coredns.policy import check_rule, held_back
 from netsteward.tools.coredns.sources import Sources
 from netsteward.tools.coredns.syntax import Directive
 
@@ -53,6 +53,7 @@ class Translation:
     domains: list[str] = field(default_factory=list)
     """The cluster's. There is none in a piece of a Corefile, such as one stub domain."""
     _rule_names: Counter[str] = field(default_factory=Counter)
+    _origins: dict[str, Directive] = field(default_factory=dict)
 
     @property
     def cluster_domain(self) -> str:
@@ -97,7 +98,17 @@ class Translation:
         name = f"{plugin}-line-{directive.line}"
         self._rule_names[name] += 1
         count = self._rule_names[name]
-        self.rules.append(rule | {"name": name if count == 1 else f"{name}-{count}"})
+        name = name if count == 1 else f"{name}-{count}"
+        self.rules.append(rule | {"name": name})
+        self._origins[name] = directive
+
+    def drop_held_back_rules(self) -> None:
+        """One such rule would keep its whole policy out of force."""
+        names = held_back(self.rules, self.cluster_domains)
+        self.rules = [rule for rule in self.rules if rule["name"] not in names]
+        for name in names:
+            reason = "it would take the cluster's own names from every client"
+            self.lose(self._origins[name], reason, effect="it is left out")
 
     @contextlib.contextmanager
     def carrying(self, directive: Directive, within: str = "", effect: str = "") -> Iterator[None]:

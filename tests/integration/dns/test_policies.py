@@ -54,6 +54,12 @@ def rig(cluster):
             stack.enter_context(replica(f"--debug-bind-address={each}")) for each in (debug, 0)
         ]
 
+        def on_the_roll():
+            lease = cluster.get("Lease", "netsteward-replicas", namespace)
+            return lease and len(lease["metadata"].get("annotations", ()))
+
+        eventually_equal(on_the_roll, 2)  # outside a cluster, nothing else tells of a replica
+
         def everywhere(name):
             first, second = (result(ask(each.dns_port, name)) for each in replicas)
             assert first == second

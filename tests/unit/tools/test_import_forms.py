@@ -293,6 +293,20 @@ _ODD = (
 _WORDS = sorted({*" ".join(_TEXTS).split(), *_ODD} - {"{", "}"})
 
 
+def test_a_directive_that_takes_every_name_from_everyone_is_a_loss():
+    text = ".:53 {\nacl {\nblock\n}\nkubernetes cluster.local\n}"
+    shown = tool("dns", "import", "-", stdin=text, code=None)
+    assert "would take the cluster's own names from every client" in shown.output
+    assert "ClusterDNSPolicy" not in shown.stdout
+
+
+def test_an_acl_that_admits_only_ipv6_clients_is_taken_for_that_of_an_ipv6_cluster():
+    text = ".:53 {\nacl {\nallow net 2001:db8::/64\nblock\n}\nkubernetes cluster.local\n}"
+    shown = tool("dns", "import", "-", stdin=text, code=None)
+    assert "exceptSources" in shown.stdout
+    tool("check", "-", stdin=shown.stdout)
+
+
 @settings(max_examples=int(os.environ.get("NETSTEWARD_COREFILES", "25")))
 @given(st.sampled_from(_TEXTS), st.randoms(use_true_random=False))
 def test_a_damaged_corefile_gives_valid_objects_and_probes_or_an_error(text, chance):
