@@ -11,7 +11,7 @@ test: $(ENV)  ## Unit and integration tests; each worker has a control plane of 
 	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
 
 e2e: $(ENV)  ## Tests on a real node and a real kernel; needs root, and says what else
-	$(BIN)/pytest -q tests/e2e $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist loadgroup tests/e2e $(ARGS)
 
 soak: MINUTES ?= 20
 soak: SEEDS ?= $(shell seq -s , 4 23)

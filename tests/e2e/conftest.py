@@ -22,10 +22,19 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "last: replaces or removes the node's install")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.get_closest_marker("last") is not None)
+    """Gives one worker the node, and the others a file at a time. The longest work starts first."""
+
+    def place(item):
+        is_last = item.get_closest_marker("last") is not None
+        return "node" not in item.fixturenames, item.path.parent.name != "system", is_last
+
+    items.sort(key=place)
     for item in items:
-        if "node" in item.fixturenames:  # the first one would pay for the image and the boot
+        on_node = "node" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("node" if on_node else item.path.stem))
+        if on_node:  # the first one would pay for the image and the boot
             item.add_marker(pytest.mark.timeout(300, func_only=True))
 
 
