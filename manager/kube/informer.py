@@ -126,7 +126,7 @@ class Informer(Generic[T]):
             # 504 is "resource version too large": the server is behind us.
             if isinstance(error, ApiError) and error.code in (404, 410, 504):
                 self.settled.clear()
-            withheld = isinstance(error, Forbidden | NotFound)
+            withheld = await self._is_withheld(error)
             (self.connected.set if withheld else self.connected.clear)()
             if withheld and self.watch.optional and not len(self.store):
                 self._heard()
@@ -134,6 +134,21 @@ class Informer(Generic[T]):
             else:
                 self._report(await blame_version(self._client, self.watch, error))
             raise
+
+    async def _is_withheld(self, error: Exception) -> bool:
+        """Whether the kind's CRD, or our right to it, is really missing.
+
+        A server that is starting forbids everything until it has read its roles.
+        """
+        if not isinstance(error, Forbidden):
+            return isinstance(error, NotFound)
+        with contextlib.suppress(KubeError):
+            await self._client.request("GET", "/readyz")
+            try:
+                await current_version(self._client, self.watch)
+            except Forbidden:
+                return True
+        return False
 
     async def _list(self) -> None:
         self._ahead.clear()  # a list is consistent: it includes every write made before it

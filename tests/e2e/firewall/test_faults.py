@@ -217,8 +217,11 @@ def test_a_deleted_node_keeps_its_rules_until_they_are_no_longer_asked_for(clust
 
 
 def test_after_a_restore_the_report_is_of_what_is_loaded(cluster, site):
+    def write(port):
+        cluster.apply(cluster_firewall("a", rule(ports=[port], nodeSelector={"restored": "yes"})))
+
     def enforce(port):
-        cluster.apply(cluster_firewall("a", rule(ports=[port])))
+        write(port)
         cluster.wait_for("ClusterFirewall", "a", type="Enforced")
         return cluster.get("NodeFirewall", "a-n")["status"]["rulesDigest"]
 
@@ -231,13 +234,13 @@ def test_after_a_restore_the_report_is_of_what_is_loaded(cluster, site):
         Replica(cluster, "firewall"),
         Agent(cluster, site, "n"),
     ):
-        cluster.create(node("n"))
+        cluster.create(node("n", {"restored": "yes"}))
         digests = {enforce(8080)}
         saved = etcd.snapshot(cluster.plane)
         digests.add(enforce(9999))
         api.cut()  # the agent sees nothing of the first generation's return
         etcd.restore(cluster.plane, saved)
-        cluster.apply(cluster_firewall("a", rule(ports=[7777])))
+        write(7777)
         eventually(lambda: cluster.get("NodeFirewall", "a-n")["metadata"]["generation"] == 2)
         api.down = False
         digests.add(enforce(7777))

@@ -184,6 +184,16 @@ async def test_a_late_reply_does_not_bring_a_deleted_object_back(
     assert len(informer.store) == 0
 
 
+async def test_only_a_ready_servers_refusal_makes_an_optional_cache_empty(namespace, proxy, client):
+    starting = proxy.inject("GET /readyz", status=500)
+    proxy.inject("GET .*/configmaps", status=403)
+    with Informers(client).use(Watch(CONFIG_MAP, Slim, namespace, optional=True)) as informer:
+        await soon(lambda: starting.hits > 1)
+        assert not informer.synced.is_set()
+        starting.times = 0
+        await soon(informer.synced.is_set)
+
+
 class Picky(Model):
     metadata: Identity
     data: dict[Literal["v"], str]
