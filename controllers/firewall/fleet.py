@@ -71,6 +71,12 @@ class Seat:
             return liveness.why_not_enforced(self.child, share.digest, self.node, self.pods)
         return liveness.doubt_of_agent(self.child, self.node, self.pods) or liveness.NOT_REPORTED
 
+    def may_keep_rules(self, empty: Share) -> bool:
+        """Whether a node that is no longer selected has an agent that is yet to drop the rules."""
+        if self.new or self.child is None or self.child.status.agent is None:
+            return False
+        return not self.holds(empty) or bool(liveness.doubt_of_report(self.child, empty.digest))
+
     def member(self, share: Share) -> Member:
         """This node's part in a rollout that brings it `share`."""
         reached, doubt = self.holds(share), self.doubt(share)

@@ -35,6 +35,8 @@ def place(
         choice = as_it_is(seat) if spec.suspend and seat.child else choose(seat)
         if choice is None and seat.child and seat.new and not stalled:
             choice = survey.shares.empty  # an agent keeps rules that vanish against the spec
+        elif choice is None and seat.may_keep_rules(survey.shares.empty):
+            choice = survey.shares.empty  # an agent cannot report on a deletion
         if not isinstance(choice, Keep) and not seat.holds(choice):
             edits.append((seat.node, seat.held, choice.spec if choice else None))
         chosen[seat.name] = choice

@@ -12,6 +12,8 @@ _NAMED = 5
 
 class Progress:
     def __init__(self) -> None:
+        self.unloading: set[str] = set()
+        """Nodes that are no longer selected, and may still have the rules."""
         self._matched = 0
         self._doubts: dict[str, Doubt] = {}
         self._overridden: set[str] = set()
@@ -41,6 +43,9 @@ class Progress:
             return Condition(ENFORCED, "False", "NoMatchingNodes", "no node matches any rule")
         if self._doubts:
             return Condition(ENFORCED, "False", *self._why_not())
+        if self.unloading:
+            message = f"no longer selected, and may still have the rules: {some(self.unloading)}"
+            return Condition(ENFORCED, "False", LAGGING, message)
         if self._bypassed:
             first = self._bypassed[min(self._bypassed)]
             message = f"on {some(self._bypassed)}: {first.message}"

@@ -72,4 +72,6 @@ class Survey:
             if seat.new:
                 current, doubt = seat.holds(seat.new), seat.doubt(seat.new)
                 self.progress.add(seat.name, seat.child, current=current, doubt=doubt)
+            elif seat.may_keep_rules(self.shares.empty):
+                self.progress.unloading.add(seat.name)
             yield

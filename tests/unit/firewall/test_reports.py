@@ -49,3 +49,19 @@ def test_a_bypassed_rule_is_not_enforced_and_holds_no_rollout_up():
     assert (found.status, found.reason) == ("False", "PortStaysOpen")
     assert found.message == "on a: rule block: why"
     assert world.firewall("fw").status.condition("Ready").reason == "RolledOut"
+
+
+def test_a_deselected_node_counts_until_its_agent_has_dropped_the_rules():
+    world = World()
+    for name in "ab":
+        world.put_node(name, role="edge")
+    world.apply("fw", rule(ports=[22], nodeSelector={"role": "edge"}))
+    world.reconcile("fw")
+    world.load_all("fw")
+    world.put_node("b", role="core")
+    for _ in range(2):
+        found = enforced(world)
+        assert (found.status, found.message[-3:]) == ("False", ": b")
+        assert not world.child("fw", "b").spec.rules
+    world.report("fw", "b")
+    assert (enforced(world).status, world.child("fw", "b")) == ("True", None)
