@@ -25,9 +25,13 @@ class Unavailable(Exception):
     """The programs cannot be had here."""
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "netsteward"
+
+
 def fetch(*packages: str) -> Path:
     """The folder that holds the programs of these pinned packages."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "netsteward"
+    cache = cache_folder()
     name = hashlib.sha256(" ".join((platform.machine(), *packages)).encode()).hexdigest()[:12]
     prefix = cache / name
     complete = prefix / ".complete"

@@ -1,6 +1,8 @@
 """Child processes that never outlive us."""
 
 import contextlib
+import fcntl
+import functools
 import os
 import random
 import signal
@@ -10,6 +12,8 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+
+from netsteward.demo import binaries
 
 # Leads the child's process group. Its input is a pipe that only we hold, so it sees the end of
 # the file however we end, SIGKILL included, and then kills the group.
@@ -33,12 +37,28 @@ def is_free(port: int) -> bool:
 
 
 def free_port() -> int:
-    """One below the range that outgoing connections draw from, so that it stays free."""
+    """A port that stays free: outgoing connections draw from others, and so do other processes."""
     while True:
         port = random.SystemRandom().randrange(20000, 32768)
-        if port not in _given_ports and is_free(port):
+        if port not in _given_ports and _reserve(port) and is_free(port):
             _given_ports.add(port)
             return port
+
+
+def _reserve(port: int) -> bool:
+    """Locks the port's byte of a file that this user's processes share, until this one ends."""
+    try:
+        fcntl.lockf(_reservations(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@functools.cache
+def _reservations() -> int:
+    cache = binaries.cache_folder()
+    cache.mkdir(parents=True, exist_ok=True)
+    return os.open(cache / "ports", os.O_WRONLY | os.O_CREAT, 0o600)
 
 
 class Process:

@@ -41,12 +41,13 @@ class Account:
         path = plane.folder / f"{self.name}.kubeconfig"
         return plane.write_kubeconfig(path, user or {"token": self.token()}, server)
 
-    def writes(self, ignore=("leases",)):
+    def writes(self, ignore=("leases",), namespace=None):
         """Every write that reached the API server, refused ones too, in order."""
         writes = []
         for entry in self.cluster.audit(self.user):
-            if entry["verb"] not in ("get", "list", "watch"):
-                target = entry["objectRef"]
+            target = entry.get("objectRef", {})
+            is_wanted = namespace in (None, target.get("namespace"))
+            if is_wanted and entry["verb"] not in ("get", "list", "watch"):
                 resource = "/".join(filter(None, (target["resource"], target.get("subresource"))))
                 code = entry["responseStatus"]["code"]
                 writes.append(Write(entry["verb"], resource, target.get("name"), code))

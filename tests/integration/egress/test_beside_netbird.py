@@ -105,7 +105,7 @@ def test_we_stand_back_while_the_operator_runs_and_take_over_once_it_stops(
     cluster.create(egress("db", namespace, router))
     operator = Operator(router, "db", namespace, 41234)
     operator.reconcile()
-    text, before = router.config_map()["data"], len(manager.writes())
+    text = router.config_map()["data"]
     with operator:
         manager.start()
         resource = standing_back(cluster, namespace)
@@ -122,7 +122,7 @@ def test_we_stand_back_while_the_operator_runs_and_take_over_once_it_stops(
 
         first = eventually(question)
         eventually(lambda: question() != first)  # a whole round, in which it answered
-        written = [write.resource for write in manager.writes()[before:]]
+        written = [write.resource for write in manager.writes(namespace=namespace)]
         assert not {"endpointslices", "services"} & set(written)
         assert written.count("networkegresses/status") == 1
         assert router.config_map()["data"] == text
