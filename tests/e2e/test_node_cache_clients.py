@@ -300,7 +300,12 @@ def test_on_a_real_node_a_rule_holds_behind_the_cache(node):
         eventually(lambda: resolve(node, "a", shop, "example.org.") == ["198.51.100.7"])
         assert resolve(node, "a", sandbox, "example.org.") == []
         command = netsteward("dns", "top", "--duration=2s", "--output=json")
-        with node.network():
-            top = subprocess.check_output([*command, f"--kubeconfig={node.plane.kubeconfig}"])
-        named = {each["pod"] for each in json.loads(top)["clients"]}
-        assert named >= {f"{sandbox}/a", f"{shop}/a"}
+
+        def top_names_both():
+            with node.network():
+                top = subprocess.check_output([*command, f"--kubeconfig={node.plane.kubeconfig}"])
+            named = {each["pod"] for each in json.loads(top)["clients"]}
+            assert named >= {f"{sandbox}/a", f"{shop}/a"}
+            return True
+
+        eventually(top_names_both)  # a pod may still wait for a query from before the cache ran
