@@ -17,8 +17,9 @@ from api.firewall import NODE_FIREWALL_CRD
 from bench import rows
 from bench.fanout import fresh_cluster, quietly
 from bench.report import Report, cpu_seconds, memory_mib
-from dataplane.nft import changes, kernel, render
-from dataplane.nft.failsafes import Failsafes
+from dataplane.nft.compile import render
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink import changes, kernel
 from tests.e2e.firewall.agent import Agent, api_on_the_outside
 from tests.e2e.firewall.edge import Edge
 from tests.e2e.firewall.site import NODE, OFFICE, Site, open_socket

@@ -12,8 +12,8 @@ from dataplane.address import Address
 if TYPE_CHECKING:  # --help must stay quick
     from api.meta import Key
     from dataplane.dns.forward.forwarding import Order, Transport
-    from dataplane.nft.failsafes import Peer
-    from dataplane.nft.model import Network
+    from dataplane.nft.model.failsafes import Peer
+    from dataplane.nft.model.rules import Network
 
 
 class ClusterFlags(TypedDict):

@@ -7,9 +7,9 @@ from api.firewall import port_range
 from controllers.agent.kubelet import ProbedPod, pods_of
 from controllers.agent.watch import CILIUM_CONFIG, ConfigMap
 from controllers.agent.watches import Watches
-from dataplane.nft.failsafes import Failsafe
-from dataplane.nft.model import Firewall, Match, Protocol
-from dataplane.nft.spans import Span
+from dataplane.nft.model.failsafes import Failsafe
+from dataplane.nft.model.rules import Firewall, Match, Protocol
+from dataplane.nft.model.spans import Span
 
 _USUAL_PORTS = 30000, 32767
 _CALICO_INTERFACE = "bpfin.cali"

@@ -6,23 +6,24 @@ from functools import cached_property
 
 import structlog
 
-from controllers.agent import catalogue, ebpf, kubelet, order, orphans, report
-from controllers.agent.address_sets import AddressSets, Members
-from controllers.agent.catalogue import Entry
-from controllers.agent.compiler import Compiled, refusal
-from controllers.agent.content import ENDPOINTS, FAILSAFES, KUBELET, Sections, Wanted
-from controllers.agent.loader import Loader, Probe
-from controllers.agent.received import Received
-from controllers.agent.report import Finding, Gaps
-from controllers.agent.resolver import Resolver
-from controllers.agent.saved import Saved
-from controllers.agent.table import Table
+from controllers.agent import ebpf, kubelet, report
+from controllers.agent.firewalls import catalogue, order, orphans
+from controllers.agent.firewalls.address_sets import AddressSets, Members
+from controllers.agent.firewalls.catalogue import Entry
+from controllers.agent.firewalls.compiler import Compiled, refusal
+from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.report import Gaps, Report
+from controllers.agent.resolver import PeerResolver
+from controllers.agent.table.content import ENDPOINTS, FAILSAFES, KUBELET, Sections, Wanted
+from controllers.agent.table.loaded import Table
+from controllers.agent.table.loader import Loader, Probe
+from controllers.agent.table.saved import SavedTable
 from controllers.agent.watches import Watches
-from dataplane.nft import render
-from dataplane.nft.conditions import address_set_key
-from dataplane.nft.failsafes import Failsafe, Failsafes, Peer
-from dataplane.nft.model import Firewall, Rule
-from dataplane.nft.objects import Count
+from dataplane.nft.compile import render
+from dataplane.nft.compile.conditions import address_set_key
+from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
+from dataplane.nft.model.rules import Firewall, Rule
+from dataplane.nft.netlink.objects import Count
 from manager.runtime.plan import Outcome, Progressing, Ready, Waiting
 
 log = structlog.get_logger()
@@ -33,12 +34,12 @@ class Enforcer:
         self,
         node: str,
         table: Table,
-        saved: Saved,
+        saved: SavedTable,
         probe: Probe,
         watches: Watches,
-        resolver: Resolver,
+        resolver: PeerResolver,
     ) -> None:
-        self.findings: list[Finding] = []
+        self.findings: list[Report] = []
         self.has_enforced = False
         self._node = node
         self._table = table
@@ -66,7 +67,11 @@ class Enforcer:
         return {key: each for key, each in found.items() if isinstance(each, Compiled)}
 
     async def enforce(
-        self, resources: Sequence[Received] | None, failsafes: Failsafes, *, tick: bool = False
+        self,
+        resources: Sequence[RawNodeFirewall] | None,
+        failsafes: Failsafes,
+        *,
+        tick: bool = False,
     ) -> None:
         """Makes one pass. `resources` are all of the node's, or None while they are not known.
 
@@ -119,7 +124,7 @@ class Enforcer:
                 count = self._table.counts.get(render.counter_name(key, rule), Count())
                 yield compiled.firewall, rule, count
 
-    async def _look_up(self, resources: Sequence[Received]) -> None:
+    async def _look_up(self, resources: Sequence[RawNodeFirewall]) -> None:
         """Compiles the resources, and reads from the watches what they depend on."""
         held = self._table.content.sections
         known = {it.metadata.name: it.resource.edition for it in self._entries.values()}
@@ -209,7 +214,7 @@ class Enforcer:
                 gaps = self._gaps_of(key, loaded[key])
                 outcome = report.in_kernel(loaded[key].firewall, gaps, self.problem())
             digest, meta = loaded[key].digest if key in loaded else "", entry.metadata
-            self.findings.append(Finding(entry.resource, outcome, digest, gaps))
+            self.findings.append(Report(entry.resource, outcome, digest, gaps))
             if (meta.uid, digest, outcome) not in told:
                 say = log.info if isinstance(outcome, Ready) else log.warning
                 say(outcome.message, name=meta.name, generation=meta.generation)

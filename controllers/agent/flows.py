@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from controllers.agent.compiler import Compiled
-from dataplane.nft import kernel
-from dataplane.nft.flows import IDLE_SECONDS, SHAPES, overflow_counter
-from dataplane.nft.model import PROTOCOL_NUMBERS, Action, Direction, Protocol
-from dataplane.nft.objects import Count
+from controllers.agent.firewalls.compiler import Compiled
+from dataplane.nft.compile.flows import IDLE_SECONDS, SHAPES, overflow_counter
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Action, Direction, Protocol
+from dataplane.nft.netlink import kernel
+from dataplane.nft.netlink.objects import Count
 
 _PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 

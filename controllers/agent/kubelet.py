@@ -17,14 +17,14 @@ import yaml
 
 from api.kind import ENDPOINT_SLICE, POD
 from api.meta import Identity, Model
-from controllers.agent.content import ENDPOINTS, KUBELET, PROBES, PUBLISHED
-from controllers.agent.resolver import Resolver
+from controllers.agent.resolver import PeerResolver
+from controllers.agent.table.content import ENDPOINTS, KUBELET, PROBES, PUBLISHED
 from controllers.agent.watch import CLUSTER_INFO, ConfigMap
 from controllers.agent.watches import Watches
-from dataplane.nft import render
-from dataplane.nft.failsafes import Failsafe, Failsafes, Peer
-from dataplane.nft.model import Firewall, Match, Network, Protocol, Rule
-from dataplane.nft.render import Section
+from dataplane.nft.compile import render
+from dataplane.nft.compile.render import Section
+from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
+from dataplane.nft.model.rules import Firewall, Match, Network, Protocol, Rule
 from manager.kube.watch import Watch
 
 _PRIORITY = -(10**7)  # below that of any firewall
@@ -100,7 +100,7 @@ def pods_of(node: str) -> Watch[ProbedPod]:
     return Watch(POD, ProbedPod, fields=fields, optional=True)
 
 
-async def learn(node: str, watches: Watches, resolver: Resolver) -> dict[str, list[Peer] | str]:
+async def learn(node: str, watches: Watches, resolver: PeerResolver) -> dict[str, list[Peer] | str]:
     """What the kubelet must reach, or why that is not known, by the key of its section."""
     pods, slices, info = (
         watches.read(pods_of(node)),
@@ -161,7 +161,7 @@ def _peers(addresses: Iterable[str], ports: list[int]) -> Iterator[Peer]:
             yield from [Peer(ip_address(address), port) for port in ports]
 
 
-async def _published(found: list[ConfigMap], resolver: Resolver) -> list[Peer]:
+async def _published(found: list[ConfigMap], resolver: PeerResolver) -> list[Peer]:
     """The server that kubeadm gives each kubelet, which is often a load balancer."""
     try:
         return list(await resolver.peers(_server_in(found[0].data["kubeconfig"])))

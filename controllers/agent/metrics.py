@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from dataplane.nft.model import Firewall, Rule
-from dataplane.nft.objects import Count
+from dataplane.nft.model.rules import Firewall, Rule
+from dataplane.nft.netlink.objects import Count
 
 _LABELS = "firewall", "rule", "action", "direction", "mode"
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from api.firewall import BYPASSED, NodeFirewallStatus, Reporter
 from api.status import Condition
-from controllers.agent.received import Received
-from dataplane.nft import analysis
-from dataplane.nft.failsafes import Failsafe, Failsafes
-from dataplane.nft.model import Firewall
+from controllers.agent.firewalls.received import RawNodeFirewall
+from dataplane.nft.model import analysis
+from dataplane.nft.model.failsafes import Failsafe, Failsafes
+from dataplane.nft.model.rules import Firewall
 from manager.runtime.conditions import next_status
 from manager.runtime.plan import Outcome, Ready
 
@@ -38,8 +38,8 @@ class Gaps:
 
 
 @dataclass(frozen=True)
-class Finding:
-    judged: Received
+class Report:
+    judged: RawNodeFirewall
     outcome: Outcome
     digest: str = ""
     """Of its rules that are in the kernel, if they are known."""

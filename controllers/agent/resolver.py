@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import structlog
 
 from dataplane.dns.forward.resolvconf import nameservers
-from dataplane.nft.failsafes import Peer
-from dataplane.nft.model import IpAddress
+from dataplane.nft.model.failsafes import Peer
+from dataplane.nft.model.rules import IpAddress
 
 log = structlog.get_logger()
 
@@ -19,7 +19,7 @@ _LOOKUP_SECONDS = 3.0
 _RESOLV_CONF = Path("/etc/resolv.conf")
 
 
-class Resolver:
+class PeerResolver:
     """Remembers its answers, so that only the first question about a URL waits for DNS."""
 
     def __init__(self) -> None:

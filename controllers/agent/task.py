@@ -15,20 +15,20 @@ from aiohttp import web
 from prometheus_client import REGISTRY
 
 from api.firewall import NODE_FIREWALL, RULES_VERSION, AgentPod, NodeFirewallStatus, Reporter
-from controllers.agent.api_path import ApiPath
 from controllers.agent.enforcer import Enforcer
+from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.flows import read_flows
 from controllers.agent.metrics import RuleCounters
-from controllers.agent.received import Received
-from controllers.agent.report import Finding
-from controllers.agent.resolver import Resolver
-from controllers.agent.saved import Saved
-from controllers.agent.table import Table
+from controllers.agent.report import Report
+from controllers.agent.resolver import PeerResolver
+from controllers.agent.table.loaded import Table
+from controllers.agent.table.probe import ApiProbe
+from controllers.agent.table.saved import SavedTable
 from controllers.agent.watch import RIGHTS
 from controllers.agent.watches import STALE_SECONDS, Watches
 from dataplane.nft import local_dns
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.kernel import NftError
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink.kernel import NftError
 from manager.kube.errors import KubeError
 from manager.kube.informer import Informer
 from manager.kube.watch import Watch
@@ -47,10 +47,10 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 class _Running:
     """The parts that exist only with a connection."""
 
-    path: ApiPath
+    path: ApiProbe
     watches: Watches
     enforcer: Enforcer
-    informer: Informer[Received]
+    informer: Informer[RawNodeFirewall]
 
 
 def controller(
@@ -66,10 +66,10 @@ class Agent(Task):
         self, node: str, failsafes: Failsafes, state_dir: Path | None, pod: AgentPod | None
     ) -> None:
         self._node = node
-        self._watch = Watch(NODE_FIREWALL, Received, fields=f"spec.nodeName={node}")
+        self._watch = Watch(NODE_FIREWALL, RawNodeFirewall, fields=f"spec.nodeName={node}")
         self._reporter = Reporter(_BOOT_ID.read_text().strip(), pod, RULES_VERSION)
         self._failsafes = failsafes
-        self._saved = Saved(state_dir)
+        self._saved = SavedTable(state_dir)
         self._table = Table(self._saved)
         self._running: _Running | None = None
         self._nft_error: str | None = None
@@ -104,9 +104,9 @@ class Agent(Task):
         await self._changing.acquire()
 
     async def run(self, context: Context) -> None:
-        resolver = Resolver()
+        resolver = PeerResolver()
         async with contextlib.AsyncExitStack() as stack:
-            path = await stack.enter_async_context(ApiPath(context.client.connection, resolver))
+            path = await stack.enter_async_context(ApiProbe(context.client.connection, resolver))
             watches = stack.enter_context(Watches(context.informers, self._changed.set))
             probe = partial(path.reach, self._table.stopped)
             enforcer = Enforcer(self._node, self._table, self._saved, probe, watches, resolver)
@@ -132,12 +132,14 @@ class Agent(Task):
             raise web.HTTPServiceUnavailable(text=str(error)) from error
         return web.Response(body=msgspec.json.encode(flows), content_type="application/json")
 
-    def _notice(self, writer: StatusWriter, old: Received | None, new: Received | None) -> None:
+    def _notice(
+        self, writer: StatusWriter, old: RawNodeFirewall | None, new: RawNodeFirewall | None
+    ) -> None:
         if old is not None and new is None:
             writer.forget(old.metadata.key)
         self._news.set()
 
-    async def _keep_way(self, running: _Running, resolver: Resolver) -> None:
+    async def _keep_way(self, running: _Running, resolver: PeerResolver) -> None:
         while True:
             await asyncio.sleep(CHECK_SECONDS if running.informer.problem else _RESOLVE_SECONDS)
             await resolver.refresh()
@@ -199,10 +201,10 @@ class Agent(Task):
                 self._reported_at = time.monotonic()
             self._status_error = errors[0] if errors else None
 
-    def _findings(self, running: _Running) -> list[Finding]:
+    def _findings(self, running: _Running) -> list[Report]:
         if self._nft_error:
             failed = Failed("LoadFailed", self._nft_error)
-            return [Finding(each, failed) for each in running.informer.store.all()]
+            return [Report(each, failed) for each in running.informer.store.all()]
         # In a pod, readiness says this, and adds no write to a server that is in trouble.
         if self._reporter.pod is None and (stale := running.watches.stale()):
             failed = Failed("WatchFailing", stale)
@@ -210,7 +212,7 @@ class Agent(Task):
         return running.enforcer.findings
 
     def _revised(
-        self, informer: Informer[Received], finding: Finding, old: NodeFirewallStatus
+        self, informer: Informer[RawNodeFirewall], finding: Report, old: NodeFirewallStatus
     ) -> NodeFirewallStatus:
         latest = informer.store.get(finding.judged.metadata.key)
         if latest is None or latest.edition != finding.judged.edition:

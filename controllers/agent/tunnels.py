@@ -2,7 +2,7 @@
 
 import socket
 
-from dataplane.nft.netlink import Message, Socket, parse, string
+from dataplane.netlink.framing import Message, Socket, parse, string
 
 _RTM_GETLINK, _IFLA_LINKINFO, _IFLA_INFO_KIND = 18, 18, 1
 _IFINFOMSG_BYTES = 16

@@ -5,8 +5,9 @@ import socket
 import struct
 from ipaddress import ip_address
 
-from dataplane.nft import netlink, uapi
-from dataplane.nft.model import IpAddress
+from dataplane.netlink import framing
+from dataplane.nft.model.rules import IpAddress
+from dataplane.nft.netlink import uapi
 
 SECOND_INTERFACE = "nodelocaldns2"
 """That of the cache for a second address family."""
@@ -19,10 +20,10 @@ _HEADER = struct.Struct("=BBBBI")  # ifaddrmsg of rtnetlink(7)
 def addresses() -> tuple[IpAddress, ...]:
     found = set()
     for name in INTERFACES:
-        with contextlib.suppress(OSError), netlink.Socket(uapi.NETLINK_ROUTE) as kernel:
+        with contextlib.suppress(OSError), framing.Socket(uapi.NETLINK_ROUTE) as kernel:
             request = _HEADER.pack(0, 0, 0, 0, socket.if_nametoindex(name))
-            for reply in kernel.dump(netlink.Message(uapi.RTM_GETADDR, 0, request)):
+            for reply in kernel.dump(framing.Message(uapi.RTM_GETADDR, 0, request)):
                 family, _, _, scope, _ = _HEADER.unpack_from(reply)
                 if (family, scope) != (socket.AF_INET6, uapi.RT_SCOPE_LINK):
-                    found.add(ip_address(netlink.parse(reply[_HEADER.size :])[uapi.IFA_ADDRESS]))
+                    found.add(ip_address(framing.parse(reply[_HEADER.size :])[uapi.IFA_ADDRESS]))
     return tuple(sorted(found, key=str))

@@ -40,21 +40,21 @@ def _load_saved_rules(state_dir: Path, flags: ServerFlags) -> None:
     """First of all, since a kubeconfig or its credentials may fail after a reboot."""
     import asyncio
 
-    from controllers.agent.saved import Saved
-    from controllers.agent.table import Table
-    from dataplane.nft.kernel import NftError
+    from controllers.agent.table.loaded import Table
+    from controllers.agent.table.saved import SavedTable
+    from dataplane.nft.netlink.kernel import NftError
     from manager import logs
 
     logs.configure(flags["log_level"], flags["log_format"])
     with contextlib.suppress(NftError):  # the agent meets the same error, and reports it
-        asyncio.run(Table(Saved(state_dir)).check())
+        asyncio.run(Table(SavedTable(state_dir)).check())
 
 
 def _clean_up(state_dir: Path | None) -> None:
     import asyncio
 
-    from controllers.agent.saved import FILE_NAME
-    from dataplane.nft import changes, kernel, objects
+    from controllers.agent.table.saved import FILE_NAME
+    from dataplane.nft.netlink import changes, kernel, objects
 
     try:
         asyncio.run(kernel.commit(changes.REMOVAL))

@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 
 import click
 
-from dataplane.nft.failsafes import DEFAULT_PORTS, Failsafes, Peer
-from dataplane.nft.model import Network
+from dataplane.nft.model.failsafes import DEFAULT_PORTS, Failsafes, Peer
+from dataplane.nft.model.rules import Network
 from netsteward.flags import NAME, SERVER_FLAGS, Parsed, parse_address
 from netsteward.settings import AgentFlags, FailsafeFlags
 

@@ -11,12 +11,12 @@ from api.addressset import ADDRESS_SET, Members
 from api.firewall import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec, rule_faults
 from api.kind import NODE
 from api.node import NodeState
-from controllers.agent.rules import firewall_name, to_firewall
+from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.firewall.liveness import NOT_REPORTED, Doubt
 from controllers.nodelocaldns.components import proxy_mode
 from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
-from dataplane.nft.model import IpAddress, Packet
-from dataplane.nft.verdict import Hit, Verdict, verdict
+from dataplane.nft.model.rules import IpAddress, Packet
+from dataplane.nft.model.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools import output

@@ -12,7 +12,7 @@ from api.firewall import (
     network,
 )
 from api.meta import Node
-from controllers.agent.rules import firewall_name
+from controllers.agent.firewalls.rules import firewall_name
 from controllers.firewall.shares import Shares
 from netsteward.tools import output
 from netsteward.tools.output import Report

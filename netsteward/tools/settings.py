@@ -10,7 +10,7 @@ from netsteward.settings import ClusterFlags
 
 if TYPE_CHECKING:
     from api.meta import Key
-    from dataplane.nft.model import Direction, IpAddress, Protocol
+    from dataplane.nft.model.rules import Direction, IpAddress, Protocol
 
 
 class OutputFlags(TypedDict):

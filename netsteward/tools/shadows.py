@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from api.firewall import ClusterFirewall, FirewallRule
 from api.selector import LabelSelector
 from api.validate import Fault
-from controllers.agent.rules import to_firewall
+from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
-from dataplane.nft.analysis import Shadowed, shadowed
-from dataplane.nft.model import AddressSet
+from dataplane.nft.model.analysis import Shadowed, shadowed
+from dataplane.nft.model.rules import AddressSet
 
 _FAR_APART = [ip_address(each) for each in ("1.0.0.0", "223.0.0.0", "2000::", "fd00::")]
 _LOST = {

@@ -6,14 +6,14 @@ from collections import defaultdict
 
 import msgspec
 
-from controllers.agent.api_path import Reach
-from controllers.agent.content import KUBELET, Content
 from controllers.agent.enforcer import Enforcer
-from controllers.agent.received import Received
-from controllers.agent.resolver import Resolver
-from controllers.agent.saved import Saved
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.kernel import NftError
+from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.resolver import PeerResolver
+from controllers.agent.table.content import KUBELET, Content
+from controllers.agent.table.probe import Reach
+from controllers.agent.table.saved import SavedTable
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink.kernel import NftError
 from manager.kube.store import Store
 from tests.support.firewall import node_firewall
 
@@ -21,7 +21,7 @@ from tests.support.firewall import node_firewall
 def received(name, *rules, metadata=None, **spec):
     plain = node_firewall(name, "node", *rules, **spec)
     plain["metadata"] |= {"generation": 1} | (metadata or {})
-    return msgspec.json.decode(json.dumps(plain), type=Received)
+    return msgspec.json.decode(json.dumps(plain), type=RawNodeFirewall)
 
 
 class Watches:
@@ -50,7 +50,9 @@ class Node:
 
     def restart(self):
         self.content = Content.inherited(self.content.objects)
-        self.enforcer = Enforcer("node", self, Saved(), self._probe, self.watches, Resolver())
+        self.enforcer = Enforcer(
+            "node", self, SavedTable(), self._probe, self.watches, PeerResolver()
+        )
 
     @property
     def loaded(self):

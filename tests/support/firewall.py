@@ -3,7 +3,7 @@
 import msgspec
 
 from api.firewall import RULES_VERSION, NodeFirewallSpec
-from controllers.agent.rules import to_firewall
+from controllers.agent.firewalls.rules import to_firewall
 
 API_VERSION = "netsteward.dev/v1alpha1"
 

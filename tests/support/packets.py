@@ -5,8 +5,8 @@ from ipaddress import ip_address, ip_network
 
 from hypothesis import strategies as st
 
-from dataplane.nft.failsafes import Failsafes, Peer
-from dataplane.nft.model import DIRECTIONS, AddressSet, Firewall, Match, Packet, Rule
+from dataplane.nft.model.failsafes import Failsafes, Peer
+from dataplane.nft.model.rules import DIRECTIONS, AddressSet, Firewall, Match, Packet, Rule
 
 LOCAL = [
     ip_address(each) for each in ("198.51.100.1", "198.51.100.64", "2001:db8::1", "2001:db8::40")

@@ -7,7 +7,7 @@ from typing import Unpack
 import click
 from click.core import ParameterSource
 
-from dataplane.nft.model import PROTOCOL_NUMBERS
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS
 from netsteward.commands.explain.egress import egress
 from netsteward.flags import NAME, NAMESPACE, NAMESPACED_NAME, Parsed
 from netsteward.roles.agent import FAILSAFE_FLAGS

@@ -7,9 +7,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import islice
 
 from api.firewall import network
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.model import AddressSet, Firewall, IpAddress, Match, Packet
-from dataplane.nft.verdict import Hit, verdict
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.model.rules import AddressSet, Firewall, IpAddress, Match, Packet
+from dataplane.nft.model.verdict import Hit, verdict
 from netsteward.tools.firewall.directory import Directory, addresses_of
 from netsteward.tools.firewall.needs import Need
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from api.kind import DAEMON_SET
 from controllers.agent import ebpf, kubelet
 from controllers.agent.watch import CILIUM_CONFIG
-from dataplane.nft.failsafes import Failsafe, Failsafes, Peer
+from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot

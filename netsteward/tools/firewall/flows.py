@@ -7,7 +7,7 @@ from typing import NamedTuple
 from controllers.agent.flows import Flows
 from controllers.firewall.liveness import AGENT_PODS
 from controllers.firewall.progress import some
-from dataplane.nft.model import IpAddress
+from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
 from netsteward.tools import debug, output
 from netsteward.tools.firewall.directory import Directory

@@ -7,7 +7,7 @@ import msgspec
 
 from api.kind import CONFIG_MAP, DAEMON_SET, ENDPOINT_SLICE, NODE
 from api.meta import Identity, Model, Object, show_key
-from dataplane.nft.model import Direction, IpAddress
+from dataplane.nft.model.rules import Direction, IpAddress
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory, Pod, addresses_of, parsed

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dataplane.nft.model import PROTOCOL_NUMBERS, Protocol
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Protocol
 
 _NODE_PORTS = range(30000, 32768)
 _BETWEEN_ALL_NODES = {

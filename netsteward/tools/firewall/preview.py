@@ -16,15 +16,15 @@ from api.meta import Node
 from api.node import NodeState
 from api.node_budget import NodeUsage, excess
 from api.validate import Fault
+from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps
-from controllers.agent.rules import firewall_name, to_firewall
 from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS
 from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.progress import some
 from controllers.firewall.sets import NO_NODE_LEFT, SETS, loses_every_node, members
 from controllers.firewall.shares import Shares
-from dataplane.nft.failsafes import Failsafe, Failsafes
-from dataplane.nft.model import Firewall
+from dataplane.nft.model.failsafes import Failsafe, Failsafes
+from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.pacing import paced

@@ -18,8 +18,8 @@ from api.firewall import CLUSTER_FIREWALL, ClusterFirewall, ClusterRule
 from api.meta import Json
 from api.selector import LabelSelector
 from controllers.firewall.progress import some
-from dataplane.nft.model import IpAddress, Network
-from dataplane.nft.spans import Spans
+from dataplane.nft.model.rules import IpAddress, Network
+from dataplane.nft.model.spans import Spans
 from netsteward.install.yaml_text import dump
 from netsteward.tools import output
 from netsteward.tools.firewall.directory import Directory, addresses_of

@@ -12,12 +12,13 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from controllers.agent.compiler import Compiled
-from controllers.agent.content import Content
+from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.flows import read_flows
-from controllers.agent.table import Table
-from dataplane.nft import conditions, kernel, render
-from dataplane.nft.verdict import verdict
+from controllers.agent.table.content import Content
+from controllers.agent.table.loaded import Table
+from dataplane.nft.compile import conditions, render
+from dataplane.nft.model.verdict import verdict
+from dataplane.nft.netlink import kernel
 from tests.e2e.firewall.nft_versions import RELEASES, nft
 from tests.e2e.firewall.site import SOCKET_FAMILY
 from tests.support import packets
@@ -132,7 +133,7 @@ def test_the_kernel_agrees_with_the_verdict(rig, firewalls, failsafes, batch, ma
     node, wire, table = rig
     content = _content(firewalls, failsafes, many_sets)
     node.nft("flush set inet witness passed")
-    with node.entered(), mock.patch("controllers.agent.table.log") as log:
+    with node.entered(), mock.patch("controllers.agent.table.loaded.log") as log:
         asyncio.run(table.load(content))
     assert not log.warning.called
     before = _observe(node, content, firewalls)

@@ -11,13 +11,14 @@ import pytest
 from api.firewall import CLUSTER_FIREWALL_CRD, MAX_ENTRIES, MAX_RULES
 from api.node_budget import MAX_RULES as MAX_RULES_OF_A_NODE
 from api.node_budget import NodeUsage
-from controllers.agent.rules import to_firewall
+from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
-from dataplane.nft import changes, kernel, render
-from dataplane.nft.conditions import SHORT_LIST, address_set
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.model import AddressSet
-from dataplane.nft.objects import Rule, Set
+from dataplane.nft.compile import render
+from dataplane.nft.compile.conditions import SHORT_LIST, address_set
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.model.rules import AddressSet
+from dataplane.nft.netlink import changes, kernel
+from dataplane.nft.netlink.objects import Rule, Set
 from netsteward.tools.kinds import check_resource
 from tests.e2e.firewall.nft_versions import RELEASES, nft
 from tests.support.firewall import cluster_firewall, firewall, rule

@@ -8,9 +8,10 @@ from ipaddress import ip_network
 
 import pytest
 
-from dataplane.nft import changes, kernel, render
-from dataplane.nft.failsafes import DEFAULT_PORTS, PROBE_MARK, Failsafes
-from dataplane.nft.model import Firewall, Match, Rule
+from dataplane.nft.compile import render
+from dataplane.nft.model.failsafes import DEFAULT_PORTS, PROBE_MARK, Failsafes
+from dataplane.nft.model.rules import Firewall, Match, Rule
+from dataplane.nft.netlink import changes, kernel
 from tests.e2e.firewall.site import (
     DROPPED,
     GATEWAY,

@@ -6,7 +6,7 @@ import msgspec
 import requests
 
 from controllers.agent.flows import Flows
-from dataplane.nft.flows import MAX_WITH_PORTS
+from dataplane.nft.compile.flows import MAX_WITH_PORTS
 from tests.e2e.firewall.edge import DEBUG_PORT, message
 from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, STRANGER, open_socket, ping, udp
 from tests.support.firewall import address_set, rule

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dataplane.nft.failsafes import LOCAL_DNS
+from dataplane.nft.model.failsafes import LOCAL_DNS
 from tests.support.config_maps import config_map
 from tests.support.firewall import address_set, report_as_agent, set_node_status
 from tests.support.replica import Replica

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from controllers.agent.resolver import name_servers
-from dataplane.nft.failsafes import Peer
+from dataplane.nft.model.failsafes import Peer
 from netsteward.commands import agent
 
 

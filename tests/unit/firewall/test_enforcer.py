@@ -8,8 +8,8 @@ import pytest
 
 from api.firewall import NodeFirewallStatus, Reporter
 from controllers.agent import ebpf, kubelet
-from controllers.agent.content import ENDPOINTS, KUBELET
-from dataplane.nft.failsafes import Failsafes, Peer
+from controllers.agent.table.content import ENDPOINTS, KUBELET
+from dataplane.nft.model.failsafes import Failsafes, Peer
 from tests.support.agent import Node, received
 from tests.support.firewall import address_set, cluster_firewall, rule
 

@@ -15,15 +15,15 @@ from hypothesis import Phase, settings
 from hypothesis import stateful as history
 from hypothesis import strategies as st
 
-from controllers.agent.api_path import Reach
-from controllers.agent.content import Content
 from controllers.agent.enforcer import Enforcer
-from controllers.agent.loader import LAST_REVIEW
-from controllers.agent.received import Received
-from controllers.agent.resolver import Resolver
-from dataplane.nft.failsafes import Failsafes, Peer
-from dataplane.nft.kernel import NftError
-from dataplane.nft.objects import Rule, Set
+from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.resolver import PeerResolver
+from controllers.agent.table.content import Content
+from controllers.agent.table.loader import LAST_REVIEW
+from controllers.agent.table.probe import Reach
+from dataplane.nft.model.failsafes import Failsafes, Peer
+from dataplane.nft.netlink.kernel import NftError
+from dataplane.nft.netlink.objects import Rule, Set
 from manager.runtime.plan import Ready
 from tests.support.agent import Watches
 from tests.support.firewall import address_set, node_firewall, rule
@@ -92,7 +92,7 @@ class Node(history.RuleBasedStateMachine):
         if self.disk.proven:
             self.disk.proven = Content.inherited(self.disk.proven.objects)
         self.watches, self.listed = Watches(), False
-        self.enforcer = Enforcer("node", self, self.disk, self.probe, self.watches, Resolver())
+        self.enforcer = Enforcer("node", self, self.disk, self.probe, self.watches, PeerResolver())
 
     def fate(self):
         """What happens at this load or probe."""
@@ -170,7 +170,7 @@ class Node(history.RuleBasedStateMachine):
         version = f"{name}.{generation}.{kind}"
         plain = node_firewall(name, "node", rule(version, direction="Egress") | KINDS[kind])
         plain["metadata"] |= {"generation": generation, "labels": {"version": version}}
-        self.resources[name] = msgspec.json.decode(json.dumps(plain), type=Received)
+        self.resources[name] = msgspec.json.decode(json.dumps(plain), type=RawNodeFirewall)
         self.accepted[name] = "none" if kind in ("invalid", "undecodable", "newer") else version
         self.step(luck)
 

@@ -1,11 +1,11 @@
 """Which changes are kept, in situations that are hard to time against a real network."""
 
-from controllers.agent.api_path import Reach
-from controllers.agent.content import Content
-from controllers.agent.loader import FIRST_REVIEW, LAST_REVIEW
-from controllers.agent.saved import Saved
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.kernel import NftError
+from controllers.agent.table.content import Content
+from controllers.agent.table.loader import FIRST_REVIEW, LAST_REVIEW
+from controllers.agent.table.probe import Reach
+from controllers.agent.table.saved import SavedTable
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink.kernel import NftError
 from tests.support.agent import Node, firewalls_in, received
 from tests.support.firewall import rule
 
@@ -70,7 +70,7 @@ async def test_a_change_is_not_blamed_for_a_block_that_was_there_before():
 
 
 async def test_a_node_that_stops_no_egress_neither_probes_nor_watches_anything(monkeypatch):
-    monkeypatch.setattr("controllers.agent.loader.has_tunnel", lambda: False)
+    monkeypatch.setattr("controllers.agent.table.loader.has_tunnel", lambda: False)
     node = Node()
     logged = rule("out", "Allow", direction="Egress", log=True)
     assert await node.want(received("a", logged, rule()), ticks=LAST_REVIEW) == {}
@@ -93,6 +93,6 @@ async def test_failsafes_whose_first_load_fails_are_retried():
 async def test_a_reboot_brings_back_what_was_reported_though_the_server_was_silent(tmp_path):
     node = Node()
     await node.want(*egress("a"))
-    await Saved(tmp_path).write(node.content, proven=Content())
-    saved = Saved(tmp_path)
+    await SavedTable(tmp_path).write(node.content, proven=Content())
+    saved = SavedTable(tmp_path)
     assert (firewalls_in(await saved.read()), firewalls_in(saved.proven)) == ({"a"}, set())

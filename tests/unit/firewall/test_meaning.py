@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from api.firewall import network
-from dataplane.nft.analysis import overridden, shadowed
-from dataplane.nft.failsafes import Failsafes, Peer
-from dataplane.nft.model import Packet
-from dataplane.nft.spans import Spans
-from dataplane.nft.verdict import verdict
+from dataplane.nft.model.analysis import overridden, shadowed
+from dataplane.nft.model.failsafes import Failsafes, Peer
+from dataplane.nft.model.rules import Packet
+from dataplane.nft.model.spans import Spans
+from dataplane.nft.model.verdict import verdict
 from tests.support import packets
 from tests.support.firewall import firewall, rule
 

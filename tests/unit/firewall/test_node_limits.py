@@ -6,18 +6,18 @@ import msgspec
 import pytest
 
 from api import node_budget
-from controllers.agent import catalogue
-from controllers.agent.compiler import Compiled
-from controllers.agent.received import Received
-from dataplane.nft import render
-from dataplane.nft.objects import Set
+from controllers.agent.firewalls import catalogue
+from controllers.agent.firewalls.compiler import Compiled
+from controllers.agent.firewalls.received import RawNodeFirewall
+from dataplane.nft.compile import render
+from dataplane.nft.netlink.objects import Set
 from tests.support.firewall import firewall, node_firewall, rule
 
 
 def received(name, *rules, generation=1, **spec):
     plain = node_firewall(name, "node", *rules, **spec)
     plain["metadata"]["generation"] = generation
-    return msgspec.json.decode(json.dumps(plain), type=Received)
+    return msgspec.json.decode(json.dumps(plain), type=RawNodeFirewall)
 
 
 def with_ports(name, count, **fields):

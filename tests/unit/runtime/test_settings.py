@@ -9,11 +9,11 @@ import pytest
 
 from api.meta import Key
 from dataplane.dns.forward import forwarding
-from dataplane.nft import failsafes, model
+from dataplane.nft.model import failsafes, rules
 from netsteward.cli import main
 from netsteward.roles import agent, run
 
-ONLY_FOR_MYPY = {"Key": Key, **vars(forwarding), **vars(failsafes), **vars(model)}
+ONLY_FOR_MYPY = {"Key": Key, **vars(forwarding), **vars(failsafes), **vars(rules)}
 OF_ROLES = [*run.PARSER.params, *agent.PARSER.params]
 
 

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from api.addressset import AddressSet
 from api.firewall import ClusterFirewall
 from api.node import NodeState
+from controllers.agent.firewalls.rules import to_firewall
 from controllers.agent.flows import Flow, Flows, Overflow
-from controllers.agent.rules import to_firewall
 from controllers.firewall.sets import members
 from controllers.firewall.shares import Shares
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.model import Packet
-from dataplane.nft.verdict import verdict
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.model.rules import Packet
+from dataplane.nft.model.verdict import verdict
 from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import Directory, Pod
 from netsteward.tools.firewall.flows import Seen, flow_report

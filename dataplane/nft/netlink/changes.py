@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from dataplane.nft.netlink import Message
-from dataplane.nft.objects import Chain, Count, Counter, Object, Rule, Set, Table
+from dataplane.netlink.framing import Message
+from dataplane.nft.netlink.objects import Chain, Count, Counter, Object, Rule, Set, Table
 
 REMOVAL = (*Table().add(), Table().delete())
 """Adding the table first makes the deletion succeed where there is none."""

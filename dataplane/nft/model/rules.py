@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from itertools import chain
 from typing import Literal
 
-from dataplane.nft.spans import Span, Spans
+from dataplane.nft.model.spans import Span, Spans
 
 IpAddress = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network

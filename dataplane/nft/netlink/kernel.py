@@ -7,11 +7,21 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dataplane.nft import uapi as nf
-from dataplane.nft.expressions import expressions_in
-from dataplane.nft.netlink import Fields, Message, Refused, Socket, parse, split, string, text
-from dataplane.nft.objects import NFGENMSG, Chain, Count, Counter, Object, Rule, Set, Table, request
-from dataplane.nft.render import HOOKS
+from dataplane.netlink.framing import Fields, Message, Refused, Socket, parse, split, string, text
+from dataplane.nft.netlink import uapi as nf
+from dataplane.nft.netlink.expressions import expressions_in
+from dataplane.nft.netlink.objects import (
+    HOOKS,
+    NFGENMSG,
+    Chain,
+    Count,
+    Counter,
+    Object,
+    Rule,
+    Set,
+    Table,
+    request,
+)
 
 _SUBSYSTEM = NFGENMSG.pack(nf.NFPROTO_UNSPEC, 0, nf.NFNL_SUBSYS_NFTABLES)
 _BEGIN = Message(nf.NFNL_MSG_BATCH_BEGIN, 0, _SUBSYSTEM)

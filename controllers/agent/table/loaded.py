@@ -7,14 +7,14 @@ from collections.abc import Iterable
 import structlog
 from prometheus_client import Counter, Histogram
 
-from controllers.agent.api_path import Stopped
-from controllers.agent.content import Content
-from controllers.agent.saved import Saved
-from dataplane.nft import kernel
-from dataplane.nft.changes import changes, replacement
-from dataplane.nft.kernel import NftError, Reading
-from dataplane.nft.netlink import Message
-from dataplane.nft.objects import Count, Rule
+from controllers.agent.table.content import Content
+from controllers.agent.table.probe import Stopped
+from controllers.agent.table.saved import SavedTable
+from dataplane.netlink.framing import Message
+from dataplane.nft.netlink import kernel
+from dataplane.nft.netlink.changes import changes, replacement
+from dataplane.nft.netlink.kernel import NftError, Reading
+from dataplane.nft.netlink.objects import Count, Rule
 
 log = structlog.get_logger()
 
@@ -30,12 +30,12 @@ _READING_SHARE = 0.003
 
 
 class Table:
-    def __init__(self, saved: Saved | None = None) -> None:
+    def __init__(self, saved: SavedTable | None = None) -> None:
         self.content = Content()
         self.counts: dict[str, Count] = {}
         self.is_known = False
         """Whether the kernel has been read once. Until then, `content` says nothing."""
-        self._saved = saved or Saved()
+        self._saved = saved or SavedTable()
         self._shape: str | None = None
         self._outline: object = None
         self._generation = 0  # at which the table was last read

@@ -7,11 +7,12 @@ from typing import Literal, Self, get_args
 
 import msgspec
 
-from dataplane.nft import netlink
-from dataplane.nft import uapi as nf
-from dataplane.nft.expressions import Code, Datatype
-from dataplane.nft.netlink import Fields, Message, attribute, nested, string, text, u32, u64
-from dataplane.nft.spans import Span
+from dataplane.netlink import framing
+from dataplane.netlink.framing import Fields, Message, attribute, nested, string, text, u32, u64
+from dataplane.nft.model.rules import Direction
+from dataplane.nft.model.spans import Span
+from dataplane.nft.netlink import uapi as nf
+from dataplane.nft.netlink.expressions import Code, Datatype
 
 FAMILY, NAME = "inet", "netsteward"
 NFGENMSG = struct.Struct("!BBH")
@@ -42,7 +43,7 @@ class Table(msgspec.Struct, frozen=True):
     name: str = NAME
 
     def add(self) -> Iterator[Message]:
-        yield request(nf.NFT_MSG_NEWTABLE, flags=netlink.NLM_F_CREATE)
+        yield request(nf.NFT_MSG_NEWTABLE, flags=framing.NLM_F_CREATE)
 
     def delete(self) -> Message:
         return request(nf.NFT_MSG_DELTABLE)
@@ -64,7 +65,7 @@ class Counter(msgspec.Struct, frozen=True, omit_defaults=True):
     def add(self) -> Iterator[Message]:
         packets = u64(nf.NFTA_COUNTER_PACKETS, self.start.packets)
         start = nested(nf.NFTA_OBJ_DATA, u64(nf.NFTA_COUNTER_BYTES, self.start.bytes), packets)
-        yield request(nf.NFT_MSG_NEWOBJ, self._identity(), start, flags=netlink.NLM_F_CREATE)
+        yield request(nf.NFT_MSG_NEWOBJ, self._identity(), start, flags=framing.NLM_F_CREATE)
 
     def delete(self) -> Message:
         return request(nf.NFT_MSG_DELOBJ, self._identity())
@@ -88,7 +89,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         fields = [text(nf.NFTA_RULE_CHAIN, self.chain), nested(nf.NFTA_RULE_EXPRESSIONS, self.code)]
         if self.comment:
             fields.append(attribute(nf.NFTA_RULE_USERDATA, _note(self.comment.encode() + b"\0")))
-        flags = netlink.NLM_F_CREATE | netlink.NLM_F_APPEND
+        flags = framing.NLM_F_CREATE | framing.NLM_F_APPEND
         return request(nf.NFT_MSG_NEWRULE, *fields, flags=flags)
 
 
@@ -123,7 +124,7 @@ class Chain(msgspec.Struct, frozen=True, omit_defaults=True):
                 u32(nf.NFTA_CHAIN_POLICY, get_args(Policy).index(self.policy)),
                 text(nf.NFTA_CHAIN_TYPE, self.type),
             )
-        yield request(nf.NFT_MSG_NEWCHAIN, *fields, flags=netlink.NLM_F_CREATE)
+        yield request(nf.NFT_MSG_NEWCHAIN, *fields, flags=framing.NLM_F_CREATE)
 
     def flush(self) -> Message:
         return request(nf.NFT_MSG_DELRULE, text(nf.NFTA_RULE_CHAIN, self.name))
@@ -200,7 +201,7 @@ class Set(msgspec.Struct, frozen=True):
             fields.append(nested(nf.NFTA_SET_DESC, u32(nf.NFTA_SET_DESC_SIZE, self.size)))
         if self.timeout:
             fields.append(u64(nf.NFTA_SET_TIMEOUT, 1000 * self.timeout))
-        yield request(nf.NFT_MSG_NEWSET, *fields, flags=netlink.NLM_F_CREATE)
+        yield request(nf.NFT_MSG_NEWSET, *fields, flags=framing.NLM_F_CREATE)
         yield from self._elements(nf.NFT_MSG_NEWSETELEM, self._ranges())
 
     def change_from(self, old: Self) -> Iterator[Message]:
@@ -254,3 +255,6 @@ def _edge(element: Fields) -> tuple[int, bool]:
     """An element's key, and whether a range starts there."""
     key = element.nested(nf.NFTA_SET_ELEM_KEY).number(nf.NFTA_DATA_VALUE)
     return key, not element.number(nf.NFTA_SET_ELEM_FLAGS)
+
+
+HOOKS: dict[Direction, Hook] = {"Ingress": "prerouting", "Egress": "output"}

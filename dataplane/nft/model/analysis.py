@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from dataplane.nft.failsafes import Failsafe, Failsafes
-from dataplane.nft.model import Firewall, Match, Rule, in_order
-from dataplane.nft.verdict import Hit
+from dataplane.nft.model.failsafes import Failsafe, Failsafes
+from dataplane.nft.model.rules import Firewall, Match, Rule, in_order
+from dataplane.nft.model.verdict import Hit
 
 _ALL_PORTS = [(0, 65535)], [(1, 65535)]
 

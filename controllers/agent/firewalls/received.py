@@ -12,7 +12,7 @@ import msgspec
 from api.firewall import NodeFirewall, NodeFirewallSpec, NodeFirewallStatus
 from api.meta import Model, Object
 from api.status import REQUESTED_AT
-from controllers.agent.rules import firewall_name
+from controllers.agent.firewalls.rules import firewall_name
 
 
 class _Place(Model):
@@ -20,7 +20,7 @@ class _Place(Model):
     priority: int = 100
 
 
-class Received(Object):
+class RawNodeFirewall(Object):
     raw_spec: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"null"), name="spec")
     raw_status: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"{}"), name="status")
 

@@ -7,9 +7,9 @@ from api.addressset import ADDRESS_SET
 from api.addressset import Members as Resolved
 from api.firewall import network
 from controllers.agent.watches import Watches
-from dataplane.nft import conditions
-from dataplane.nft.model import AddressSet
-from dataplane.nft.objects import Object
+from dataplane.nft.compile import conditions
+from dataplane.nft.model.rules import AddressSet
+from dataplane.nft.netlink.objects import Object
 from manager.kube.watch import Watch
 
 MAX_ADDRESSES = 200_000

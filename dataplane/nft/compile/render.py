@@ -13,11 +13,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dataplane.nft import expressions as ex
-from dataplane.nft import flows, model, uapi
-from dataplane.nft.conditions import Conditions, address_set_key, digest
-from dataplane.nft.expressions import Code
-from dataplane.nft.failsafes import (
+from dataplane.nft.compile import flows
+from dataplane.nft.compile.conditions import Conditions, address_set_key, digest
+from dataplane.nft.model import rules
+from dataplane.nft.model.failsafes import (
     ESSENTIALS,
     LOCAL_DNS,
     LOOPBACK,
@@ -25,10 +24,12 @@ from dataplane.nft.failsafes import (
     Essential,
     Failsafes,
 )
-from dataplane.nft.model import DIRECTIONS, PROTOCOL_NUMBERS, Direction, Firewall, Match
-from dataplane.nft.objects import Chain, Counter, Hook, Object, Rule, Set, Table
+from dataplane.nft.model.rules import DIRECTIONS, PROTOCOL_NUMBERS, Direction, Firewall, Match
+from dataplane.nft.netlink import expressions as ex
+from dataplane.nft.netlink import uapi
+from dataplane.nft.netlink.expressions import Code
+from dataplane.nft.netlink.objects import HOOKS, Chain, Counter, Object, Rule, Set, Table
 
-HOOKS: dict[Direction, Hook] = {"Ingress": "prerouting", "Egress": "output"}
 LOGS_PER_MINUTE, _LOG_BURST = 10, 5
 
 _PRIORITY = -140  # after connection tracking at -200, before DNAT at -100
@@ -82,7 +83,7 @@ def section_key(identity: str) -> str:
     return f"fw{digest(identity)}"
 
 
-def counter_name(key: str, rule: model.Rule) -> str:
+def counter_name(key: str, rule: rules.Rule) -> str:
     return f"{key}_{digest(rule.name)}"
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
 
-from dataplane.nft import expressions as ex
-from dataplane.nft.conditions import Conditions
-from dataplane.nft.expressions import Code, Field
-from dataplane.nft.model import PROTOCOL_NUMBERS, IpAddress, Match
-from dataplane.nft.objects import Set
-from dataplane.nft.uapi import NFT_REG32_SIZE
+from dataplane.nft.compile.conditions import Conditions
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, IpAddress, Match
+from dataplane.nft.netlink import expressions as ex
+from dataplane.nft.netlink.expressions import Code, Field
+from dataplane.nft.netlink.objects import Set
+from dataplane.nft.netlink.uapi import NFT_REG32_SIZE
 
 IDLE_SECONDS = 24 * 3600
 """A flow is forgotten after this long without a packet. A nightly job is still there by day."""

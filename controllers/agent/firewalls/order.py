@@ -8,9 +8,9 @@ from itertools import product
 import msgspec
 
 from api.firewall import FirewallRule, NodeFirewallSpec, port_range
-from dataplane.nft.conditions import digest
-from dataplane.nft.model import DIRECTIONS, PROTOCOL_NUMBERS
-from dataplane.nft.spans import Span, Spans
+from dataplane.nft.compile.conditions import digest
+from dataplane.nft.model.rules import DIRECTIONS, PROTOCOL_NUMBERS
+from dataplane.nft.model.spans import Span, Spans
 
 _ALL_PORTS = 0, 65535
 

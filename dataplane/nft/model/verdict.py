@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.model import Action, Firewall, Packet, Rule, in_order
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.model.rules import Action, Firewall, Packet, Rule, in_order
 
 
 @dataclass(frozen=True)

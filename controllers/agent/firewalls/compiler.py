@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from api.firewall import NodeFirewall, rule_faults
-from controllers.agent.received import Received
-from controllers.agent.rules import firewall_name, to_firewall
-from dataplane.nft import render
-from dataplane.nft.model import Firewall
-from dataplane.nft.render import Section
+from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.firewalls.rules import firewall_name, to_firewall
+from dataplane.nft.compile import render
+from dataplane.nft.compile.render import Section
+from dataplane.nft.model.rules import Firewall
 from manager.runtime.plan import Stalled
 
 
@@ -18,7 +18,7 @@ class Compiled:
     digest: str
 
 
-def read(resource: Received) -> NodeFirewall | Stalled:
+def read(resource: RawNodeFirewall) -> NodeFirewall | Stalled:
     try:
         return resource.decoded()
     except ValueError as error:

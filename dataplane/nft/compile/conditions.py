@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
 
-from dataplane.nft import expressions as ex
-from dataplane.nft.expressions import Code, Field
-from dataplane.nft.model import AddressSet, Match, Network, every_address, fits, spans_of
-from dataplane.nft.objects import Set
-from dataplane.nft.spans import Span, Spans
+from dataplane.nft.model.rules import AddressSet, Match, Network, every_address, fits, spans_of
+from dataplane.nft.model.spans import Span, Spans
+from dataplane.nft.netlink import expressions as ex
+from dataplane.nft.netlink.expressions import Code, Field
+from dataplane.nft.netlink.objects import Set
 
 MANY_SETS = 16
 SHORT_LIST = 24

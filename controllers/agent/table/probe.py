@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import aiohttp
 
-from controllers.agent.resolver import Resolver
+from controllers.agent.resolver import PeerResolver
 from controllers.agent.tunnels import has_tunnel
-from dataplane.nft.failsafes import PROBE_MARK, Peer
+from dataplane.nft.model.failsafes import PROBE_MARK, Peer
 from manager.kube.connection import Connection
 
 _REQUEST_SECONDS = 10.0
@@ -43,8 +43,8 @@ class Stopped(NamedTuple):
     ingress: int
 
 
-class ApiPath(contextlib.AbstractAsyncContextManager["ApiPath"]):
-    def __init__(self, connection: Connection, resolver: Resolver) -> None:
+class ApiProbe(contextlib.AbstractAsyncContextManager["ApiPath"]):
+    def __init__(self, connection: Connection, resolver: PeerResolver) -> None:
         self._connection = connection
         self._resolver = resolver
         self._kept = aiohttp.ClientSession(

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from dataplane.nft import render
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.objects import Object
-from dataplane.nft.render import Section
+from dataplane.nft.compile import render
+from dataplane.nft.compile.render import Section
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink.objects import Object
 
 Sections = Mapping[str, Section]
 AddressSets = Mapping[str, Sequence[Object]]

@@ -10,8 +10,8 @@ from typing import Literal
 import msgspec
 import structlog
 
-from controllers.agent.content import Content
-from dataplane.nft.objects import Chain, Counter, Object, Rule, Set, Table
+from controllers.agent.table.content import Content
+from dataplane.nft.netlink.objects import Chain, Counter, Object, Rule, Set, Table
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ class _Document(msgspec.Struct, omit_defaults=True):
     """The kernel's table, while the API server has answered only with the one above."""
 
 
-class Saved:
+class SavedTable:
     """Without a folder, nothing is kept."""
 
     def __init__(self, folder: Path | None = None) -> None:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from dataplane.nft import uapi as nf
-from dataplane.nft.netlink import attribute, nested, parse, split, string, text, u32, u64
-from dataplane.nft.spans import Span
+from dataplane.netlink.framing import attribute, nested, parse, split, string, text, u32, u64
+from dataplane.nft.model.spans import Span
+from dataplane.nft.netlink import uapi as nf
 
 Code = bytes
 """The kernel's expressions, as netlink carries them. They run in order, until a test fails."""

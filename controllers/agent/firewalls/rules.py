@@ -10,7 +10,7 @@ from api.firewall import (
     network,
     port_range,
 )
-from dataplane.nft.model import AddressSet, Firewall, Match, Rule
+from dataplane.nft.model.rules import AddressSet, Firewall, Match, Rule
 
 _EVERYWHERE = network("0.0.0.0/0"), network("::/0")
 

@@ -13,14 +13,14 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Set
 import structlog
 from prometheus_client import Counter
 
-from controllers.agent.api_path import Reach
-from controllers.agent.content import FAILSAFES, KUBELET, PROBES, AddressSets, Content, Wanted
-from controllers.agent.saved import Saved
-from controllers.agent.table import Table
+from controllers.agent.table.content import FAILSAFES, KUBELET, PROBES, AddressSets, Content, Wanted
+from controllers.agent.table.loaded import Table
+from controllers.agent.table.probe import Reach
+from controllers.agent.table.saved import SavedTable
 from controllers.agent.tunnels import has_tunnel
-from dataplane.nft.failsafes import Failsafes
-from dataplane.nft.kernel import NftError
-from dataplane.nft.render import Section
+from dataplane.nft.compile.render import Section
+from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.netlink.kernel import NftError
 from manager.runtime.plan import Failed, Outcome, Stalled
 
 log = structlog.get_logger()
@@ -42,7 +42,7 @@ Probe = Callable[[], Awaitable[Reach]]
 class Loader:
     """Make it once the table has been read from the kernel."""
 
-    def __init__(self, table: Table, probe: Probe, saved: Saved) -> None:
+    def __init__(self, table: Table, probe: Probe, saved: SavedTable) -> None:
         self.refused: dict[str, Outcome] = {}
         """Why a part is not as wanted, by its key. One that only waits for another is not here."""
         self._table = table

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_network
 
-from dataplane.nft.model import (
+from dataplane.nft.model.rules import (
     PROTOCOL_NUMBERS,
     Direction,
     IpAddress,

@@ -6,17 +6,17 @@ from functools import cached_property
 
 from api.meta import ObjectMeta
 from api.node_budget import NodeUsage, excess
-from controllers.agent import compiler
-from controllers.agent.compiler import Compiled
-from controllers.agent.order import Effect
-from controllers.agent.received import Received
-from dataplane.nft.render import section_key
+from controllers.agent.firewalls import compiler
+from controllers.agent.firewalls.compiler import Compiled
+from controllers.agent.firewalls.order import Effect
+from controllers.agent.firewalls.received import RawNodeFirewall
+from dataplane.nft.compile.render import section_key
 from manager.runtime.plan import Stalled
 
 
 @dataclass(frozen=True)
 class Entry:
-    resource: Received
+    resource: RawNodeFirewall
     compiled: Compiled | Stalled
     usage: NodeUsage = field(default_factory=NodeUsage)
     """Of its last version that was accepted, which may still be in the kernel."""
@@ -38,7 +38,7 @@ class Entry:
 
 
 def updated(
-    old: dict[str, Entry], resources: Iterable[Received], in_kernel: Container[str]
+    old: dict[str, Entry], resources: Iterable[RawNodeFirewall], in_kernel: Container[str]
 ) -> dict[str, Entry]:
     """By section key. Where room is short, it goes to those in the kernel, and then by priority."""
     present = {section_key(each.metadata.name): each for each in resources}
@@ -72,6 +72,6 @@ def updated(
 
 
 def _refused(
-    old: Entry | None, resource: Received, refusal: Stalled, *, lacks_room: bool = False
+    old: Entry | None, resource: RawNodeFirewall, refusal: Stalled, *, lacks_room: bool = False
 ) -> Entry:
     return Entry(resource, refusal, old.usage if old else NodeUsage(), lacks_room)

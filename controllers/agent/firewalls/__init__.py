@@ -1,0 +1,1 @@
+"""Reads, compiles and orders the node's NodeFirewalls and the sets that they name."""

@@ -1,0 +1,1 @@
+"""Turns firewalls into the chains, rules and sets of our table. No I/O."""
