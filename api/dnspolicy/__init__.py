@@ -10,13 +10,3 @@ from api.crd import Column, CustomResource
 from api.dnspolicy.faults import policy_faults as policy_faults
 from api.dnspolicy.spec import ClusterDNSPolicy as ClusterDNSPolicy
 from api.kind import Kind
-
-CLUSTER_DNS_POLICY = Kind(
-    "netsteward.dev", "v1alpha1", "ClusterDNSPolicy", "clusterdnspolicies", namespaced=False
-)
-CLUSTER_DNS_POLICY_CRD = CustomResource(
-    CLUSTER_DNS_POLICY,
-    ClusterDNSPolicy,
-    short_names=("cdp",),
-    columns=(Column("Priority", ".spec.priority", "integer"), Column("Mode", ".spec.mode")),
-)

@@ -4,8 +4,10 @@ from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
+from api.crd import Column, CustomResource
 from api.dnspolicy.parse import ANY_NAMES, MAX_RECORDS, regex_is_valid, regex_takes_every_name
 from api.firewall import AddressRange
+from api.kind import Kind
 from api.meta import Json, Model, Object
 from api.names import LABEL_OF_ANY_LENGTH
 from api.schema import Field, Rule, keyed_by
@@ -287,3 +289,14 @@ class ClusterDNSPolicy(Object):
 
     spec: ClusterDNSPolicySpec
     status: ClusterDNSPolicyStatus = msgspec.field(default_factory=ClusterDNSPolicyStatus)
+
+
+CLUSTER_DNS_POLICY = Kind(
+    "netsteward.dev", "v1alpha1", "ClusterDNSPolicy", "clusterdnspolicies", namespaced=False
+)
+CLUSTER_DNS_POLICY_CRD = CustomResource(
+    CLUSTER_DNS_POLICY,
+    ClusterDNSPolicy,
+    short_names=("cdp",),
+    columns=(Column("Priority", ".spec.priority", "integer"), Column("Mode", ".spec.mode")),
+)

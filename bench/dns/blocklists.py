@@ -4,7 +4,7 @@ import random
 import string
 import time
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from bench.dns.rig import wait_until_idle
 from bench.report import memory_mib
 from tests.support.contract import conditions

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from bench.dns.rig import NAMESPACES, service_name, wait_until_idle
 from bench.dns.throughput import WORK, Work, compare, in_turns, repeated
 from tests.support.dns import ask, result

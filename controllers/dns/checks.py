@@ -1,8 +1,9 @@
 """What `netsteward check` finds in a ClusterDNSPolicy."""
 
 from api.check import Check
-from api.dnspolicy import CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy, policy_faults
+from api.dnspolicy import ClusterDNSPolicy, policy_faults
 from api.dnspolicy.advice import policy_warnings
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
 
 CHECKS = [
     Check[ClusterDNSPolicy](

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 
 from api.dnsconfig import DnsConfig
-from controllers.dns.federation import Federations
-from controllers.dns.publisher import Publisher
-from controllers.dns.routing import forwarding_table
+from controllers.dns.forward.routing import forwarding_table
+from controllers.dns.forward.upstreams import Upstreams
 from controllers.dns.settings import Settings
-from controllers.dns.upstreams import Upstreams
 from controllers.dns.watches import ALL_SLICES
+from controllers.dns.zone.federation import Federations
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.informer import Handler
@@ -22,7 +22,7 @@ from manager.runtime.declaration import Context
 POLL_SECONDS = 1.0
 
 
-class Configuration:
+class ConfigFollower:
     """Nothing is forwarded until the first configuration has come and `policies_in_force` is set.
 
     Either may name other servers for a name.

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 from prometheus_client import REGISTRY
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy import CLUSTER_DNS_POLICY_CRD
-from controllers.dns.configuration import Configuration
-from controllers.dns.mirror import Mirror
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
+from controllers.dns.configuration import ConfigFollower
 from controllers.dns.node_cache import KeyFollower, NodeCache
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.pods.index import PODS
 from controllers.dns.policy.enforcer import Confirm, Enforcer
 from controllers.dns.policy.metrics import RuleMetrics
-from controllers.dns.policy.plan import POLICIES, reconciler
-from controllers.dns.policy.versions import Verdicts
-from controllers.dns.publisher import Publisher
+from controllers.dns.policy.status import reconciler
+from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.settings import Settings
-from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, SERVICES, WHILE_FEDERATED
+from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
+from controllers.dns.zone.follower import ZoneFollower
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.forward.exchange import show
 from dataplane.dns.metrics import ServerMetrics
@@ -45,8 +45,8 @@ _CRDS = (CLUSTER_DNS_POLICY_CRD,)
 @dataclass(frozen=True)
 class _Parts:
     server: Server
-    mirror: Mirror
-    configuration: Configuration
+    mirror: ZoneFollower
+    configuration: ConfigFollower
     pods: PodFollower
     policies: Enforcer
     cache_key: KeyFollower
@@ -89,10 +89,12 @@ class ClusterDns(Task):
         )
         server = Server(publisher.authority, cache, settings.log_queries, settings.udp_size)
         server.resolver.host_name = socket.gethostname().encode() if settings.identify else b""
-        mirror = Mirror(publisher)
+        mirror = ZoneFollower(publisher)
         pods = PodFollower(settings, publisher, server)
         policies = Enforcer(settings, server, pods, self._confirm)
-        configuration = Configuration(settings, self._channel, publisher, server, policies.in_force)
+        configuration = ConfigFollower(
+            settings, self._channel, publisher, server, policies.in_force
+        )
         node_caches = server.resolver.node_caches
         cache_key = KeyFollower(self._node_cache, node_caches, self._confirm, policies.changed.set)
         supervised = {
@@ -115,8 +117,8 @@ class ClusterDns(Task):
             self._running = None
 
     def views(self) -> Sequence["web.RouteDef"]:
-        from controllers.dns.lookup_view import lookup_view  # aiohttp is heavy for the tools
-        from controllers.dns.views import LiveViews
+        from controllers.dns.observe.lookup import lookup_view  # aiohttp is heavy for the tools
+        from controllers.dns.observe.samples import LiveViews
 
         return [*LiveViews(self._server).routes(), lookup_view(self._server)]
 

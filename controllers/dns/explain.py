@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Key
-from controllers.dns.federation import Federations
+from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
-from controllers.dns.publisher import Publisher
-from controllers.dns.routing import forwarding_table
 from controllers.dns.settings import Settings
 from controllers.dns.watches import (
     ALL_SLICES,
@@ -27,6 +25,8 @@ from controllers.dns.watches import (
     Slice,
     service_of,
 )
+from controllers.dns.zone.federation import Federations
+from controllers.dns.zone.publisher import Publisher
 from dataplane.address import Address
 from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import (

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy
 from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Identity, Key, Model
 from api.node import NodeState
@@ -29,13 +31,13 @@ class ServiceSpec(Model):
     external_ips: tuple[str, ...] = msgspec.field(default=(), name="externalIPs")
 
 
-class Ingress(Model):
+class BalancerAddress(Model):
     ip: str = ""
     hostname: str = ""
 
 
 class LoadBalancer(Model):
-    ingress: tuple[Ingress, ...] = ()
+    ingress: tuple[BalancerAddress, ...] = ()
 
 
 class ServiceStatus(Model):
@@ -52,7 +54,7 @@ class Service(Model):
     status: ServiceStatus | None = None
 
     @property
-    def ingress(self) -> tuple[Ingress, ...]:
+    def ingress(self) -> tuple[BalancerAddress, ...]:
         balancer = self.status and self.status.load_balancer
         return balancer.ingress if balancer else ()
 
@@ -141,3 +143,5 @@ NODE_ADDRESSES = Watch(NODE, NodeState)
 
 ALWAYS = (SERVICES, NAMESPACES, *SLICES)
 WHILE_FEDERATED = (ALL_SLICES, NODES)
+
+POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)

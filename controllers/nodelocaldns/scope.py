@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
+from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall import CLUSTER_FIREWALL, ClusterFirewall
 from api.kind import CONFIG_MAP
@@ -29,7 +30,7 @@ from netsteward.tools.rule_diff import RuleChange, show_changes
 from netsteward.tools.shadows import bare_denials, shadowed_rules
 
 if TYPE_CHECKING:  # they bring the DNS server's libraries
-    from controllers.dns.policy.versions import Verdict
+    from controllers.dns.policy.verdict import Verdict
     from netsteward.tools.answer_diff import AnswerDiff
 
 Severity = Literal["error", "warning"]
@@ -163,11 +164,13 @@ class Checker:
 
     def _judge_policies(self) -> Iterable["Verdict"]:
         """As in a cluster that has no other policy."""
-        from controllers.dns.policy.guard import Cluster
-        from controllers.dns.policy.versions import Judge
+        from controllers.dns.policy.guard import ClusterNames
+        from controllers.dns.policy.selection import VersionSelector
 
         domains = self._cluster_domain, *self._aliases
-        judge = Judge(Cluster.guessed(domains, (each.spec for each in self.policies)))
+        judge = VersionSelector(
+            ClusterNames.guessed(domains, (each.spec for each in self.policies))
+        )
         policies = (
             StoredPolicy(ObjectMeta(it.metadata.name, uid=it.metadata.name), it.spec)
             for it in self.policies

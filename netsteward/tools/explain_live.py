@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from controllers.dns.lookup_view import PATH, Lookup
+from controllers.dns.observe.lookup import PATH, Lookup
 from netsteward.tools import output
 from netsteward.tools.debug import Target, Unreadable, read_view
 from netsteward.tools.output import Report

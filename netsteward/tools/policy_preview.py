@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, ClusterDNSPolicy
-from api.dnspolicy.spec import ClusterDNSPolicySpec
+from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicySpec
 from api.dnspolicy.stored import StoredPolicy
 from api.meta import ObjectMeta
 from controllers.dns.explain import Explainer
-from controllers.dns.policy.reading import judge_by_pods
-from controllers.dns.policy.versions import Verdict, Verdicts
+from controllers.dns.policy.reading import select_versions
+from controllers.dns.policy.verdict import Verdict, Verdicts
 from manager.kube.client import Client
 from netsteward.tools.answer_diff import AnswerDiff, Names, answer_diff, edited_names, mentioned
 from netsteward.tools.output import fail
@@ -42,7 +42,7 @@ async def preview(
 
     async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
         applied = _applied(zone.policies, policies, deleted)
-        verdicts = await judge_by_pods(zone.judge, applied, client)
+        verdicts = await select_versions(zone.judge, applied, client)
         return verdicts, zone.explainer.under(zone.judge.rule_set())
 
     now = zone.judge.verdicts

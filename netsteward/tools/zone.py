@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.stored import StoredPolicy
 from controllers.dns.explain import Explainer, watches
-from controllers.dns.policy.plan import POLICIES
-from controllers.dns.policy.reading import cluster_of, judge_by_pods
-from controllers.dns.policy.versions import Judge
-from controllers.dns.watches import SERVICES
+from controllers.dns.policy.reading import cluster_names, select_versions
+from controllers.dns.policy.selection import VersionSelector
+from controllers.dns.watches import POLICIES, SERVICES
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.store import View
@@ -27,7 +26,7 @@ class Zone:
     manager: Found[RunFlags]
     rejection: str
     """Why the DNS ConfigMap is being ignored, if it is."""
-    judge: Judge
+    judge: VersionSelector
     """It has judged `policies`."""
     policies: Sequence[StoredPolicy] = ()
     unread: str = ""
@@ -47,7 +46,7 @@ async def read_zone(client: Client, given: ManagerSearchFlags) -> Zone:
         policies = (await custom_resources(client, POLICIES)).all()
     except Forbidden as error:
         unread = str(error)
-    judge = Judge(cluster_of(settings, view[SERVICES]))
-    await judge_by_pods(judge, policies, client)
+    judge = VersionSelector(cluster_names(settings, view[SERVICES]))
+    await select_versions(judge, policies, client)
     explainer = Explainer(view, settings, config, judge.rule_set())
     return Zone(explainer, view, manager, rejection, judge, policies, unread)

@@ -5,11 +5,12 @@ import socket
 import dns.message
 import msgspec
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
+from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
 from api.dnspolicy.stored import StoredPolicy
 from api.validate import admit
-from controllers.dns.policy.guard import Cluster
-from controllers.dns.policy.versions import Judge
+from controllers.dns.policy.guard import ClusterNames
+from controllers.dns.policy.selection import VersionSelector
 from tests.support.dns_server import Outbox
 
 
@@ -51,7 +52,7 @@ def stored(document):
 
 def in_force(*documents):
     """Whatever they do to the cluster's own names."""
-    judge = Judge(Cluster(domains=()))
+    judge = VersionSelector(ClusterNames(domains=()))
     verdicts = judge.judge(map(stored, documents))
     assert [each.fault for each in verdicts.values() if each.fault] == []
     return judge.rule_set()

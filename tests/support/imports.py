@@ -2,7 +2,7 @@
 
 import contextlib
 
-from api.dnspolicy import CLUSTER_DNS_POLICY_CRD
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
 from netsteward.demo import binaries
 from netsteward.demo.process import Process, free_port
 from tests.support.dns_coredns import VERSION

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from controllers.dns.pods.index import PODS, Pod, PodIndex
-from controllers.dns.publisher import Publisher
 from controllers.dns.settings import Settings
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.forward.resolvconf import search_domains
 from dataplane.dns.message.names import Name, closest, from_text
 from dataplane.dns.server import Server

@@ -6,15 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 import structlog
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from controllers.dns.pods.follower import PodFollower
-from controllers.dns.policy.changes import changes
-from controllers.dns.policy.plan import POLICIES, TOPIC, confirmation
-from controllers.dns.policy.reading import cluster_of, judge_by_pods, why_unread
-from controllers.dns.policy.versions import Judge, Verdicts
+from controllers.dns.policy.events import changes
+from controllers.dns.policy.reading import cluster_names, select_versions, why_unread
+from controllers.dns.policy.selection import VersionSelector
+from controllers.dns.policy.status import TOPIC, confirmation
+from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.settings import Settings
-from controllers.dns.watches import SERVICES
+from controllers.dns.watches import POLICIES, SERVICES
 from dataplane.dns.server import Server
 from manager.kube.informer import Informer
 from manager.runtime.declaration import Context
@@ -43,7 +44,7 @@ class Enforcer:
         self._confirm = confirm
         self._informer: Informer[StoredPolicy] | None = None
         self._unread: str | None = None
-        self._judge = Judge(cluster_of(settings, None))
+        self._judge = VersionSelector(cluster_names(settings, None))
         self._confirmed: dict[str, str] = {}
 
     def problem(self) -> str | None:
@@ -105,10 +106,10 @@ class Enforcer:
             return self._judge.judge(())
         with context.informers.use(SERVICES) as services:
             await services.synced.wait()
-            cluster = cluster_of(self._settings, services.store)
+            cluster = cluster_names(self._settings, services.store)
         if cluster != self._judge.cluster:
-            self._judge = Judge(cluster)
-        return await judge_by_pods(self._judge, policies, context.client)
+            self._judge = VersionSelector(cluster)
+        return await select_versions(self._judge, policies, context.client)
 
     def _needs_pods(self, verdicts: Verdicts) -> bool:
         """Behind a node cache also for sources, so that no pod is believed to be the cache."""

@@ -30,7 +30,7 @@ Pod = tuple[str, bytes]
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterNames:
     """What decides which names are the cluster's own, and how they are asked for."""
 
     domains: tuple[str, ...] = ("cluster.local",)
@@ -55,7 +55,7 @@ class Cluster:
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class SampledRule:
     """A rule that decides some of the sample names."""
 
     label: str
@@ -67,7 +67,7 @@ class Claim:
     """False for a name that it lets resolve."""
 
 
-def claims_of(rules: Sequence[Rule], cluster: Cluster) -> Iterator[Claim]:
+def sample_rules(rules: Sequence[Rule], cluster: ClusterNames) -> Iterator[SampledRule]:
     positions: dict[str, int] = {}
     for rule in rules:
         match, position = rule.match, positions.setdefault(rule.label, len(positions))
@@ -78,39 +78,41 @@ def claims_of(rules: Sequence[Rule], cluster: Cluster) -> Iterator[Claim]:
                 sources=match.sources,
                 except_sources=match.except_sources,
             )
-            yield Claim(rule.label, position, clients, takes)
+            yield SampledRule(rule.label, position, clients, takes)
 
 
-def depends_on_pods(claims: Sequence[Claim]) -> bool:
+def depends_on_pods(sampled: Sequence[SampledRule]) -> bool:
     """Whether it takes the cluster's pods to tell if these rules leave any client its names."""
-    return any(each.clients.depends_on_client for each in claims) and any(
-        True in each.takes.values() for each in claims
+    return any(each.clients.depends_on_client for each in sampled) and any(
+        True in each.takes.values() for each in sampled
     )
 
 
-def culprits(claims: Sequence[Claim], cluster: Cluster, pods: Collection[Pod] = ()) -> list[Claim]:
+def offenders(
+    sampled: Sequence[SampledRule], cluster: ClusterNames, pods: Collection[Pod] = ()
+) -> list[SampledRule]:
     """Those of the claims, in order, that take names from every address or from all of `pods`."""
     ranges = RangeIndex(
-        listed for each in claims for listed in (each.clients.sources, each.clients.except_sources)
+        listed for each in sampled for listed in (each.clients.sources, each.clients.except_sources)
     )
     size = 16 if cluster.is_ipv6 else 4
-    addresses = dict.fromkeys(map(ranges.holding, sorted(_range_edges(claims, size))))
+    addresses = dict.fromkeys(map(ranges.holding, sorted(_range_edges(sampled, size))))
     # A namespace that no rule names, and one of each rule that lets some namespaces resolve.
-    exempt = (each.clients.namespaces for each in claims if False in each.takes.values())
+    exempt = (each.clients.namespaces for each in sampled if False in each.takes.values())
     namespaces = {min(each, default="") for each in (frozenset[str](), *exempt)}
     # Many rules with both could make this product huge. A part of it errs toward holding back.
     pairs = islice(product(sorted(namespaces), addresses), _MAX_ASKERS)
     anyone = [Asker(space, within=within) for space, within in pairs]
     present = {Asker(space, within=ranges.holding(at)) for space, at in pods if len(at) == size}
-    found: set[Claim] = set()
+    found: set[SampledRule] = set()
     while True:  # a rule that is set aside may uncover the next
-        rest = [each for each in claims if each not in found]
+        rest = [each for each in sampled if each not in found]
         if not (takers := _takers(rest, anyone, cluster) or _takers(rest, present, cluster)):
-            return [each for each in claims if each in found]
+            return [each for each in sampled if each in found]
         found |= takers
 
 
-def _takes(rule: Rule, name: Name, cluster: Cluster) -> bool | None:
+def _takes(rule: Rule, name: Name, cluster: ClusterNames) -> bool | None:
     """None if the rule leaves the name to later rules."""
     match, service = rule.match, cluster.samples[name]
     type_ = SRV if service in _PORTS else AAAA if cluster.is_ipv6 else A
@@ -128,30 +130,34 @@ def _takes(rule: Rule, name: Name, cluster: Cluster) -> bool | None:
     return not (isinstance(decision, Rewrite) and cluster.samples.get(decision.name) == service)
 
 
-def _range_edges(claims: Iterable[Claim], size: int) -> Iterator[bytes]:
+def _range_edges(sampled: Iterable[SampledRule], size: int) -> Iterator[bytes]:
     """One address of each stretch in which the same ranges hold."""
     yield bytes(size)
-    for claim in claims:
+    for claim in sampled:
         for each in claim.clients.sources | claim.clients.except_sources:
             if each.max_prefixlen == 8 * size:
                 yield each.network_address.packed
                 yield ((int(each.broadcast_address) + 1) % 256**size).to_bytes(size)
 
 
-def _takers(claims: Sequence[Claim], askers: Collection[Asker], cluster: Cluster) -> set[Claim]:
+def _takers(
+    sampled: Sequence[SampledRule], askers: Collection[Asker], cluster: ClusterNames
+) -> set[SampledRule]:
     """The claims by which all askers lose half of a group of samples, or more."""
-    found: set[Claim] = set()
+    found: set[SampledRule] = set()
     for domain, group in product(cluster.domains, _GROUPS):
         names = (_name(service, domain) for service in group)
-        lost = [takers for name in names if (takers := _takers_of(name, claims, askers))]
+        lost = [takers for name in names if (takers := _takers_of(name, sampled, askers))]
         if 2 * len(lost) >= len(group):
             found.update(*lost)
     return found
 
 
-def _takers_of(name: Name, claims: Sequence[Claim], askers: Iterable[Asker]) -> set[Claim]:
+def _takers_of(
+    name: Name, sampled: Sequence[SampledRule], askers: Iterable[Asker]
+) -> set[SampledRule]:
     """Empty if any of the askers can resolve the name."""
-    deciding = [each for each in claims if name in each.takes]
+    deciding = [each for each in sampled if name in each.takes]
     found = set()
     for asker in askers:
         first = next((each for each in deciding if each.clients.fits(A, asker)), None)

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import msgspec
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from api.kind import POD
 from api.meta import Identity, Model
 from controllers.dns.pods.index import PODS, Pod
 from controllers.dns.policy import guard
-from controllers.dns.policy.plan import POLICIES
-from controllers.dns.policy.versions import Judge, PodsNeeded, Verdicts
+from controllers.dns.policy.selection import PodsNeeded, VersionSelector
+from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.settings import Settings
-from controllers.dns.watches import Service
+from controllers.dns.watches import POLICIES, Service
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.informer import NOT_LISTED
@@ -28,14 +28,16 @@ class _Discovery(Model):
     resources: tuple[Identity, ...] = ()
 
 
-def cluster_of(settings: Settings, services: Store[Service] | None) -> guard.Cluster:
+def cluster_names(settings: Settings, services: Store[Service] | None) -> guard.ClusterNames:
     """The API server's Service always has the cluster's first address family."""
     api_server = services and services.get(("default", "kubernetes"))
     is_ipv6 = isinstance(api_server, Service) and ":" in api_server.spec.cluster_ip
-    return guard.Cluster((settings.domain, *settings.aliases), is_ipv6)
+    return guard.ClusterNames((settings.domain, *settings.aliases), is_ipv6)
 
 
-async def judge_by_pods(judge: Judge, policies: Sequence[StoredPolicy], client: Client) -> Verdicts:
+async def select_versions(
+    judge: VersionSelector, policies: Sequence[StoredPolicy], client: Client
+) -> Verdicts:
     """Judges the policies, and lists the cluster's pods only if a verdict depends on them."""
     # In a thread, because neither RE2 nor the reader of zone files can be paused.
     with contextlib.suppress(PodsNeeded):

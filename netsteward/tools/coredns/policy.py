@@ -5,12 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from api.dnspolicy import (
-    CLUSTER_DNS_POLICY,
-    CLUSTER_DNS_POLICY_CRD,
-    ClusterDNSPolicy,
-    policy_faults,
-)
+from api.dnspolicy import ClusterDNSPolicy, policy_faults
 from api.dnspolicy.faults import (
     MAX_POLICIES,
     MAX_REGEX_SIZE,
@@ -18,7 +13,7 @@ from api.dnspolicy.faults import (
     MAX_RULES_IN_ALL,
 )
 from api.dnspolicy.parse import parse_regex, regex_size
-from api.dnspolicy.spec import MAX_RULES
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, MAX_RULES
 from api.meta import Json
 from api.validate import admit, show_path
 
@@ -46,8 +41,8 @@ def held_back(rules: list[Json], domains: list[str]) -> set[str]:
     from controllers.dns.policy.compile import rules_of
 
     spec = msgspec.convert(_policy(0, rules), ClusterDNSPolicy).spec
-    cluster = guard.Cluster.guessed(domains, [spec])
-    claims = list(guard.claims_of(rules_of(NAME, spec), cluster))
+    cluster = guard.ClusterNames.guessed(domains, [spec])
+    claims = list(guard.sample_rules(rules_of(NAME, spec), cluster))
     return {each.label.partition("/")[2] for each in guard.culprits(claims, cluster)}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.meta import Object
 from manager.kube.client import Client
 from manager.kube.watch import Watch

@@ -11,7 +11,7 @@ import pytest
 import requests
 import yaml
 
-from api.dnspolicy import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
 from api.validate import admit
 from netsteward.demo.process import free_port
 from tests.support import released

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from tests.support import etcd
 from tests.support.dns import ask, result
 from tests.support.dns_policy import answer, policy

@@ -7,8 +7,8 @@ import pytest
 
 from api.dnsconfig import parse_config
 from api.node import NodeState
-from controllers.dns.publisher import Publisher
 from controllers.dns.settings import Settings
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import from_text
 from netsteward.commands import run
 from netsteward.wiring.dns import settings

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from api.dnsconfig import DnsConfig
 from controllers.dns import watches
-from controllers.dns.publisher import Publisher
-from controllers.dns.records import dashed, undashed
 from controllers.dns.settings import Settings
+from controllers.dns.zone.publisher import Publisher
+from controllers.dns.zone.records import dashed, undashed
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.response import parse_response

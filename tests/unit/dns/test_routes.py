@@ -6,8 +6,8 @@ import dns.message
 import pytest
 
 from api.dnsconfig import parse_config
-from controllers.dns.routing import forwarding_table
-from controllers.dns.upstreams import Upstreams
+from controllers.dns.forward.routing import forwarding_table
+from controllers.dns.forward.upstreams import Upstreams
 from dataplane.dns.forward import flight, forwarder
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.forward.forwarding import Forwarding

@@ -7,7 +7,7 @@ import click
 import pytest
 
 from api.dnsconfig import parse_config
-from controllers.dns.routing import routing_table
+from controllers.dns.forward.routing import routing_table
 from dataplane.dns.forward.resolvconf import nameservers
 from dataplane.dns.message.names import to_text
 from dataplane.dns.message.reverse import reverse_zones

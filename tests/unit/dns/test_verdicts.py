@@ -14,9 +14,9 @@ from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec
 from api.status import STALLED, Condition
-from controllers.dns.policy import usage, versions
-from controllers.dns.policy.guard import Cluster
-from controllers.dns.policy.versions import Judge, PodsNeeded
+from controllers.dns.policy import selection, usage
+from controllers.dns.policy.guard import ClusterNames
+from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
 from dataplane.dns.policy import screen
 from dataplane.dns.policy.packed import NameSet
@@ -50,7 +50,11 @@ def accepted(document):
 
 
 def fault(*rules, cluster=None, pods=()):
-    found = Judge(cluster or Cluster()).judge([stored(policy("p", *rules))], pods)["p"].fault
+    found = (
+        VersionSelector(cluster or ClusterNames())
+        .judge([stored(policy("p", *rules))], pods)["p"]
+        .fault
+    )
     return found and found.message
 
 
@@ -119,7 +123,7 @@ def test_what_leaves_them_to_some_client_is_accepted(rules):
 
 
 def test_the_clusters_domains_family_and_pods_count():
-    six, two = Cluster(is_ipv6=True), Cluster(("cluster.local", "k8s.example"))
+    six, two = ClusterNames(is_ipv6=True), ClusterNames(("cluster.local", "k8s.example"))
     assert fault(answer(types="AAAA"), cluster=six) and fault(deny(sources="::/0"), cluster=six)
     assert fault(answer(types="A"), cluster=six) is None
     assert fault(deny(domains="example"), cluster=two).endswith('["cluster.local", "k8s.example"]')
@@ -135,22 +139,25 @@ def test_the_clusters_domains_family_and_pods_count():
 
 def test_a_replica_that_starts_among_other_pods_keeps_to_the_leaders_verdict():
     found = at(1, policy("p", deny(sources="10.0.0.0/8")))
-    held = Judge(Cluster()).judge([found], [("shop", packed("10.1.0.1"))])["p"].fault
+    held = VersionSelector(ClusterNames()).judge([found], [("shop", packed("10.1.0.1"))])["p"].fault
     stalled = Condition(STALLED, "True", held.reason, f"{held.message}; none is in force", None, 1)
     found.status.conditions = (stalled,)
-    assert Judge(Cluster()).judge([found], None)["p"].fault == held
+    assert VersionSelector(ClusterNames()).judge([found], None)["p"].fault == held
     found.metadata.generation = 2
-    assert Judge(Cluster()).judge([found], [("shop", packed("192.0.2.1"))])["p"].fault is None
+    assert (
+        VersionSelector(ClusterNames()).judge([found], [("shop", packed("192.0.2.1"))])["p"].fault
+        is None
+    )
 
 
 def test_of_several_policies_the_one_that_changes_is_held_back():
     low, high = (policy(it, deny(sources=f"{it}.0.0.0/1")) for it in ("0", "128"))
-    verdicts = Judge(Cluster()).judge([stored(low), accepted(high)])
+    verdicts = VersionSelector(ClusterNames()).judge([stored(low), accepted(high)])
     assert "rule r0, with 128/r0, would take" in verdicts["0"].fault.message
     assert verdicts["128"].fault is None
 
     keep, rest = policy("keep", KEEP, priority=1), policy("all", deny(domains="."))
-    judge = Judge(Cluster())
+    judge = VersionSelector(ClusterNames())
     assert [each.fault for each in judge.judge(map(stored, (keep, rest))).values()] == [None] * 2
     verdicts = judge.judge([at(2, policy("keep"), at(1, keep)), accepted(rest)])
     assert "with these rules, all/r0 would take" in verdicts["keep"].fault.message
@@ -170,7 +177,7 @@ print(save(1, msgspec.json.decode(sys.argv[1], type=ClusterDNSPolicySpec)).spec)
     assert PackedSpec.from_status(saved).digest == stored(document).packed.digest
     for found in (at(1, document), at(2, policy("p", answer("A bad", names="a")))):
         found.status.last_good = saved
-        judge = Judge(Cluster())
+        judge = VersionSelector(ClusterNames())
         assert judge.judge([found])["p"].fault
         assert (resolves(judge), resolves(judge, "a.example")) == (["10.96.0.7"], ["192.0.2.7"])
         assert ZONE.under(judge.rule_set()).explain("nas.local").rcode == "NXDOMAIN"
@@ -198,7 +205,7 @@ def test_replicas_settle_on_one_good_version_and_trust_no_generation_that_they_h
         return at(generation, policy("p", answer(f"A {address}", names="a")), saved, judged)
 
     def after(second, then):
-        judge = Judge(Cluster())
+        judge = VersionSelector(ClusterNames())
         judge.judge([second])
         judge.judge([then])
         return resolves(judge, "a")
@@ -222,8 +229,8 @@ def blocklist(name, size):
 def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_them_not(monkeypatch):
     each = usage.Usage.of(stored(blocklist("a", 100)).spec).memory
     monkeypatch.setattr(usage, "LIMITS", usage.LIMITS._replace(memory=int(3.5 * each)))
-    compiled, rules_of = [], versions.rules_of
-    monkeypatch.setattr(versions, "rules_of", lambda *it: compiled.append(it[0]) or rules_of(*it))
+    compiled, rules_of = [], selection.rules_of
+    monkeypatch.setattr(selection, "rules_of", lambda *it: compiled.append(it[0]) or rules_of(*it))
     grown = at(2, blocklist("c", 1000), at(1, blocklist("c", 100)), judged=2)
     policies = [stored(blocklist("a", 100)), stored(blocklist("b", 100)), grown]
     policies.append(accepted(blocklist("d", 100)))
@@ -232,12 +239,15 @@ def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_th
         return {uid: (bool(it.in_force), bool(it.fault)) for uid, it in judge.judge(some).items()}
 
     expected = {"a": (True, False), "b": (False, True), "c": (True, True), "d": (True, False)}
-    judge = Judge(Cluster())
+    judge = VersionSelector(ClusterNames())
     assert outcome(judge, policies) == outcome(judge, policies) == expected
     assert sorted(compiled) == ["a", "c", "d"]
     assert "MiB of them in memory" in judge.verdicts["b"].fault.message
     for seed in range(5):
-        arriving, late = random.Random(seed).sample(policies, len(policies)), Judge(Cluster())
+        arriving, late = (
+            random.Random(seed).sample(policies, len(policies)),
+            VersionSelector(ClusterNames()),
+        )
         assert [outcome(late, arriving[:count]) for count in range(1, 5)][-1] == expected
     assert outcome(judge, policies[1:])["b"] == (True, False)
 

@@ -4,9 +4,9 @@ import dns.flags
 import dns.message
 import msgspec
 
-from controllers.dns.publisher import Publisher
 from controllers.dns.settings import Settings
 from controllers.dns.watches import Service, Slice
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import SRV
 from manager.kube.store import Store

@@ -6,17 +6,17 @@ cluster's own names. The verdicts follow from the stored objects, so all replica
 
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from api.dnspolicy.faults import CLUSTER_LIMITS, spec_faults
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
-from api.meta import ObjectMeta
 from api.status import STALLED
 from controllers.dns.policy import guard
 from controllers.dns.policy.compile import except_for, rules_of, without_pods
-from controllers.dns.policy.guard import Claim, Cluster, Pod
+from controllers.dns.policy.guard import ClusterNames, Pod, SampledRule
 from controllers.dns.policy.usage import Usage, fit_together
+from controllers.dns.policy.verdict import Fault, Summary, Verdict, Verdicts, Version
 from dataplane.dns.policy.rule import Rule
 from dataplane.dns.policy.ruleset import RuleSet
 
@@ -27,70 +27,17 @@ class PodsNeeded(Exception):
     """Only the cluster's pods can tell whether a rule takes its names from every client."""
 
 
-@dataclass(frozen=True)
-class Fault:
-    reason: str
-    message: str
-    """As `path: cause`."""
-
-
 _NO_ROOM = Fault("InvalidSpec", f"spec.rules: {CLUSTER_LIMITS}")
 _TAKES = "TakesClusterNames"
 
 
-@dataclass(frozen=True)
-class Summary:
-    """All that is needed to judge a valid spec again, without its compiled rules."""
-
-    priority: int
-    is_audit: bool
-    names_namespaces: bool
-    depends_on_client: bool
-    usage: Usage
-    claims: tuple[Claim, ...]
-
-
-@dataclass(frozen=True)
-class Version:
-    """A valid spec of a policy."""
-
-    name: str
-    generation: int
-    packed: PackedSpec
-    summary: Summary
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.name, self.packed.digest
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """On one spec of a policy."""
-
-    policy: ObjectMeta
-    digest: str
-    fault: Fault | None
-    in_force: Version | None
-    excepted: tuple[str, ...] = ()
-    """Labels of the rules in force that are kept off the cluster's domains."""
-    if_enforced: Fault | None = None
-    """Why a policy that audits would be held back if it enforced."""
-
-    def is_about(self, policy: StoredPolicy) -> bool:
-        meta = policy.metadata
-        return (self.policy.generation, self.digest) == (meta.generation, policy.packed.digest)
-
-
-Verdicts = Mapping[str, Verdict]
-"""By the policy's uid, so that one which is made anew inherits nothing."""
 _Versions = Mapping[str, Version]
 
 
-class Judge:
+class VersionSelector:
     """Remembers what it has worked out, so that an edit costs only the policy that changed."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterNames) -> None:
         self.cluster = cluster
         self.verdicts: Verdicts = {}
         self._pods: Collection[Pod] | None = None
@@ -201,7 +148,7 @@ class Judge:
             if fault := next(spec_faults(spec), None):
                 return Fault("InvalidSpec", fault)
             rules = rules_of(name, spec)
-            claims = tuple(guard.claims_of(rules, self.cluster))
+            sampled = tuple(guard.sample_rules(rules, self.cluster))
         except Exception as error:  # one policy must not keep the others out of force
             return Fault("InvalidSpec", f"spec: cannot be read: {error!r}")
         self._compiled[name, packed.digest] = rules
@@ -211,40 +158,42 @@ class Judge:
             names_namespaces=any(rule.match.namespaces for rule in rules),
             depends_on_client=any(rule.match.depends_on_client for rule in rules),
             usage=Usage.of(spec, rules),
-            claims=claims,
+            sampled=sampled,
         )
 
     def _names_taken(
         self, version: Version, uid: str, chosen: _Versions, *, by_pods: bool = False
     ) -> Fault | None:
         """A fault if, with this version, a rule takes the cluster's names that did not before."""
-        if not any(each and each.summary.claims for each in (version, chosen.get(uid))):
+        if not any(each and each.summary.sampled for each in (version, chosen.get(uid))):
             return None
-        after = self._culprits({**chosen, uid: version}, by_pods=by_pods)
-        before = self._culprits(chosen, by_pods=by_pods) if after else []
+        after = self._offenders({**chosen, uid: version}, by_pods=by_pods)
+        before = self._offenders(chosen, by_pods=by_pods) if after else []
         new = [each for each in after if each not in before]
         return self._blame(version, new) if new else None
 
-    def _culprits(self, versions: _Versions, *, by_pods: bool = False) -> list[Claim]:
-        enforced = (it for it in versions.values() if it.summary.claims and not it.summary.is_audit)
-        claims = tuple(claim for it in _in_order(enforced) for claim in it.summary.claims)
-        by_pods = by_pods and guard.depends_on_pods(claims)
+    def _offenders(self, versions: _Versions, *, by_pods: bool = False) -> list[SampledRule]:
+        enforced = (
+            it for it in versions.values() if it.summary.sampled and not it.summary.is_audit
+        )
+        sampled = tuple(claim for it in _in_order(enforced) for claim in it.summary.sampled)
+        by_pods = by_pods and guard.depends_on_pods(sampled)
 
-        def find() -> list[Claim]:
+        def find() -> list[SampledRule]:
             if by_pods and self._pods is None:
                 raise PodsNeeded
-            return guard.culprits(claims, self.cluster, (by_pods and self._pods) or ())
+            return guard.offenders(sampled, self.cluster, (by_pods and self._pods) or ())
 
-        return self._remembered((claims, by_pods), find)
+        return self._remembered((sampled, by_pods), find)
 
-    def _blame(self, version: Version, culprits: Sequence[Claim]) -> Fault:
+    def _blame(self, version: Version, offenders: Sequence[SampledRule]) -> Fault:
         harm = "would take the cluster's own names from every client"
         remedy = f"add exceptDomains: {json.dumps(self.cluster.domains)}"
-        if own := [each for each in culprits if each in version.summary.claims]:
+        if own := [each for each in offenders if each in version.summary.sampled]:
             where, rule = f"spec.rules[{own[0].position}].match", own[0].label.partition("/")[2]
-            beside = next((f", with {it.label}," for it in culprits if it is not own[0]), "")
+            beside = next((f", with {it.label}," for it in offenders if it is not own[0]), "")
             return Fault(_TAKES, f"{where}: rule {rule}{beside} {harm}: {remedy}")
-        exposed = f"with these rules, {culprits[0].label} {harm}: {remedy} to that rule"
+        exposed = f"with these rules, {offenders[0].label} {harm}: {remedy} to that rule"
         return Fault(_TAKES, f"spec.rules: {exposed}")
 
     def _verdict(
@@ -253,14 +202,14 @@ class Judge:
         """An accepted rule can be a culprit too, as when the `pass` before it is deleted."""
         uid = policy.metadata.uid
         verdict = Verdict(policy.metadata, policy.packed.digest, faults[uid], chosen.get(uid))
-        if (version := verdict.in_force) is None or not version.summary.claims:
+        if (version := verdict.in_force) is None or not version.summary.sampled:
             return verdict
         if version.summary.is_audit:
             enforced = replace(version, summary=replace(version.summary, is_audit=False))
             return replace(verdict, if_enforced=self._names_taken(enforced, uid, chosen))
-        culprits = self._culprits(chosen)
-        if excepted := tuple(it.label for it in culprits if it in version.summary.claims):
-            fault = verdict.fault or self._blame(version, culprits)
+        offenders = self._offenders(chosen)
+        if excepted := tuple(it.label for it in offenders if it in version.summary.sampled):
+            fault = verdict.fault or self._blame(version, offenders)
             return replace(verdict, fault=fault, excepted=excepted)
         return verdict
 
@@ -278,7 +227,7 @@ def _held_for_pods(policy: StoredPolicy, version: Version) -> Fault | None:
     held = policy.status.condition(STALLED)
     if held is None or (held.reason, held.observed_generation) != (_TAKES, version.generation):
         return None
-    depends_on_pods = guard.depends_on_pods(version.summary.claims)
+    depends_on_pods = guard.depends_on_pods(version.summary.sampled)
     return Fault(_TAKES, held.message.partition("; ")[0]) if depends_on_pods else None
 
 

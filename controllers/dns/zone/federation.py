@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from api.meta import Key, Node
 from api.names import LABEL_OF_ANY_LENGTH
-from controllers.dns.publisher import Publisher
 from controllers.dns.watches import SliceReadiness
+from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import Name, child, from_text, labels_below
 from dataplane.dns.message.records import CNAME, Answer, Cause, Record, failure
 

@@ -13,7 +13,6 @@ from prometheus_client import Histogram
 from api.kind import SERVICE
 from api.meta import Key, ObjectMeta, show_key
 from api.node import NodeState
-from controllers.dns.publisher import Publisher, Steps
 from controllers.dns.watches import (
     NAMESPACES,
     NODE_ADDRESSES,
@@ -23,6 +22,7 @@ from controllers.dns.watches import (
     Service,
     Slice,
 )
+from controllers.dns.zone.publisher import Publisher, Steps
 from manager.kube.informer import NOT_LISTED, Informer
 from manager.pacing import paced
 from manager.runtime.declaration import Context
@@ -37,7 +37,7 @@ PROGRAMMING = Histogram(
 ).labels("headless_with_selector")
 
 
-class Mirror:
+class ZoneFollower:
     def __init__(self, publisher: Publisher) -> None:
         self._informers: Sequence[Informer[Any]] = ()
         self._publisher = publisher

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from api.dnspolicy import CLUSTER_DNS_POLICY
 from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_SECONDS, NodeCache
-from controllers.dns.policy.versions import Verdict, Verdicts, Version
+from controllers.dns.policy.verdict import Verdict, Verdicts, Version
+from controllers.dns.watches import POLICIES
 from manager.kube.store import View
-from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
 from manager.runtime.roll import Member, Roll, awaited
 
-POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
 TOPIC = "policies"
 _WITHOUT_PODS = "-no-pods"
 _JUDGING_SECONDS = 0.25

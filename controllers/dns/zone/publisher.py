@@ -11,7 +11,9 @@ import msgspec
 from api.dnsconfig import DnsConfig
 from api.meta import Key
 from api.node import NodeState
-from controllers.dns.records import (
+from controllers.dns.settings import Settings
+from controllers.dns.watches import Service, Slice, service_of
+from controllers.dns.zone.records import (
     TOO_MANY_SRV,
     Records,
     alias_warning,
@@ -19,8 +21,6 @@ from controllers.dns.records import (
     srv_fits,
     undashed,
 )
-from controllers.dns.settings import Settings
-from controllers.dns.watches import Service, Slice, service_of
 from dataplane.dns.message.names import Name, child, from_text, labels_below
 from dataplane.dns.message.records import PTR, Answer, Cause, Record, address_record, failure
 from dataplane.dns.message.reverse import reverse_name, reverse_zones

@@ -6,7 +6,7 @@ from api.dnspolicy.changes import spec_changes
 from api.dnspolicy.spec import ClusterDNSPolicySpec
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from api.meta import ObjectMeta
-from controllers.dns.policy.versions import Verdicts
+from controllers.dns.policy.verdict import Verdicts
 
 Change = tuple[ObjectMeta, str, str, str]
 """The policy, a reason, a message, and what names this change on every replica."""

@@ -1,0 +1,64 @@
+"""What was decided about each policy: which version is in force, and why another is not."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from api.dnspolicy.stored import PackedSpec, StoredPolicy
+from api.meta import ObjectMeta
+from controllers.dns.policy.guard import SampledRule
+from controllers.dns.policy.usage import Usage
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+    message: str
+    """As `path: cause`."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that is needed to judge a valid spec again, without its compiled rules."""
+
+    priority: int
+    is_audit: bool
+    names_namespaces: bool
+    depends_on_client: bool
+    usage: Usage
+    sampled: tuple[SampledRule, ...]
+
+
+@dataclass(frozen=True)
+class Version:
+    """A valid spec of a policy."""
+
+    name: str
+    generation: int
+    packed: PackedSpec
+    summary: Summary
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.packed.digest
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one spec of a policy."""
+
+    policy: ObjectMeta
+    digest: str
+    fault: Fault | None
+    in_force: Version | None
+    excepted: tuple[str, ...] = ()
+    """Labels of the rules in force that are kept off the cluster's domains."""
+    if_enforced: Fault | None = None
+    """Why a policy that audits would be held back if it enforced."""
+
+    def is_about(self, policy: StoredPolicy) -> bool:
+        meta = policy.metadata
+        return (self.policy.generation, self.digest) == (meta.generation, policy.packed.digest)
+
+
+Verdicts = Mapping[str, Verdict]
+"""By the policy's uid, so that one which is made anew inherits nothing."""
