@@ -7,7 +7,7 @@ the NetworkPolicy.
 from functools import partial
 from typing import Any
 
-from api.egress import NETWORK_EGRESS_CRD
+from api.egress.spec import NETWORK_EGRESS_CRD
 from controllers.egress import egress_plan, isolation, rules_plan, slices_plan, triggers
 from controllers.egress.watches import (
     COPIES,

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from api.egress import (
+from api.egress.router import ALLOWED_TARGETS, PORTS_PER_NAMESPACE
+from api.egress.spec import (
     ALLOWED_NAMESPACES,
     FORWARDER_LABEL,
     ROUTER_NAME_LABEL,
@@ -15,9 +16,9 @@ from api.egress import (
     PortStatus,
 )
 from api.meta import Json, show_key
-from api.router import ALLOWED_TARGETS, PORTS_PER_NAMESPACE
 from api.status import READY, RECONCILING, STALLED
-from controllers.egress import isolation, ledger, rivals
+from controllers.egress import isolation, takeover
+from controllers.egress import port_statuses as ledger
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import fault_of, routes_of, service_of
@@ -64,15 +65,15 @@ def _plan(egress: NetworkEgress, view: View) -> Plan:
     if router is None or not router.allows(egress):
         return Plan(_refusal(egress, router), stages, NetworkEgressStatus())
     copies = view[COPIES].by(copy_for, egress.metadata.key)
-    if write := rivals.rival_write(router.rules_map, copies):
-        return Plan(write.standing_back())
+    if write := takeover.competing_write(router.rules_map, copies):
+        return Plan(write.as_outcome())
 
     routes, admits = routes_of(egress, view), router.admission(egress, view)
-    ports = saved_ports(egress, router, {name: it for name, it in routes.items() if admits(it)})
+    ports = port_statuses(egress, router, {name: it for name, it in routes.items() if admits(it)})
     outcome: Outcome
     if refused := next((route for route in routes.values() if not admits(route)), None):
         outcome = _not_admitted(egress, router, refused)
-    elif exposure := isolation.exposure(router, view):
+    elif exposure := isolation.not_isolated(router, view):
         outcome = exposure
     elif len(ports) == len(egress.spec.ports):
         outcome = _reach(egress, service, router.sources(view), copies, ports)
@@ -136,7 +137,7 @@ def _identities(ports: Iterable[Port | EgressPort]) -> set[tuple[str, int, str]]
     return {(port.name, port.port, port.protocol) for port in ports}
 
 
-def saved_ports(
+def port_statuses(
     egress: NetworkEgress, router: Router, routes: Mapping[str, Route]
 ) -> tuple[PortStatus, ...]:
     saved = ledger.saved_in(router.rules_map).ports
@@ -175,7 +176,7 @@ def _not_admitted(egress: NetworkEgress, router: Router, route: Route) -> Waitin
 
 
 def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
-    notes = rivals.kept(router.rules_map, ledger.FULL, ledger.OVER_SHARE)
+    notes = takeover.annotations_of(router.rules_map, ledger.FULL, ledger.OVER_SHARE)
     namespace, share = egress.metadata.namespace, router.tenancy.ports_per_namespace
     if namespace in notes.get(ledger.OVER_SHARE, "").split(","):
         limit = "the rest is kept for other namespaces" if share is None else f"{share} ports"

@@ -9,10 +9,10 @@ own it beside the Service, and it does not follow a selector that would leave th
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from api.egress import PortStatus
+from api.egress.router import ISOLATE, ISOLATED
+from api.egress.spec import PortStatus
 from api.meta import Json, Object, OwnerReference, show_key
-from api.router import ISOLATE, ISOLATED
-from controllers.egress import rivals
+from controllers.egress import takeover
 from controllers.egress.routers import Router, find_router
 from controllers.egress.slices_plan import ports_of
 from controllers.egress.watches import POLICIES, POLICY_LABEL, Policy, router_served
@@ -73,7 +73,7 @@ def is_wanted(router: Router, view: View) -> bool:
 
 def was_isolated(router: Router) -> bool:
     """Whether the saved rules have been served behind a policy."""
-    return bool(rivals.kept(router.rules_map, ISOLATED))
+    return bool(takeover.annotations_of(router.rules_map, ISOLATED))
 
 
 def policy_of(router: Router, view: View) -> Policy | None:
@@ -85,7 +85,7 @@ def policy_of(router: Router, view: View) -> Policy | None:
     return policy if covers else None
 
 
-def exposure(router: Router, view: View) -> Waiting | None:
+def not_isolated(router: Router, view: View) -> Waiting | None:
     """Why the ports of a router that is to be isolated would be open to all, if they would."""
     if not is_wanted(router, view) or policy_of(router, view):
         return None

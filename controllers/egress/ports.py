@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from api.egress import MAX_PORTS, Protocol
+from api.egress.spec import MAX_PORTS, Protocol
 
 Route = tuple[Protocol, str]
 """A protocol and a destination. Egresses with the same route share its port."""

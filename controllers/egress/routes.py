@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from api.egress import NetworkEgress, NetworkEgressSpec, destination, egress_faults, faults_of
+from api.egress.spec import NetworkEgress, NetworkEgressSpec, destination, egress_faults, faults_of
 from api.status import STALLED
 from controllers.egress.ports import Route
 from controllers.egress.watches import COPIES, EGRESS_SERVICES, Service, copy_for

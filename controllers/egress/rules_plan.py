@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from api.egress import RULES_KEY, NetworkEgress
+from api.egress.router import ISOLATED, OWN_ADDRESSES
+from api.egress.spec import RULES_KEY, NetworkEgress
 from api.meta import Key, Object
-from api.router import ISOLATED, OWN_ADDRESSES
-from controllers.egress import isolation, ledger, rivals
+from controllers.egress import isolation, port_statuses, takeover
 from controllers.egress.ports import Allocation, Demand, Route, allocate
 from controllers.egress.routers import Router, age, find_router
 from controllers.egress.routes import routes_of, service_of
@@ -46,53 +46,62 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
         return Plan(clash, warnings=[clash])
 
     served = {egress.metadata.key: egress for egress in router.egresses(view)}
-    contested = view[COPIES].by(rivals.router_contested, key)
+    contested = view[COPIES].by(takeover.router_contested, key)
     contested = [copy for copy in contested if served.keys() & copy_for(copy)]
     rules_map = router.rules_map
-    writes = rivals.rival_writes(rules_map, contested)
-    whole = rivals.router_write(rules_map, writes)
-    step = rivals.Step()
+    writes = takeover.competing_writes(rules_map, contested)
+    whole = takeover.router_write(rules_map, writes)
+    step = takeover.Step()
     # The oldest first, so that a team which keeps writing does not put off another's takeover.
     if write := whole or min(writes, default=None):
-        step = rivals.next_step(write, rules_map, view.now, settings.takeover_after)
+        step = takeover.next_step(write, rules_map, view.now, settings.takeover_after)
     if whole and step.wait is not None:
         return _stand_back(router, whole, step)
-    notes = rivals.kept(rules_map, rivals.TAKEN, *([rivals.ASKED] if step.wait else []))
+    notes = takeover.annotations_of(
+        rules_map, takeover.TAKEN, *([takeover.ASKED] if step.wait else [])
+    )
     notes |= step.notes or {}
 
     egresses = sorted(served.values(), key=age)
-    exposed = isolation.exposure(router, view) is not None
+    exposed = isolation.not_isolated(router, view) is not None
     if isolation.is_wanted(router, view) and (not exposed or isolation.was_isolated(router)):
         notes[ISOLATED] = "true"
     # Rules that have lost their policy are withdrawn. The slices remember their ports.
     admitted = [] if exposed and ISOLATED in notes else egresses
     allocation = yield from _allocate(key, router, admitted, settings.port_range, view)
-    notes |= ledger.notes_on(allocation, settings.port_range) | rivals.repair_note(rules_map)
+    notes |= port_statuses.allocation_annotations(
+        allocation, settings.port_range
+    ) | takeover.repair_annotation(rules_map)
     notes[OWN_ADDRESSES] = yield from _own_addresses(router, egresses, view)
     warnings = []
-    if fault := ledger.saved_in(rules_map).fault:
+    if fault := port_statuses.saved_in(rules_map).fault:
         warnings = [Waiting("RulesRebuilt", f"{RULES_KEY} was rebuilt from the slices: {fault}")]
     if fault := router.fault():
         warnings.append(Waiting("InvalidAnnotation", f"{fault}; nothing new is admitted"))
     return Plan(
         Ready("RulesSaved", f"{len(allocation.ports)} rules are saved"),
-        stages=[[_rules_map(router, ledger.write_rules(allocation.ports.items()), notes)]],
+        stages=[[_rules_map(router, port_statuses.write_rules(allocation.ports.items()), notes)]],
         warnings=warnings,
         again_after=step.wait,
     )
 
 
-def _stand_back(router: Router, write: rivals.Write, step: rivals.Step) -> Plan:
+def _stand_back(router: Router, write: takeover.Write, step: takeover.Step) -> Plan:
     """Changes no rule. The ConfigMap is written only to prod the rival."""
     stages = None
     if step.notes:
         rules_map = router.rules_map
-        notes = rivals.kept(
-            rules_map, ledger.FREED, ISOLATED, OWN_ADDRESSES, rivals.REPAIRS, rivals.TAKEN
+        notes = takeover.annotations_of(
+            rules_map,
+            port_statuses.FREED,
+            ISOLATED,
+            OWN_ADDRESSES,
+            takeover.REPAIRS,
+            takeover.TAKEN,
         )
         text = rules_map.text if rules_map else None
         stages = [[_rules_map(router, text, {**notes, **step.notes})]]
-    outcome = write.standing_back()
+    outcome = write.as_outcome()
     return Plan(outcome, stages, warnings=[outcome], again_after=step.wait)
 
 
@@ -112,8 +121,8 @@ def _rules_map(router: Router, text: str | None, notes: Mapping[str, str]) -> Ch
 def _allocate(
     key: Key, router: Router, egresses: Sequence[NetworkEgress], allowed: range, view: View
 ) -> Generator[None, None, Allocation]:
-    saved = ledger.saved_in(router.rules_map).ports
-    may_grow = isolation.exposure(router, view) is None
+    saved = port_statuses.saved_in(router.rules_map).ports
+    may_grow = isolation.not_isolated(router, view) is None
     demands, unsaved = [], []
     for egress in egresses:
         asked = routes_of(egress, view).values()
@@ -131,9 +140,11 @@ def _allocate(
     return allocate(
         demands,
         saved,
-        _claims(unsaved, view) if ledger.may_lack_rules(router.rules_map) else (),
+        _claims(unsaved, view) if port_statuses.may_lack_rules(router.rules_map) else (),
         in_slices=in_use,
-        freed=ledger.freed_in(rivals.kept(router.rules_map, ledger.FREED)),
+        freed=port_statuses.freed_in(
+            takeover.annotations_of(router.rules_map, port_statuses.FREED)
+        ),
         allowed=allowed,
         share=router.tenancy.ports_per_namespace,
     )
@@ -144,7 +155,7 @@ def _in_our_slices(key: Key, router: Router, view: View) -> Generator[None, None
     ports: set[int] = set()
     for name in {service_named(copy)[0] for copy in view[COPIES].by(router_labelled, key)}:
         service, copies = view[EGRESS_SERVICES].get(name), view[COPIES].by(copy_for, name)
-        if service and not rivals.rival_writes(router.rules_map, copies):
+        if service and not takeover.competing_writes(router.rules_map, copies):
             for copy in view[COPIES].by(controller_uid, service.metadata.uid):
                 if not copy.metadata.deletion_timestamp:
                     ports.update(port.port for port in copy.ports or ())
@@ -168,13 +179,13 @@ def _own_addresses(
 
 
 def _in_use(egress: NetworkEgress, view: View) -> list[Route]:
-    return [route for _, (route, _) in ledger.in_slices(egress, view)]
+    return [route for _, (route, _) in port_statuses.in_slices(egress, view)]
 
 
 def _claims(egresses: Sequence[NetworkEgress], view: View) -> Iterator[tuple[Route, int]]:
     """The ports that these egresses had, by the best evidence first."""
     for egress in egresses:
-        yield from (use for _, use in ledger.in_slices(egress, view))
+        yield from (use for _, use in port_statuses.in_slices(egress, view))
     for egress in egresses:
         for port in egress.status.ports:
             if 1 <= port.forwarder_port <= 65535:

@@ -7,8 +7,8 @@ wherever the process is killed.
 import hashlib
 from collections.abc import Mapping
 
-from api.egress import NetworkEgress
-from controllers.egress import ledger, rivals
+from api.egress.spec import NetworkEgress
+from controllers.egress import port_statuses, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import routes_of, service_of
@@ -36,8 +36,8 @@ def plan(service: Service, view: View) -> Plan:
     router = find_router(egress.router, view)
     rules_map = router.rules_map if router else None
     copies = view[COPIES].by(copy_for, service.metadata.key)
-    if router and (write := rivals.rival_write(rules_map, copies)):
-        return Plan(write.standing_back())
+    if router and (write := takeover.competing_write(rules_map, copies)):
+        return Plan(write.as_outcome())
     if router is None or not router.allows(egress):
         return Plan(Waiting("NoRouter", "no router serves this egress"), stages=())
 
@@ -56,15 +56,15 @@ def ports_of(egress: NetworkEgress, router: Router, view: View) -> _Ports:
 
 def _saved_or_kept(egress: NetworkEgress, router: Router, view: View) -> _Ports:
     """Each port's saved rule. Until it has one, it keeps what it had where that is safe."""
-    routes, saved = routes_of(egress, view), ledger.saved_in(router.rules_map)
+    routes, saved = routes_of(egress, view), port_statuses.saved_in(router.rules_map)
     valid = bool(routes)
     ports = {
         name: (route, saved.ports[route]) for name, route in routes.items() if route in saved.ports
     }
     if valid and len(ports) == len(routes):
         return ports
-    damaged = ledger.may_lack_rules(router.rules_map)
-    for name, (route, number) in ledger.in_slices(egress, view):
+    damaged = port_statuses.may_lack_rules(router.rules_map)
+    for name, (route, number) in port_statuses.in_slices(egress, view):
         if valid and name not in routes:
             continue
         still_saved = saved.ports.get(route) == number
@@ -80,14 +80,14 @@ def _copy(source: SourceSlice, service: Service, ports: _Ports, view: View) -> C
     origin = f"{source.metadata.name}/{source.address_type}".encode()
     name = f"{service_name}-{hashlib.sha256(origin).hexdigest()[:10]}"
     app_protocols = {port.name: port.app_protocol for port in service.ports}
-    record = {ledger.RULES_USED: ledger.write_rules(ports.values())}
+    record = {port_statuses.RULES_USED: port_statuses.write_rules(ports.values())}
     ours = {SERVICE_NAME_LABEL: service_name, MANAGED_BY_LABEL: MANAGED_BY}
     body = {
         "metadata": {
             "name": name,
             "namespace": namespace,
             "labels": service.metadata.labels | ours,
-            "annotations": record | rivals.repair_note(view[COPIES].get((namespace, name))),
+            "annotations": record | takeover.repair_annotation(view[COPIES].get((namespace, name))),
         },
         "addressType": source.address_type,
         "endpoints": source.endpoints or (),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from api.egress import NetworkEgress
+from api.egress.spec import NetworkEgress
 from api.meta import Key, Object
-from controllers.egress import isolation, ledger, rivals
+from controllers.egress import isolation, port_statuses, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routes import routes_in_spec
 from controllers.egress.watches import (
@@ -52,7 +52,9 @@ def egresses_of_changed_rules(old: RulesMap, new: RulesMap, view: View) -> list[
         return None
     (router,) = router_served(forwarder)
     keys = []
-    for route, port in ledger.saved_in(old).ports.items() ^ ledger.saved_in(new).ports.items():
+    for route, port in (
+        port_statuses.saved_in(old).ports.items() ^ port_statuses.saved_in(new).ports.items()
+    ):
         keys += [egress.metadata.key for egress in view[EGRESSES].by(_asks_for, (router, route))]
         for copy in view[COPIES].by(_sends_to, (router, port)):
             keys += service_named(copy)
@@ -103,7 +105,7 @@ def unless_only_status(old: NetworkEgress, new: NetworkEgress, _: View) -> list[
 
 def unless_only_endpoints(old: CopiedSlice, new: CopiedSlice, _: View) -> list[Key] | None:
     same = old.ports == new.ports and router_labelled(old) == router_labelled(new)
-    return [] if same and not rivals.rival_write(None, (old, new)) else None
+    return [] if same and not takeover.competing_write(None, (old, new)) else None
 
 
 def _egresses_behind(forwarder_key: Key, view: View) -> list[Key]:
@@ -118,9 +120,16 @@ def _forwarders(routers: Iterable[Key], view: View) -> list[Key]:
 
 def _standing(rules_map: RulesMap) -> object:
     """What every egress reads from the ConfigMap besides its own rules."""
-    write = rivals.rival_write(rules_map, ())
-    notes = rivals.kept(rules_map, rivals.TAKEN, ledger.FULL, ledger.OVER_SHARE)
-    return write and write.manager, notes, rules_map.data.keys(), ledger.may_lack_rules(rules_map)
+    write = takeover.competing_write(rules_map, ())
+    notes = takeover.annotations_of(
+        rules_map, takeover.TAKEN, port_statuses.FULL, port_statuses.OVER_SHARE
+    )
+    return (
+        write and write.manager,
+        notes,
+        rules_map.data.keys(),
+        port_statuses.may_lack_rules(rules_map),
+    )
 
 
 def _asks_for(egress: NetworkEgress) -> list[tuple[Key, Route]]:

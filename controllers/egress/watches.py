@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from api.egress import (
+from api.egress.spec import (
     FORWARDER_LABEL,
     NETWORK_EGRESS,
     ROUTER_NAME_LABEL,

@@ -4,5 +4,5 @@
 takes a new client, unless `interfaces` shows that it came from the mesh, and asks `shared` where to
 dial: `addresses` resolves the destination, and `denied` strikes out what must never be dialled.
 From then on `poller` reports which sockets are ready, and a `pump` moves each direction of a
-stream. Each rule's `tally` counts what happens.
+stream. Each rule's `stats` counts what happens.
 """

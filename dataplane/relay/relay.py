@@ -10,7 +10,7 @@ from dataplane.relay.addresses import Resolver
 from dataplane.relay.limits import Limits
 from dataplane.relay.rules import Rule
 from dataplane.relay.shared import Shared
-from dataplane.relay.tally import Tally, describe
+from dataplane.relay.stats import RuleStats, describe
 from dataplane.relay.tcp import TcpListener, first_to_connect
 from dataplane.relay.udp import UdpListener
 
@@ -22,7 +22,7 @@ _DRAINING_SESSION_IDLE = 2.0  # a UDP session has no end but silence
 
 
 class Relay:
-    """Make it on the running loop, and keep `upkeep` running."""
+    """Make it on the running loop, and keep `maintain` running."""
 
     def __init__(self, host: str, limits: Limits, resolver: Resolver | None = None) -> None:
         self._shared = Shared(host, limits, resolver or Resolver())
@@ -30,7 +30,7 @@ class Relay:
         self._listeners: dict[tuple[str, int], TcpListener | UdpListener] = {}
         self._former: set[Rule] = set()
         self._draining = False
-        self.tallies: dict[Rule, Tally] = {}
+        self.stats: dict[Rule, RuleStats] = {}
         """Of the present rules, and of former ones until their last connection ends."""
         self.unbound: dict[Rule, str] = {}
         """The rules whose port could not be bound, and why."""
@@ -58,25 +58,25 @@ class Relay:
 
     async def probe(self, rule: Rule, seconds: float) -> None:
         """Dials as for a client, and notes the outcome. UDP has no handshake: it only resolves."""
-        shared, tally = self._shared, self.tallies[rule]
+        shared, stats = self._shared, self.stats[rule]
         try:
             async with asyncio.timeout(min(seconds, shared.limits.connect_seconds)):
                 found = await shared.addresses(rule)
                 if rule.protocol == "TCP":
                     (await first_to_connect(found)).close()
         except OSError as error:
-            tally.note(*describe(error))
+            stats.note(*describe(error))
         else:
-            tally.note("connected" if rule.protocol == "TCP" else "resolved")
+            stats.note("connected" if rule.protocol == "TCP" else "resolved")
 
-    async def upkeep(self) -> None:
+    async def maintain(self) -> None:
         """Settles new connections, binds again what could not be, and expires idle sessions."""
-        limits, young = self._shared.limits, self._shared.young
+        limits, new_connections = self._shared.limits, self._shared.new_connections
         idle = limits.session_idle_seconds
         while True:
             await asyncio.sleep(min(_UPKEEP_SECONDS, idle / 2, limits.connect_seconds / 2))
-            while young:
-                young.popitem()[1]()
+            while new_connections:
+                new_connections.popitem()[1]()
             for rule in list(self.unbound):
                 self._listen(rule)
             self._sweep(idle)
@@ -102,34 +102,34 @@ class Relay:
 
     def _listen(self, rule: Rule) -> None:
         key = rule.protocol, rule.port
-        tally = self.tallies.setdefault(rule, Tally(rule))
+        stats = self.stats.setdefault(rule, RuleStats(rule))
         listener = self._listeners.get(key)
         if listener is not None and not listener.closed:
-            listener.serve(tally)
+            listener.serve(stats)
             return
         try:
             kind = TcpListener if rule.protocol == "TCP" else UdpListener
-            self._listeners[key] = kind(self._shared, tally)
+            self._listeners[key] = kind(self._shared, stats)
         except OSError as error:
             self.unbound[rule] = error.strerror or str(error)
-            tally.count("bind", f"cannot listen, and will keep trying: {self.unbound[rule]}")
+            stats.count("bind", f"cannot listen, and will keep trying: {self.unbound[rule]}")
         else:
             if self.unbound.pop(rule, None):
                 log.info("listening after all", protocol=rule.protocol, port=rule.port)
 
     def _sweep(self, idle_seconds: float) -> None:
         """It runs between packets, so it leaves alone the rules that have nothing to clear up."""
-        for crowd in list(self._shared.crowds):
-            crowd.expire(idle_seconds)
+        for port in list(self._shared.udp_ports):
+            port.expire(idle_seconds)
         for rule in list(self._former):
             if self._is_present(rule):
                 self._former.remove(rule)
-            elif not self.tallies[rule].active:
+            elif not self.stats[rule].active:
                 self._forget(rule)
 
     def _forget(self, rule: Rule) -> None:
         self._former.remove(rule)
-        del self.tallies[rule]
+        del self.stats[rule]
         key = rule.protocol, rule.port
         if key in self._listeners and self._listeners[key].closed:
             del self._listeners[key]

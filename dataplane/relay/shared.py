@@ -13,14 +13,14 @@ from dataplane.relay.limits import Limits
 from dataplane.relay.poller import Poller
 from dataplane.relay.pump import Buffers
 from dataplane.relay.rules import Rule
-from dataplane.relay.tally import DeniedDestination, Tally, describe
+from dataplane.relay.stats import DeniedDestination, RuleStats, describe
 
 
 class Closable(Protocol):
     def close(self) -> None: ...
 
 
-class Crowd(Protocol):
+class UdpPort(Protocol):
     """A UDP port and its sessions."""
 
     @property
@@ -43,11 +43,11 @@ class Shared:
         self.connections: set[Closable] = set()
         self.sessions: set[Closable] = set()
         self.listening: set[tuple[str, int]] = set()
-        self.young: dict[Closable, Callable[[], None]] = {}
+        self.new_connections: dict[Closable, Callable[[], None]] = {}
         """Connections made since the last upkeep, and what was put off in case they end first."""
-        self.crowds: set[Crowd] = set()
+        self.udp_ports: set[UdpPort] = set()
         """The ports that have a session."""
-        self.largest_crowd: Crowd | None = None
+        self.busiest_udp_port: UdpPort | None = None
         self.queued_bytes = 0
         """Of datagrams that wait for a name to be resolved, or for a first reply."""
         self.own_addresses: frozenset[str] = frozenset()
@@ -74,15 +74,15 @@ class Shared:
             raise
         return sock
 
-    def admits(self, tally: Tally, client: str, interface: int) -> bool:
+    def admits(self, stats: RuleStats, client: str, interface: int) -> bool:
         """Whether a new client came from the cluster. One from the mesh is counted."""
         try:
             tunnel = self._mesh.tunnel_at(interface)
         except OSError as error:
-            tally.turned_away(*describe(error))
+            stats.dial_failed(*describe(error))
             return False
         if tunnel:
-            tally.count("mesh", f"refused {client}, which came through the tunnel {tunnel}")
+            stats.count("mesh", f"refused {client}, which came through the tunnel {tunnel}")
         return not tunnel
 
     async def addresses(self, rule: Rule) -> list[SocketAddress]:

@@ -21,7 +21,7 @@ from dataplane.relay.interfaces import IP_PKTINFO, interface_of_stream
 from dataplane.relay.limits import has_room
 from dataplane.relay.pump import Pump
 from dataplane.relay.shared import Shared
-from dataplane.relay.tally import Tally, describe
+from dataplane.relay.stats import RuleStats, describe
 
 _BACKLOG = 4096
 _ACCEPTS = 64  # then open connections get their turn
@@ -42,11 +42,11 @@ _KEEP_ALIVE = (
 
 
 class TcpListener:
-    def __init__(self, shared: Shared, tally: Tally) -> None:
+    def __init__(self, shared: Shared, stats: RuleStats) -> None:
         self._shared = shared
-        self.tally = tally
+        self.stats = stats
         self.closed = False
-        self._socket = shared.bind(socket.SOCK_STREAM, tally.rule.port)
+        self._socket = shared.bind(socket.SOCK_STREAM, stats.rule.port)
         self._family = self._socket.family
         try:
             self._socket.setsockopt(*_NO_DELAY)  # accepted sockets inherit it
@@ -57,9 +57,9 @@ class TcpListener:
             self._socket.close()
             raise
 
-    def serve(self, tally: Tally) -> None:
+    def serve(self, stats: RuleStats) -> None:
         """Sends new connections to this rule's destination."""
-        self.tally = tally
+        self.stats = stats
 
     def retire(self) -> None:
         """Serves the clients whose handshake is done already, and accepts no more."""
@@ -82,23 +82,23 @@ class TcpListener:
             except BlockingIOError:
                 return
             except OSError as error:
-                self.tally.failed(error)
+                self.stats.failed(error)
                 shared.poller.later(_ACCEPT_RETRY, self._accept)
                 return
             if self._admits(client, peer[0]):
-                Connection(shared, self.tally, client).start()
+                Connection(shared, self.stats, client).start()
             else:
                 _reset(client)
                 client.close()
         shared.poller.soon(self._accept)
 
     def _admits(self, client: SocketType, peer: str) -> bool:
-        shared, tally = self._shared, self.tally
-        if not shared.admits(tally, peer, interface_of_stream(client, peer)):
+        shared, stats = self._shared, self.stats
+        if not shared.admits(stats, peer, interface_of_stream(client, peer)):
             return False
-        room = has_room(shared.limits.connections, len(shared.connections), tally.active)
+        room = has_room(shared.limits.connections, len(shared.connections), stats.active)
         if not room:
-            tally.turned_away("limit", "too many connections: see --max-connections")
+            stats.dial_failed("limit", "too many connections: see --max-connections")
         return room
 
 
@@ -107,17 +107,17 @@ class Connection:
 
     __slots__ = ("_accepted_at", "_due", "_pumps", "_shared", "_sockets", "_tally")
 
-    def __init__(self, shared: Shared, tally: Tally, client: SocketType) -> None:
+    def __init__(self, shared: Shared, stats: RuleStats, client: SocketType) -> None:
         client.setblocking(False)
-        self._shared, self._tally = shared, tally
+        self._shared, self._tally = shared, stats
         self._sockets = [client]
         self._pumps: tuple[Pump, ...] = ()  # by the socket that each reads from
         self._due = False
         self._accepted_at = time.monotonic()
         shared.connections.add(self)
-        shared.young[self] = self._settle
-        tally.opened += 1
-        tally.active += 1
+        shared.new_connections[self] = self._start_timers
+        stats.opened += 1
+        stats.active += 1
 
     def start(self) -> None:
         """An address is dialled at once. Only a name costs a task."""
@@ -163,11 +163,11 @@ class Connection:
             return
         self._sockets.append(upstream)
         upstream.setsockopt(*_NO_DELAY)
-        if self not in self._shared.young:
+        if self not in self._shared.new_connections:
             _keep_alive(upstream)
         self._shared.poller.watch(upstream, partial(self._ready, 1), stream=True)
 
-    def _settle(self) -> None:
+    def _start_timers(self) -> None:
         """Sets up what only a connection that lasts has any use for."""
         shared = self._shared
         for sock in self._sockets:
@@ -250,7 +250,7 @@ class Connection:
         if self._pumps:
             self._tally.failed(error)
         else:
-            self._tally.turned_away(*describe(error))
+            self._tally.dial_failed(*describe(error))
         self.close()
 
     def _release(self) -> None:
@@ -262,7 +262,7 @@ class Connection:
         while self._sockets:
             shared.poller.discard(self._sockets.pop())
         shared.connections.remove(self)
-        shared.young.pop(self, None)
+        shared.new_connections.pop(self, None)
         self._tally.active -= 1
 
 

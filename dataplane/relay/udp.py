@@ -12,7 +12,7 @@ from dataplane.relay.addresses import SocketAddress, literal
 from dataplane.relay.interfaces import IP_PKTINFO, interface_of_datagram
 from dataplane.relay.limits import has_room
 from dataplane.relay.shared import Shared
-from dataplane.relay.tally import Tally, describe
+from dataplane.relay.stats import RuleStats, describe
 
 _DATAGRAMS = 64  # then other sockets get their turn
 _MAX_DATAGRAM = 65535
@@ -32,14 +32,14 @@ _Client = tuple[Any, _Control]
 
 
 class UdpListener:
-    def __init__(self, shared: Shared, tally: Tally) -> None:
+    def __init__(self, shared: Shared, stats: RuleStats) -> None:
         self._shared = shared
-        self.tally = tally
+        self.stats = stats
         self.accepting = True
         self.closed = False
         self.sessions: OrderedDict[_Client, Session] = OrderedDict()
         """The longest idle first."""
-        self._socket = shared.bind(socket.SOCK_DGRAM, tally.rule.port)
+        self._socket = shared.bind(socket.SOCK_DGRAM, stats.rule.port)
         try:
             if self._socket.family == socket.AF_INET6:
                 self._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
@@ -51,9 +51,9 @@ class UdpListener:
             self._socket.close()
             raise
 
-    def serve(self, tally: Tally) -> None:
+    def serve(self, stats: RuleStats) -> None:
         """Sends new clients to this rule's destination."""
-        self.tally, self.accepting = tally, True
+        self.stats, self.accepting = stats, True
 
     def retire(self) -> None:
         """Takes no new client. The socket stays for as long as its sessions do."""
@@ -65,16 +65,16 @@ class UdpListener:
         limit = time.monotonic() - idle_seconds
         while self.sessions and (idlest := next(iter(self.sessions.values()))).used_at < limit:
             idlest.close()
-        self._compare_crowds()
+        self._update_busiest()
 
     def evict(self) -> None:
-        self.tally.count("evicted", "closed the longest idle session: see --max-udp-sessions")
+        self.stats.count("evicted", "closed the longest idle session: see --max-udp-sessions")
         next(iter(self.sessions.values())).close()
 
     def forget(self, client: _Client) -> None:
         del self.sessions[client]
         if not self.sessions:
-            self._shared.crowds.remove(self)
+            self._shared.udp_ports.remove(self)
             if not self.accepting:
                 self.close()
 
@@ -96,7 +96,7 @@ class UdpListener:
             except BlockingIOError:
                 return
             except OSError as error:
-                self.tally.failed(error)
+                self.stats.failed(error)
                 continue
             client = address, control
             if session := self.sessions.get(client) or self._admit(client):
@@ -108,15 +108,15 @@ class UdpListener:
         shared = self._shared
         address, (level, _, info) = client
         interface = interface_of_datagram(level, info)
-        if not (self.accepting and shared.admits(self.tally, address[0], interface)):
+        if not (self.accepting and shared.admits(self.stats, address[0], interface)):
             return None
-        room = has_room(shared.limits.sessions, len(shared.sessions), self.tally.active)
+        room = has_room(shared.limits.sessions, len(shared.sessions), self.stats.active)
         if not room and (self._is_stuck() or not _make_room(shared)):
-            self.tally.turned_away("limit", "too many sessions: see --max-udp-sessions")
+            self.stats.dial_failed("limit", "too many sessions: see --max-udp-sessions")
             return None
         session = self.sessions[client] = Session(shared, self, client)
-        shared.crowds.add(self)
-        self._compare_crowds()
+        shared.udp_ports.add(self)
+        self._update_busiest()
         session.start()
         return self.sessions.get(client)
 
@@ -124,10 +124,10 @@ class UdpListener:
         """While its name hangs, a new session would only wait in the place of an older one."""
         return bool(self.sessions) and next(iter(self.sessions.values())).resolving
 
-    def _compare_crowds(self) -> None:
-        largest = self._shared.largest_crowd
+    def _update_busiest(self) -> None:
+        largest = self._shared.busiest_udp_port
         if largest is None or len(self.sessions) > len(largest.sessions):
-            self._shared.largest_crowd = self
+            self._shared.busiest_udp_port = self
 
 
 class Session:
@@ -139,7 +139,7 @@ class Session:
     def __init__(self, shared: Shared, listener: UdpListener, client: _Client) -> None:
         self._shared, self._listener, self._client = shared, listener, client
         self._source = _as_source(client[1])
-        self._tally = listener.tally
+        self._tally = listener.stats
         self._socket: SocketType | None = None
         self._untried: list[SocketAddress] = []
         self._unanswered: list[bytes] = []
@@ -236,7 +236,7 @@ class Session:
         if self._untried:
             self._connect()
         else:
-            self._tally.turned_away(*describe(error))
+            self._tally.dial_failed(*describe(error))
             self.close()
 
     def _disconnect(self) -> None:
@@ -282,10 +282,10 @@ class Session:
 
 def _make_room(shared: Shared) -> bool:
     """The port with the most sessions gives one up, though never its last."""
-    crowd = shared.largest_crowd
-    if crowd is None or len(crowd.sessions) < 2:
+    port = shared.busiest_udp_port
+    if port is None or len(port.sessions) < 2:
         return False
-    crowd.evict()
+    port.evict()
     return True
 
 

@@ -19,7 +19,7 @@ def command(**flags: Unpack[ForwardFlags]) -> None:
         raise click.ClickException("the relay runs on Linux only")
     exit_on_sigterm()
     import_sparingly()
-    from controllers.forward.task import Forward
+    from controllers.relay.task import RelayTask
     from manager.runtime.declaration import Controller
     from netsteward.serve import serve
 
@@ -34,5 +34,5 @@ def command(**flags: Unpack[ForwardFlags]) -> None:
         allowed_interfaces=flags["allow_interfaces"],
     )
     config_map = flags["configmap_namespace"], flags["configmap_name"]
-    task = Forward(config_map, flags["bind_address"], limits)
+    task = RelayTask(config_map, flags["bind_address"], limits)
     serve([Controller("forward", tasks=[task])], flags)

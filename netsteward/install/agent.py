@@ -3,7 +3,7 @@
 from api.firewall import NODE_FIREWALL
 from api.meta import Json
 from controllers.agent.watch import RIGHTS
-from netsteward.install.policy import enforced
+from netsteward.install.admission.policy import enforced
 from netsteward.install.rbac import grant
 from netsteward.roles.agent import POD_VARIABLES
 

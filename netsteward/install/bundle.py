@@ -9,16 +9,10 @@ from api.crd import CustomResource
 from api.kind import DAEMON_SET, NAMESPACE, SERVICE_ACCOUNT
 from api.meta import Json, Key
 from netsteward import __version__, wiring
-from netsteward.install import (
-    DEFAULT_NAMESPACE,
-    admission,
-    dns_guard,
-    failsafe_guard,
-    kube_dns,
-    workload,
-)
+from netsteward.install import DEFAULT_NAMESPACE, kube_dns, workload
+from netsteward.install.admission import dns_guard, failsafe_guard, firewall_entries
+from netsteward.install.admission.policy import BINDING, POLICY
 from netsteward.install.kube_dns import KubeDns
-from netsteward.install.policy import BINDING, POLICY
 from netsteward.install.rbac import manager_rbac, team_roles
 from netsteward.install.workload import NAME
 from netsteward.roles import run
@@ -86,7 +80,9 @@ class Install:
 
     def policies(self) -> list[Json]:
         """Admission checks that no CRD can make."""
-        return _labelled(admission.objects()) if "firewall" in self.flags["controllers"] else []
+        return (
+            _labelled(firewall_entries.objects()) if "firewall" in self.flags["controllers"] else []
+        )
 
     def guard(self) -> list[Json]:
         """For an install that the cluster's pods depend on."""

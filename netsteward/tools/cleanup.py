@@ -16,7 +16,7 @@ from manager.kube.client import Client, path_of
 from manager.kube.errors import Conflict, NotFound
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
-from netsteward.install import sweeper
+from netsteward.install import cleanup
 from netsteward.settings import RunFlags
 from netsteward.tools import output
 from netsteward.tools.leftovers import (
@@ -82,8 +82,8 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
 
 async def sweep_nodes(client: Client, image: str, flags: CleanupFlags) -> None:
     """Ends the command, and so keeps the record of the rules, unless every node is cleared."""
-    key = flags["namespace"], sweeper.NAME
-    await client.apply(DAEMON_SET, sweeper.daemon_set(image, key[0], flags["image_pull_secrets"]))
+    key = flags["namespace"], cleanup.NAME
+    await client.apply(DAEMON_SET, cleanup.daemon_set(image, key[0], flags["image_pull_secrets"]))
     try:
         async with asyncio.timeout(flags["timeout"]):
             nodes = await _swept(client, key)
@@ -166,7 +166,7 @@ async def _swept(client: Client, key: Key) -> int | None:
 
 
 async def _unswept(client: Client, namespace: str) -> list[str]:
-    [label] = map("=".join, sweeper.LABELS.items())
+    [label] = map("=".join, cleanup.LABELS.items())
     pods = (await snapshot(client, Watch(POD, _Pod, namespace, labels=label))).all()
     waiting = [pod for pod in pods if pod.status.get("phase") != "Running"]
     names = sorted({pod.spec.get("nodeName", "one whose pod is not scheduled") for pod in waiting})

@@ -23,7 +23,7 @@ from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
 from netsteward import wiring
-from netsteward.install import dns_guard
+from netsteward.install.admission import dns_guard
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.settings import RunFlags

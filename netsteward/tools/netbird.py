@@ -5,7 +5,7 @@ Each finding is a message, and what to do about it.
 
 from collections.abc import AsyncIterator
 
-from api.egress import FORWARDER_LABEL
+from api.egress.spec import FORWARDER_LABEL
 from api.kind import ENDPOINT_SLICE, SERVICE, Kind
 from api.meta import Identity, Json, Model, show_key
 from manager.kube.client import Client

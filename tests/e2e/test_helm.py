@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from api.egress import NETWORK_EGRESS
+from api.egress.spec import NETWORK_EGRESS
 from manager.kube.diff import FIELD_MANAGER
 from netsteward.demo import binaries
 from netsteward.install import DEFAULT_NAMESPACE as HOME

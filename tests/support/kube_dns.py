@@ -1,6 +1,6 @@
 """A kube-dns Service on a control plane without nodes. The test says which pods are behind it."""
 
-from netsteward.install.dns_guard import NAME as GUARD
+from netsteward.install.admission.dns_guard import NAME as GUARD
 from tests.support.cluster import Refused
 from tests.support.waiting import eventually_equal
 

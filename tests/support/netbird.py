@@ -3,7 +3,7 @@
 import threading
 import time
 
-from api.egress import NETWORK_EGRESS_CRD
+from api.egress.spec import NETWORK_EGRESS_CRD
 from tests.support.contract import conditions
 from tests.support.egress import SERVICE_NAME
 

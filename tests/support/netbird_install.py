@@ -5,7 +5,7 @@ The names, labels, rights and the webhook's settings are those of netbirdio/kube
 
 import json
 
-from api.egress import FORWARDER_LABEL
+from api.egress.spec import FORWARDER_LABEL
 from tests.support.netbird import netbird_crd
 
 NAMESPACE = "netbird"

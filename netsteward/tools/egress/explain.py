@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from api.egress import NetworkEgress
+from api.egress.spec import NetworkEgress
 from api.meta import Key, show_key
 from controllers.egress.watches import (
     COPIES,
@@ -17,7 +17,7 @@ from controllers.egress.watches import (
     RULES_MAPS,
     SOURCES,
 )
-from controllers.forward.view import PATH, RelayView
+from controllers.relay.view import PATH, RelayView
 from dataplane.address import Address
 from dataplane.relay.rules import split_destination
 from manager.kube.client import Client

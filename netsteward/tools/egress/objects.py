@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from api.egress import RULES_KEY, NetworkEgress, PortStatus
+from api.egress.spec import RULES_KEY, NetworkEgress, PortStatus
 from api.meta import show_key
 from api.status import READY
-from controllers.egress import egress_plan, isolation, rivals
+from controllers.egress import egress_plan, isolation, takeover
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import fault_of, routes_of, service_of
 from controllers.egress.watches import COPIES, Endpoint, copy_for
@@ -32,7 +32,7 @@ class Objects:
         self._outcome = self._reported if hidden else egress_plan.plan(egress, view).outcome
         self.ports: Sequence[PortStatus] = egress.status.ports
         if self.router:
-            self.ports = egress_plan.saved_ports(egress, self.router, routes_of(egress, view))
+            self.ports = egress_plan.port_statuses(egress, self.router, routes_of(egress, view))
 
     def links(self) -> Iterator[Link]:
         """Up to the first broken one, since each rests on those before it."""
@@ -62,7 +62,7 @@ class Objects:
             return Link("router", "broken", outcome.message)
         if self._hidden:
             return Link("router", "unknown", f"only the egress's status is known: {self._hidden}")
-        if outcome.reason == rivals.OTHER_CONTROLLER:
+        if outcome.reason == takeover.OTHER_CONTROLLER:
             return Link("router", "unknown", outcome.message)
         if self.router and (fault := self.router.fault()):
             return Link("router", "ok", f"it keeps what runs, but admits nothing new: {fault}")
@@ -108,7 +108,7 @@ class Objects:
         if router is None or not isolation.is_wanted(router, self._view):
             return None
         advice = f"see the Events of Service {show_key(router.forwarder.metadata.key)}"
-        if exposure := isolation.exposure(router, self._view):
+        if exposure := isolation.not_isolated(router, self._view):
             confirmed = self._reported.reason == exposure.reason  # we may lack the right to see it
             return Link("policy", "broken" if confirmed else "unknown", exposure.message)
         if not isolation.opens(router, namespace, self.ports, self._view):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from api.egress import PortStatus
-from controllers.forward.view import LoadedRule, RelayView
+from api.egress.spec import PortStatus
+from controllers.relay.view import LoadedRule, RelayView
 from netsteward.tools.egress.links import Link
 
 _WORKED = "connected", "answered"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from api.egress import FORWARDER_LABEL
+from api.egress.router import TENANCY, misspelling, read_tenancy
+from api.egress.spec import FORWARDER_LABEL
 from api.kind import SERVICE
 from api.meta import Json
-from api.router import TENANCY, misspelling, read_tenancy
 from api.validate import Fault
 
 _PATH = "metadata", "annotations"

@@ -1,6 +1,6 @@
 import pytest
 
-from api.egress import NETWORK_EGRESS_CRD
+from api.egress.spec import NETWORK_EGRESS_CRD
 from tests.support.cluster import Refused, unique
 from tests.support.contract import conditions
 from tests.support.egress import copies, egress, port, slice_addresses, slice_ports, wait_for_rest

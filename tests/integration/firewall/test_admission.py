@@ -9,7 +9,8 @@ import yaml
 from api.addressset import MAX_LITERALS
 from api.firewall import MAX_ENTRIES, MAX_RULES, network
 from netsteward.demo.control_plane import KubectlFailed
-from netsteward.install import admission, agent
+from netsteward.install import agent
+from netsteward.install.admission import firewall_entries
 from tests.support.cluster import Cluster, Refused, unique
 from tests.support.firewall import address_set, cluster_firewall, node, node_firewall, rule
 from tests.support.waiting import eventually
@@ -144,9 +145,9 @@ def test_the_policy_refuses_what_no_crd_can_and_leaves_stored_objects_writable(c
     cluster.create(cluster_firewall("stored", falling))
     with contextlib.ExitStack() as stack:
         stack.callback(cluster.delete, "ClusterFirewall", "stored")
-        for each in admission.objects():
+        for each in firewall_entries.objects():
             cluster.create(each)
-            stack.callback(cluster.delete, each["kind"], admission.NAME)
+            stack.callback(cluster.delete, each["kind"], firewall_entries.NAME)
         eventually(
             lambda: all("9000-8000 is a falling" in it for it in of_rule(ports=falling["ports"]))
         )
@@ -184,9 +185,9 @@ def test_a_label_that_kubectl_would_drop_is_refused_and_a_stored_one_stays_writa
     assert cluster.get("ClusterFirewall", "stored")["spec"]["clusterRules"][0]["nodeSelector"] == {}
     with contextlib.ExitStack() as stack:
         stack.callback(cluster.delete, "ClusterFirewall", "stored")
-        for each in admission.objects():
+        for each in firewall_entries.objects():
             cluster.create(each)
-            stack.callback(cluster.delete, each["kind"], admission.NAME)
+            stack.callback(cluster.delete, each["kind"], firewall_entries.NAME)
         many = rule("many", sources=[LONGEST] * 5000)  # kubectl's copy is nearly as long as can be
         for body in (
             cluster_firewall("a", many, rule(nodeSelector=bare)),

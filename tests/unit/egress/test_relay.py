@@ -49,7 +49,7 @@ class Running:
 
         async def make():
             self.relay = Relay(host, Limits(**limits), Resolver(self._look_up))
-            self._upkeep = asyncio.create_task(self.relay.upkeep())
+            self._upkeep = asyncio.create_task(self.relay.maintain())
 
         self._loop, self._crashes = uvloop.new_event_loop(), []
         self._loop.set_exception_handler(lambda _, context: self._crashes.append(context))
@@ -79,8 +79,8 @@ class Running:
     def udp(self, *arguments, **options):
         return self.add(self.enter(udp_server(*arguments, **options)), "UDP")
 
-    def tally(self, rule):
-        return self.relay.tallies[rule]
+    def stats(self, rule):
+        return self.relay.stats[rule]
 
     def _look_up(self, name):
         if name not in self.names:
@@ -149,9 +149,9 @@ def test_streams_arrive_whole_and_apart_and_are_counted(running):
     rule, size = running.tcp(), 4 << 20
     with ThreadPoolExecutor(8) as clients:
         assert all(clients.map(lambda seed: round_trip(rule.port, seed, size), range(8)))
-    tally = running.tally(rule)
-    eventually_equal(lambda: tally.active, 0)
-    assert (tally.opened, tally.bytes, tally.errors) == (8, [8 * size] * 2, {})
+    stats = running.stats(rule)
+    eventually_equal(lambda: stats.active, 0)
+    assert (stats.opened, stats.bytes, stats.errors) == (8, [8 * size] * 2, {})
 
 
 def test_a_slow_reader_holds_back_its_writer_and_nobody_else(running):
@@ -197,7 +197,7 @@ def test_a_reset_is_passed_on_even_after_a_half_close(running):
     with connect(rule.port) as client, pytest.raises(ConnectionResetError):
         client.shutdown(socket.SHUT_WR)
         client.recv(1)
-    eventually_equal(lambda: running.tally(rule).active, 0)
+    eventually_equal(lambda: running.stats(rule).active, 0)
 
 
 @pytest.mark.parametrize("closes", [False, True])
@@ -240,7 +240,7 @@ def test_a_name_is_resolved_for_each_connection_and_each_address_is_tried(runnin
     running.enter(udp_server(host="127.0.0.1", port=port))
     tcp, udp = running.add(f"db.test:{port}"), running.add(f"db.test:{port}", "UDP")
     assert_reset(tcp.port)
-    assert running.tally(tcp).errors == {"resolve": 1}
+    assert running.stats(tcp).errors == {"resolve": 1}
     running.names["db.test"] = ["::1", "127.0.0.3", "127.0.0.1"]
     assert ask(running.enter(connect(tcp.port))) == b"one"
     assert ask(running.enter(connect_udp(udp.port))) == b"ping"
@@ -259,7 +259,7 @@ def test_a_name_that_hangs_times_out_and_delays_no_other(idle):
     for client in waiting:
         with pytest.raises(ConnectionResetError):
             client.recv(1)
-    assert idle.tally(slow).errors == {"timeout": 50}
+    assert idle.stats(slow).errors == {"timeout": 50}
     released.set()
 
 
@@ -276,8 +276,8 @@ def test_a_destination_that_refuses_is_silent_or_is_the_relay_gets_a_reset(idle)
     idle.set(*rules.values())
     for reason, rule in rules.items():
         assert_reset(rule.port)
-        eventually_equal(lambda rule=rule: idle.tally(rule).active, 0)
-        assert idle.tally(rule).errors == {reason: 1}
+        eventually_equal(lambda rule=rule: idle.stats(rule).active, 0)
+        assert idle.stats(rule).errors == {reason: 1}
 
 
 def test_changing_and_removing_rules_leaves_open_connections_alone(running):
@@ -289,7 +289,7 @@ def test_changing_and_removing_rules_leaves_open_connections_alone(running):
     assert ask(running.enter(connect(changed.port))) == b"new"
     assert not accepts(removed.port)
     clients[2].close()
-    eventually(lambda: removed not in running.relay.tallies)
+    eventually(lambda: removed not in running.relay.stats)
 
 
 def test_a_port_that_is_taken_is_reported_and_retried(running):
@@ -310,9 +310,9 @@ def test_past_its_limits_the_relay_refuses_at_once_and_serves_the_others(idle):
     assert_reset(tcp.port)
     idle.enter(connect_udp(udp.port)).send(b"ping")
     assert ask(stream) == ask(datagrams) == b"ping"
-    assert idle.tally(tcp).errors == idle.tally(udp).errors == {"limit": 1}
+    assert idle.stats(tcp).errors == idle.stats(udp).errors == {"limit": 1}
     stream.close()
-    eventually_equal(lambda: idle.tally(tcp).active, 0)
+    eventually_equal(lambda: idle.stats(tcp).active, 0)
     assert ask(idle.enter(connect(tcp.port))) == b"ping"
 
 
@@ -339,9 +339,9 @@ def test_an_idle_udp_session_expires(idle):
     rule = idle.udp()
     client = idle.enter(connect_udp(rule.port))
     assert ask(client) == b"ping"
-    eventually_equal(lambda: idle.tally(rule).active, 0)
+    eventually_equal(lambda: idle.stats(rule).active, 0)
     assert ask(client) == b"ping"
-    assert idle.tally(rule).opened == 2
+    assert idle.stats(rule).opened == 2
 
 
 def test_a_udp_client_gets_through_once_its_server_is_back(running):
@@ -349,7 +349,7 @@ def test_a_udp_client_gets_through_once_its_server_is_back(running):
     rule = running.add(f"127.0.0.1:{port}", "UDP")
     client = running.enter(connect_udp(rule.port))
     client.send(b"lost")
-    eventually_equal(lambda: running.tally(rule).errors, {"refused": 1})
+    eventually_equal(lambda: running.stats(rule).errors, {"refused": 1})
     running.enter(udp_server(port=port))
     assert ask(client) == b"ping"
 
@@ -380,9 +380,9 @@ def test_a_denied_address_is_not_dialled_in_any_spelling(idle, host, limits):
     tcp, udp = idle.add(f"{host}:{port}"), idle.add(f"{host}:{port}", "UDP")
     assert_reset(tcp.port)
     idle.enter(connect_udp(udp.port)).send(b"ping")
-    eventually_equal(lambda: [idle.tally(it).errors for it in (tcp, udp)], [{"denied": 1}] * 2)
+    eventually_equal(lambda: [idle.stats(it).errors for it in (tcp, udp)], [{"denied": 1}] * 2)
     idle.submit(idle.relay.probe(tcp, PATIENCE)).result()
-    assert (idle.tally(tcp).latest[0], heard) == ("denied", [])
+    assert (idle.stats(tcp).latest[0], heard) == ("denied", [])
 
 
 def test_of_a_names_addresses_only_the_denied_ones_are_left_out(idle):
@@ -403,7 +403,7 @@ def test_an_address_that_leads_back_to_the_router_is_left_out_and_named(running)
     assert ask(running.enter(connect(rule.port))) == b"real"
     running.names["db.test"] = ["127.0.0.2"]
     assert_reset(rule.port)
-    assert running.tally(rule).latest[::2] == (
+    assert running.stats(rule).latest[::2] == (
         "loop",
         "127.0.0.2 is a Service or a pod of this router",
     )
@@ -418,9 +418,9 @@ def test_the_longest_idle_session_of_the_largest_crowd_makes_room(idle):
         assert ask(idle.enter(connect_udp(busy.port)))
         assert ask(regular) == sessions[1]
     assert ask(oldest) == sessions[0]
-    assert (idle.tally(busy).active, idle.tally(busy).errors) == (13, {"evicted": 88})
+    assert (idle.stats(busy).active, idle.stats(busy).errors) == (13, {"evicted": 88})
     assert all(ask(idle.enter(connect_udp(quiet.port))) for _ in range(3))
-    assert idle.tally(quiet).active == 4
+    assert idle.stats(quiet).active == 4
 
 
 def test_a_flood_under_a_name_that_hangs_is_bounded_and_gives_way_to_others(idle):
@@ -430,7 +430,7 @@ def test_a_flood_under_a_name_that_hangs_is_bounded_and_gives_way_to_others(idle
     slow, healthy = idle.add("slow.test:1", "UDP"), idle.udp()
     for _ in range(10):
         idle.enter(connect_udp(slow.port)).send(b"ping")
-    eventually_equal(lambda: idle.tally(slow).errors, {"limit": 6})
+    eventually_equal(lambda: idle.stats(slow).errors, {"limit": 6})
     assert ask(idle.enter(connect_udp(healthy.port))) == b"ping"
     released.set()
 
@@ -446,7 +446,7 @@ def test_a_session_makes_room_too_when_descriptors_run_out_first(running):
         assert all(ask(client) == b"ping" for client in clients for _ in range(2))
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    assert running.tally(rule).errors.keys() == {"evicted"}
+    assert running.stats(rule).errors.keys() == {"evicted"}
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "slow.test"])
@@ -496,7 +496,7 @@ def test_past_the_limit_on_lookups_only_a_name_that_last_resolved_gets_a_thread(
     idle.enter(connect(slow.port))
     assert ask(idle.enter(connect(good.port))) == b"ping"
     assert_reset(new.port)
-    assert "too many other names" in idle.tally(new).latest[2]
+    assert "too many other names" in idle.stats(new).latest[2]
     released.set()
 
 
@@ -520,7 +520,7 @@ def test_the_handshake_is_finished_at_once_for_a_client_that_says_nothing(runnin
     server.setblocking(False)
     silent, other = running.add(f"127.0.0.1:{server.getsockname()[1]}"), running.tcp()
     running.enter(connect(silent.port))
-    eventually(lambda: running.tally(silent).latest, interval=0.001)
+    eventually(lambda: running.stats(silent).latest, interval=0.001)
     ask(running.enter(connect(other.port)))  # by now the relay has done all that it will
     server.accept()[0].close()
 

@@ -3,7 +3,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from api.egress import IpTarget, Target, destination
+from api.egress.spec import IpTarget, Target, destination
 from controllers.egress.ports import MAX_RULES_BYTES, Demand, allocate
 from dataplane.relay.rules import BadRules, Rule, dump_rules, parse_rules
 from netsteward.cli import main

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from api.egress import NETWORK_EGRESS_CRD
+from api.egress.spec import NETWORK_EGRESS_CRD
 from api.firewall import CLUSTER_FIREWALL_CRD
 from netsteward import __version__, wiring
 from netsteward.cli import main

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from api.egress import ALLOWED_NAMESPACES
-from api.targets import AllowedTargets, read_targets
+from api.egress.spec import ALLOWED_NAMESPACES
+from api.egress.targets import AllowedTargets, read_targets
 from api.validate import did_you_mean
 
 ALLOWED_TARGETS = "netsteward.dev/allowed-targets"

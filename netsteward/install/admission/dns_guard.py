@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from api.kind import ENDPOINT_SLICE
 from api.meta import Json, Key, show_key
 from netsteward import wiring
-from netsteward.install.policy import enforced
+from netsteward.install.admission.policy import enforced
 from netsteward.install.workload import NAME as MANAGER
 
 NAME = "netsteward-cluster-dns"

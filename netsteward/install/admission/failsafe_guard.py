@@ -5,7 +5,7 @@ Every tool replaces `args` as a whole, and the default failsafes leave SSH open 
 
 from api.kind import DAEMON_SET
 from api.meta import Json
-from netsteward.install.policy import enforced
+from netsteward.install.admission.policy import enforced
 
 NAME = "netsteward-agent-failsafes"
 DECLARED = "netsteward.dev/agent-arguments"

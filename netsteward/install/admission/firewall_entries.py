@@ -8,7 +8,7 @@ was stored with such an entry can still be labelled, suspended, repaired and del
 from api.addressset import ADDRESS_SET
 from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL
 from api.meta import Json
-from netsteward.install.policy import enforced
+from netsteward.install.admission.policy import enforced
 
 NAME = "netsteward-firewall-entries"
 

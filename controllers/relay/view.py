@@ -44,9 +44,9 @@ async def loaded_rules(relay: Relay, ports: Sequence[int], dial: str) -> list[Lo
 
 
 def _latest(relay: Relay, rule: Rule) -> Latest | None:
-    tally = relay.tallies.get(rule)
-    if tally is None or tally.latest is None:
+    stats = relay.stats.get(rule)
+    if stats is None or stats.latest is None:
         return None
-    outcome, at, detail = tally.latest
+    outcome, at, detail = stats.latest
     when = timestamp(datetime.fromtimestamp(at, UTC))
     return Latest(outcome, when, round(time.time() - at), detail)

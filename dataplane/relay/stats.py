@@ -30,7 +30,7 @@ class DeniedDestination(OSError):
     """Every address of the destination is one that the relay must not dial."""
 
 
-class Tally:
+class RuleStats:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self.opened = 0
@@ -40,7 +40,7 @@ class Tally:
         self.errors: Counter[str] = Counter()
         self.latest: tuple[str, float, str] | None = None
         """How the last dial ended, when, and the details. Success is `connected` or `answered`."""
-        self._turned_away_at = 0.0
+        self._dial_failed_at = 0.0
         self._next_log: dict[str, float] = {}
 
     def count(self, reason: str, detail: str) -> None:
@@ -59,11 +59,11 @@ class Tally:
     def note(self, outcome: str, detail: str = "") -> None:
         self.latest = outcome, time.time(), detail
 
-    def turned_away(self, reason: str, detail: str) -> None:
+    def dial_failed(self, reason: str, detail: str) -> None:
         """Counts a client that did not get as far as the destination."""
         self.count(reason, detail)
         self.note(reason, detail)
-        self._turned_away_at = time.time()
+        self._dial_failed_at = time.time()
 
     def last_dial(self) -> tuple[bool, float] | None:
         """Whether the last dial worked, and when it was.
@@ -74,7 +74,7 @@ class Tally:
             return None
         outcome, at, _ = self.latest
         if outcome in ("sent", "resolved"):
-            return time.time() - self._turned_away_at > _REFUSAL_STANDS, at
+            return time.time() - self._dial_failed_at > _REFUSAL_STANDS, at
         return outcome in ("connected", "answered"), at
 
 

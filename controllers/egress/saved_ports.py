@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from api.egress import NetworkEgress
-from controllers.egress import rivals
+from api.egress.spec import NetworkEgress
+from controllers.egress import takeover
 from controllers.egress.ports import Allocation, Route
 from controllers.egress.routes import routes_of
 from controllers.egress.watches import COPIES, CopiedSlice, RulesMap, copy_for, router_labelled
@@ -39,7 +39,7 @@ def saved_in(rules_map: RulesMap | None) -> Saved:
 
 def may_lack_rules(rules_map: RulesMap | None) -> bool:
     """Whether the file may have lost rules. Only then is a slice believed: teams can write them."""
-    return rules_map is None or not saved_in(rules_map).ports or bool(rivals.overwrite(rules_map))
+    return rules_map is None or not saved_in(rules_map).ports or bool(takeover.overwrite(rules_map))
 
 
 @lru_cache(maxsize=64)  # every egress of a router reads the same text
@@ -67,7 +67,7 @@ def freed_in(annotations: Mapping[str, str]) -> list[int]:
     return [int(port) for port in re.findall(r"\b[0-9]{1,5}\b", annotations.get(FREED, ""))]
 
 
-def notes_on(allocation: Allocation, allowed: range) -> dict[str, str]:
+def allocation_annotations(allocation: Allocation, allowed: range) -> dict[str, str]:
     """The ConfigMap's annotations: all that must outlive a leader besides the rules."""
     notes = {}
     if allocation.freed:

@@ -9,12 +9,12 @@ import structlog
 from aiohttp import web
 from prometheus_client import REGISTRY, Counter
 
-from api.egress import MAX_PORTS, RULES_KEY
+from api.egress.router import ISOLATED, OWN_ADDRESSES
+from api.egress.spec import MAX_PORTS, RULES_KEY
 from api.kind import CONFIG_MAP
 from api.meta import Key, Object, show_key
-from api.router import ISOLATED, OWN_ADDRESSES
-from controllers.forward.metrics import RelayCollector
-from controllers.forward.view import PATH, RelayView, loaded_rules
+from controllers.relay.metrics import RelayCollector
+from controllers.relay.view import PATH, RelayView, loaded_rules
 from dataplane.relay.limits import Limits
 from dataplane.relay.relay import Relay
 from dataplane.relay.rules import BadRules, Rule, parse_rules
@@ -31,7 +31,7 @@ class _RulesMap(Object):
     data: dict[str, str] = msgspec.field(default_factory=dict)
 
 
-class Forward(Task):
+class RelayTask(Task):
     def __init__(self, config_map: Key, host: str, limits: Limits) -> None:
         self._key = config_map
         self._host, self._limits = host, limits
@@ -55,7 +55,7 @@ class Forward(Task):
             await self._informer.synced.wait()
             stack.enter_context(self._informer.subscribed(lambda _, new: self._load(relay, new)))
             self._load(relay, self._informer.store.get(self._key))
-            await relay.upkeep()
+            await relay.maintain()
 
     def not_ready(self) -> str | None:
         return None if self._rules is not None else f"no rules yet: {self.problem() or 'starting'}"

@@ -6,10 +6,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from dataplane.relay.relay import Relay
-from dataplane.relay.tally import Tally
+from dataplane.relay.stats import RuleStats
 
 _RULE = ("protocol", "port", "dest")
-_Counts = Callable[[Tally], Iterable[tuple[dict[str, str], float]]]
+_Counts = Callable[[RuleStats], Iterable[tuple[dict[str, str], float]]]
 """A rule's values in one family, each with its further labels."""
 
 
@@ -40,8 +40,8 @@ class RelayCollector(Collector):
             labels=(*_RULE, "result"),
         )
         yield self._filled(dialled, _last_dial)
-        yield self._filled(opened, lambda tally: [({}, tally.opened)])
-        yield self._filled(active, lambda tally: [({}, tally.active)])
+        yield self._filled(opened, lambda stats: [({}, stats.opened)])
+        yield self._filled(active, lambda stats: [({}, stats.active)])
         yield self._filled(moved, _by_direction)
         yield self._filled(errors, _by_reason)
         yield GaugeMetricFamily(
@@ -54,24 +54,24 @@ class RelayCollector(Collector):
         name = family.name + ("_total" if family.type == "counter" else "")
 
         def samples() -> Iterator[Sample]:
-            for tally in list(self._relay.tallies.values()):
-                rule = tally.rule
+            for stats in list(self._relay.stats.values()):
+                rule = stats.rule
                 labels = {"protocol": rule.protocol, "port": str(rule.port), "dest": rule.dest}
-                for further, count in counts(tally):
+                for further, count in counts(stats):
                     yield Sample(name, labels | further, count)
 
         family.samples = samples()  # type: ignore[assignment]
         return family
 
 
-def _last_dial(tally: Tally) -> list[tuple[dict[str, str], float]]:
-    last = tally.last_dial()
+def _last_dial(stats: RuleStats) -> list[tuple[dict[str, str], float]]:
+    last = stats.last_dial()
     return [({"result": "ok" if last[0] else "failed"}, last[1])] if last else []
 
 
-def _by_direction(tally: Tally) -> list[tuple[dict[str, str], int]]:
-    return [({"direction": "out"}, tally.bytes[0]), ({"direction": "in"}, tally.bytes[1])]
+def _by_direction(stats: RuleStats) -> list[tuple[dict[str, str], int]]:
+    return [({"direction": "out"}, stats.bytes[0]), ({"direction": "in"}, stats.bytes[1])]
 
 
-def _by_reason(tally: Tally) -> list[tuple[dict[str, str], int]]:
-    return [({"reason": reason}, count) for reason, count in tally.errors.items()]
+def _by_reason(stats: RuleStats) -> list[tuple[dict[str, str], int]]:
+    return [({"reason": reason}, count) for reason, count in stats.errors.items()]

@@ -31,7 +31,7 @@ class Write:
     """By the API server's clock, in a form that sorts."""
     manager: str
 
-    def standing_back(self) -> Waiting:
+    def as_outcome(self) -> Waiting:
         return Waiting(
             OTHER_CONTROLLER,
             f"standing back: {self.manager[:128]!r} also writes this router's rules.json or "
@@ -50,28 +50,28 @@ class Step:
     """Seconds until the next step. None once the router is ours."""
 
 
-def repair_note(item: Managed | None) -> dict[str, str]:
+def repair_annotation(item: Managed | None) -> dict[str, str]:
     """The annotation that goes with our next write to `item`."""
     if item is None:
         return {}
     if write := overwrite(item):
         return {REPAIRS: f"{_repairs(item, write) + 1} {write.time}"}
-    return kept(item, REPAIRS)
+    return annotations_of(item, REPAIRS)
 
 
-def kept(item: Managed | None, *names: str) -> dict[str, str]:
+def annotations_of(item: Managed | None, *names: str) -> dict[str, str]:
     annotations = item.metadata.annotations if item else {}
     return {name: annotations[name] for name in names if name in annotations}
 
 
-def rival_writes(rules_map: RulesMap | None, items: Iterable[Managed | None]) -> list[Write]:
+def competing_writes(rules_map: RulesMap | None, items: Iterable[Managed | None]) -> list[Write]:
     """The last write by another controller to each item, unless we have taken over since."""
     return _pending(rules_map, (_by_rival(item) for item in items if item is not None))
 
 
-def rival_write(rules_map: RulesMap | None, copies: Iterable[CopiedSlice]) -> Write | None:
+def competing_write(rules_map: RulesMap | None, copies: Iterable[CopiedSlice]) -> Write | None:
     """The latest write for which an egress with these slices stands back."""
-    return max(rival_writes(rules_map, (rules_map, *copies)), default=None)
+    return max(competing_writes(rules_map, (rules_map, *copies)), default=None)
 
 
 def router_write(rules_map: RulesMap | None, to_slices: Sequence[Write]) -> Write | None:
@@ -83,7 +83,7 @@ def router_write(rules_map: RulesMap | None, to_slices: Sequence[Write]) -> Writ
     to_rules = _pending(rules_map, (Write(it.time, it.manager) for it in managers if it.holds))
     both = {write.manager for write in to_rules} & {write.manager for write in to_slices}
     writes = [write for write in (*to_rules, *to_slices) if write.manager in both]
-    return max([*writes, *rival_writes(rules_map, [rules_map])], default=None)
+    return max([*writes, *competing_writes(rules_map, [rules_map])], default=None)
 
 
 def router_contested(copy: CopiedSlice) -> list[Key]:
@@ -97,7 +97,7 @@ def next_step(write: Write, rules_map: RulesMap | None, now: datetime, patience:
     Silence alone proves nothing: NetBird's operator is idle until something changes. But it
     answers any change to the ConfigMap by stamping its slices anew.
     """
-    about, _, asked_at = kept(rules_map, ASKED).get(ASKED, "").partition(" ")
+    about, _, asked_at = annotations_of(rules_map, ASKED).get(ASKED, "").partition(" ")
     if about != write.time:
         if (left := _seconds_left(write.time, patience, now)) > 0:
             return Step(wait=left)
@@ -119,7 +119,7 @@ def overwrite(item: Managed) -> Write | None:
 
 
 def _pending(rules_map: RulesMap | None, writes: Iterable[Write | None]) -> list[Write]:
-    taken = kept(rules_map, TAKEN).get(TAKEN, "")
+    taken = annotations_of(rules_map, TAKEN).get(TAKEN, "")
     return [write for write in writes if write and write.time > taken]
 
 

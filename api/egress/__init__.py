@@ -1,0 +1,1 @@
+"""NetworkEgress (`spec`), and the annotations of its router (`router`, `targets`)."""

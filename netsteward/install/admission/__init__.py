@@ -1,0 +1,1 @@
+"""The ValidatingAdmissionPolicies of an install, one in each module, over the shared `policy`."""
