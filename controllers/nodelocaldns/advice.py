@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, Sourced
 from api.status import Condition
 from controllers.nodelocaldns import routes
-from controllers.nodelocaldns.corefile import Settings
+from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.discovery import UNKNOWN, addresses_of, is_ipv6
 from controllers.nodelocaldns.scope import (
     UPSTREAM,
@@ -38,7 +38,7 @@ def why_not_intercept(mode: Sourced, kube_dns: Service | None, namespace: str) -
 
 
 def in_use(
-    settings: Settings,
+    settings: CacheConfig,
     obstacle: str | None,
     kubelet_server: str | None,
     pods: DaemonSet | None = None,
@@ -62,7 +62,7 @@ def in_use(
     )
 
 
-def address_warnings(settings: Settings, kube_dns: Service | None) -> Iterator[Outcome]:
+def address_warnings(settings: CacheConfig, kube_dns: Service | None) -> Iterator[Outcome]:
     if settings.intercepts and settings.cluster_ip not in addresses_of(kube_dns):
         yield Outcome(
             "UnknownClusterIP",
@@ -112,7 +112,7 @@ def client_warnings(hidden: str, autopath: bool) -> Iterator[Outcome]:
         )
 
 
-def family_warnings(settings: Settings, kube_dns: Service | None) -> Iterator[Outcome]:
+def family_warnings(settings: CacheConfig, kube_dns: Service | None) -> Iterator[Outcome]:
     for address in addresses_of(kube_dns):
         if is_ipv6(address) != is_ipv6(settings.dns_ip) and not settings.secondary_addresses:
             example = "fd00::a" if is_ipv6(address) else DEFAULT_DNS_IP

@@ -8,7 +8,7 @@ from api.dnsconfig import is_within
 from api.kind import DAEMON_SET, SERVICE
 from api.meta import Json
 from api.nodelocaldns import LOAD_TIME
-from controllers.nodelocaldns.corefile import Settings, cluster_zones, to_cluster
+from controllers.nodelocaldns.corefile import CacheConfig, cluster_zones, to_cluster
 from controllers.nodelocaldns.discovery import addresses_of
 from controllers.nodelocaldns.manifests import Target
 from controllers.nodelocaldns.patches import Patched
@@ -25,7 +25,7 @@ _FROM_THE_START = datetime.fromtimestamp(0, UTC)
 
 
 def why_not_pass(
-    settings: Settings, service: Service | None, served_by_us: bool, other_server: str | None
+    settings: CacheConfig, service: Service | None, served_by_us: bool, other_server: str | None
 ) -> str:
     """Any other DNS server would send the address on to its upstreams."""
     if other_server:
@@ -53,7 +53,7 @@ def _inputs(daemon_set: Json) -> list[object]:
     return [(pod.corefiles(each), *map(each.flags.get, _INPUT_FLAGS)) for each in pod.caches]
 
 
-def why_left_out(settings: Settings, data: Mapping[str, str]) -> str:
+def why_left_out(settings: CacheConfig, data: Mapping[str, str]) -> str:
     """Names what a patch has taken from a zone that must go to cluster DNS, or one below it."""
     zones = cluster_zones(settings)
     for cache in settings.caches:
@@ -84,7 +84,7 @@ def _blocks(corefile: str) -> Iterator[tuple[str, str]]:
 
 
 def loaded_by(
-    settings: Settings, before: Mapping[str, datetime], now: datetime, rollout: Outcome | None
+    settings: CacheConfig, before: Mapping[str, datetime], now: datetime, rollout: Outcome | None
 ) -> dict[str, datetime]:
     """For each zone whose every name goes to cluster DNS, when all pods pass the address for it.
 

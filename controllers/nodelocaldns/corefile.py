@@ -14,7 +14,7 @@ UPSTREAM_SERVERS = "__PILLAR__UPSTREAM__SERVERS__"
 
 
 @dataclass(frozen=True)
-class Settings:
+class CacheConfig:
     """The domain and the addresses have been parsed, so none can carry Corefile syntax."""
 
     image: str
@@ -56,7 +56,7 @@ class Settings:
         return SECONDARY_PORTS[0] if self.is_secondary else METRICS_PORT
 
 
-def corefile(settings: Settings) -> str:
+def corefile(settings: CacheConfig) -> str:
     local = settings.addresses[0]
     host = f"[{local}]" if ":" in local else local
     zones = {
@@ -79,13 +79,13 @@ def corefile(settings: Settings) -> str:
     )
 
 
-def cluster_zones(settings: Settings) -> list[str]:
+def cluster_zones(settings: CacheConfig) -> list[str]:
     """Those that go to cluster DNS."""
     zones = settings.domain, *REVERSE_ZONES, *settings.routes.to_cluster
     return list(dict.fromkeys((*zones, *[EVERYTHING] * settings.forward_all)))
 
 
-def to_cluster(settings: Settings, zone: str) -> list[list[str]]:
+def to_cluster(settings: CacheConfig, zone: str) -> list[list[str]]:
     """The directives, each as lines, that send a zone to cluster DNS."""
     # A cache that holds the cluster DNS address itself must reach the servers by another one.
     cluster = CLUSTER_DNS if settings.intercepts else settings.cluster_ip

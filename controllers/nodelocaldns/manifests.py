@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from api.kind import CONFIG_MAP, DAEMON_SET, SERVICE, SERVICE_ACCOUNT, Kind
 from api.meta import Json
 from api.nodelocaldns import METRICS_PORT, SECONDARY_PORTS
-from controllers.nodelocaldns.corefile import Settings, corefile
+from controllers.nodelocaldns.corefile import CacheConfig, corefile
 from controllers.nodelocaldns.routes import STUBS, UPSTREAMS
 from controllers.nodelocaldns.scope import KUBE_DNS, NAME, UPSTREAM, DaemonSet, Service
 from dataplane.nft.local_dns import SECOND_INTERFACE
@@ -51,7 +51,7 @@ class Existing:
         return address
 
 
-def manifests(settings: Settings, existing: Existing, namespace: str) -> dict[Target, Json]:
+def manifests(settings: CacheConfig, existing: Existing, namespace: str) -> dict[Target, Json]:
     def child(kind: Kind, name: str, body: Json, **metadata: Json) -> tuple[Target, Json]:
         labels = {"k8s-app": name, "app.kubernetes.io/managed-by": "netsteward"}
         named = {"name": name, "namespace": namespace, "labels": labels}
@@ -116,7 +116,7 @@ def _selector_and_labels(existing: Existing) -> tuple[Json, Json]:
     }
 
 
-def _daemon_spec(settings: Settings, existing: Existing, selector: Json, labels: Json) -> Json:
+def _daemon_spec(settings: CacheConfig, existing: Existing, selector: Json, labels: Json) -> Json:
     annotations = _SCRAPE | {UPSTREAM_ADDRESS: existing.upstream_address or ""}
     # Taking back a `kubectl rollout restart` would restart the pods a second time.
     if restarted := existing.pod_metadata.get("annotations", {}).get(_RESTARTED_AT):
@@ -149,12 +149,12 @@ def _daemon_spec(settings: Settings, existing: Existing, selector: Json, labels:
     }
 
 
-def _corefile_volume(settings: Settings) -> Json:
+def _corefile_volume(settings: CacheConfig) -> Json:
     key = {"key": f"Corefile{settings.suffix}{settings.corefile_ending}", "path": "Corefile.base"}
     return {"name": f"config-volume{settings.suffix}", "configMap": {"name": NAME, "items": [key]}}
 
 
-def _container(settings: Settings) -> Json:
+def _container(settings: CacheConfig) -> Json:
     health = {"host": settings.addresses[0], "path": "/health", "port": settings.health_port}
     ports = [
         {"name": "dns", "containerPort": 53, "protocol": "UDP"},

@@ -22,9 +22,9 @@ from api.nodelocaldns import (
     is_node_cache,
 )
 from controllers.nodelocaldns import advice, clients, discovery, routes, running
-from controllers.nodelocaldns.corefile import Settings
+from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.faults import faults
-from controllers.nodelocaldns.leftovers import has_leftovers
+from controllers.nodelocaldns.foreign_fields import has_foreign_fields
 from controllers.nodelocaldns.manifests import Existing, Target, manifests
 from controllers.nodelocaldns.patches import Patched, apply_patches
 from controllers.nodelocaldns.rollout import SPEC_DIGEST, rollout
@@ -166,7 +166,7 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     written = cached(view, scope.stub_domains)
     reading = routes.read(written, cached(view, scope.config_map), domain, scope.aliases)
     found_routes, mounts_ours = _routes(scope, view, existing, reading, domain, served_by_us)
-    settings = Settings(
+    settings = CacheConfig(
         image=detected.image.value,
         domain=domain,
         dns_ip=detected.dns_ip.value,
@@ -215,7 +215,7 @@ def _children(
     scope: Scope,
     view: View,
     spec: NodeLocalDNSSpec,
-    settings: Settings,
+    settings: CacheConfig,
     existing: Existing,
     served_by_us: bool,
 ) -> tuple[dict[Target, Patched], Outcome, ClientAddresses]:
@@ -286,7 +286,7 @@ def _stages(
             watch,
             patched.body,
             adopt=True,
-            replace_spec=has_leftovers(getattr(found, "spec", None), patched.body.get("spec")),
+            replace_spec=has_foreign_fields(getattr(found, "spec", None), patched.body.get("spec")),
             origin=", ".join(patched.by),
         )
 

@@ -12,7 +12,7 @@ import msgspec
 
 from api.meta import Json, Model
 from api.nodelocaldns import DEFAULT_HEALTH_PORT, parse_address
-from controllers.nodelocaldns.corefile import Settings
+from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.scope import DaemonSet
 from manager.kube.diff import digest_of
 
@@ -81,7 +81,7 @@ def addresses(present: DaemonSet | None) -> Iterator[str]:
                 yield parse_address(text)
 
 
-def corefile_ending(settings: Settings, present: DaemonSet | None) -> str:
+def corefile_ending(settings: CacheConfig, present: DaemonSet | None) -> str:
     """What to add to the keys of the Corefiles that pods with these settings mount."""
     pod = pod_of(present.spec if present else {})
     wanted = [(",".join(each.addresses), str(each.health_port)) for each in settings.caches]

@@ -37,7 +37,7 @@ class Service(Object):
     spec: Json = msgspec.field(default_factory=dict)
 
 
-class Rollout(Model):
+class DaemonSetStatus(Model):
     observed_generation: int = 0
     desired_number_scheduled: int = 0
     updated_number_scheduled: int = 0
@@ -46,7 +46,7 @@ class Rollout(Model):
 
 class DaemonSet(Object):
     spec: Json = msgspec.field(default_factory=dict)
-    status: Rollout = msgspec.field(default_factory=Rollout)
+    status: DaemonSetStatus = msgspec.field(default_factory=DaemonSetStatus)
 
 
 class Namespace(Model):

@@ -81,7 +81,7 @@ def _preview_policies(
     report: "Checked", checker: "Checker", flags: CheckFlags, deleted: set[str]
 ) -> None:
     from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.policy_preview import preview
+    from netsteward.tools.dns.explain.policy_preview import preview
 
     found = with_cluster(flags, lambda client: preview(client, flags, checker.policies, deleted))
     report.dns_diff = found.diff

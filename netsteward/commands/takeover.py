@@ -41,8 +41,8 @@ def command(**flags: Unpack[TakeoverFlags]) -> None:
     Exits 1 for no-go. It changes nothing.
     """
     from netsteward.tools.cluster import with_cluster
+    from netsteward.tools.dns.takeover.verdict import verdict
     from netsteward.tools.output import emit
-    from netsteward.tools.takeover.verdict import verdict
 
     report = with_cluster(flags, lambda client: verdict(client, flags))
     emit(report, flags["output"], failed=not report.go)

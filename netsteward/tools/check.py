@@ -31,7 +31,7 @@ from netsteward.tools.shadows import bare_denials, shadowed_rules
 
 if TYPE_CHECKING:  # they bring the DNS server's libraries
     from controllers.dns.policy.verdict import Verdict
-    from netsteward.tools.answer_diff import AnswerDiff
+    from netsteward.tools.dns.explain.answer_diff import AnswerDiff
 
 Severity = Literal["error", "warning"]
 _FROM_RANGES = "takes the cluster's own names from its sources: --diff tells if that is every pod"

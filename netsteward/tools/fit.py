@@ -12,9 +12,9 @@ from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.roles import agent
 from netsteward.tools import output
+from netsteward.tools.dns.takeover.missing_settings import missing_settings
 from netsteward.tools.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
 from netsteward.tools.ownership import CRD, OUR_GROUP, of_others
-from netsteward.tools.takeover.settings import forgotten
 from netsteward.tools.workloads import DEPLOYMENT, find_agent
 
 
@@ -23,7 +23,7 @@ async def fitted(client: Client, install: Install) -> Install:
     serves = any(it.metadata.name == NAME for it in await dns_deployments(client))
     if install.kube_dns:
         install = replace(install, service=(await read_kube_dns(client))[1])
-        if not serves and (missing := [each async for each in forgotten(client, install)]):
+        if not serves and (missing := [each async for each in missing_settings(client, install)]):
             output.fail(
                 "the pods would get queries at once, but lack these settings of the Corefile: "
                 f"{', '.join(missing)}. Carry them over with `netsteward dns import`"

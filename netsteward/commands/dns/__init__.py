@@ -69,12 +69,12 @@ def compare(**flags: Unpack[CompareFlags]) -> None:
     import asyncio
 
     from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.compare import Comparison
+    from netsteward.tools.dns.compare.comparison import Comparison
+    from netsteward.tools.dns.compare.questions import further
+    from netsteward.tools.dns.snapshot import read_snapshot
     from netsteward.tools.output import emit
-    from netsteward.tools.questions import further
-    from netsteward.tools.zone import read_zone
 
-    zone = with_cluster(flags, lambda client: read_zone(client, flags))
+    zone = with_cluster(flags, lambda client: read_snapshot(client, flags))
     also = further(zone, flags["corefiles"], flags["names"])
     comparison = Comparison(flags["servers"], flags["timeout"])
     report = asyncio.run(comparison.run(zone, also, flags["ignore_known"]))
@@ -104,7 +104,7 @@ def import_(**flags: Unpack[ImportFlags]) -> None:
     coredns-custom; - is standard input. The output is YAML that kubectl can apply. Needs no
     cluster.
     """
-    from netsteward.tools.coredns.report import import_file
+    from netsteward.tools.dns.corefile.report import import_file
     from netsteward.tools.output import emit
 
     first, *further = flags["corefile"]

@@ -56,8 +56,8 @@ def top(**flags: Unpack[TopFlags]) -> None:
 
     On a terminal the table shows the last five seconds. The totals are printed at the end.
     """
-    from netsteward.tools.live import top
-    from netsteward.tools.live.session import in_session
+    from netsteward.tools.dns.live import top
+    from netsteward.tools.dns.live.session import in_session
     from netsteward.tools.output import emit
 
     live = flags["output"] == "text" and sys.stdout.isatty()
@@ -94,7 +94,7 @@ def tap(**flags: Unpack[TapFlags]) -> None:
     """
     if flags["pod"] and flags["namespace"]:
         raise click.UsageError("--pod names its namespace: leave --namespace out")
-    from netsteward.tools.live import tap
-    from netsteward.tools.live.session import in_session
+    from netsteward.tools.dns.live import tap
+    from netsteward.tools.dns.live.session import in_session
 
     in_session(flags, tap.tap)

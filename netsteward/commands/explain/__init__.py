@@ -93,7 +93,7 @@ def dns(**flags: Unpack[ExplainDnsFlags]) -> None:
     if flags["replica"] and not flags["live"]:
         raise click.UsageError("--replica needs --live")
     from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.explain_dns import explain_dns
+    from netsteward.tools.dns.explain.lookup import explain_dns
     from netsteward.tools.output import emit
 
     explained = with_cluster(flags, lambda client: explain_dns(client, flags))

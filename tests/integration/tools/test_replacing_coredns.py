@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from netsteward.demo.process import free_port
-from netsteward.tools.known_differences import TITLES
+from netsteward.tools.dns.compare.known_differences import TITLES
 from tests.support.cluster import running_cluster
 from tests.support.config_maps import config_map
 from tests.support.dns import alias, ask, endpoint, endpoint_slice, headless, result, service

@@ -20,7 +20,7 @@ from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
 from dataplane.dns.policy import screen
 from dataplane.dns.policy.packed import NameSet
-from netsteward.tools.answer_diff import answer_diff
+from netsteward.tools.dns.explain.answer_diff import answer_diff
 from tests.support import released
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, packed, policy, rewrite, rule, stored

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from api.dnsconfig import DnsConfig, Server, parse_config
 from dataplane.dns.forward.forwarder import MAX_FLIGHTS
 from netsteward.commands import run
-from netsteward.tools.coredns.translate import MAX_CONCURRENT
+from netsteward.tools.dns.corefile.translate import MAX_CONCURRENT
 from tests.support.config_maps import config_map
 from tests.support.tools import report, tool
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from api.dnsconfig import parse_config
 from netsteward.commands import run
-from netsteward.tools.coredns.probes import probes
-from netsteward.tools.coredns.sources import Sources
+from netsteward.tools.dns.compare.probes import probes
+from netsteward.tools.dns.corefile.sources import Sources
 from tests.support import corefiles
 from tests.support.config_maps import config_map
 from tests.support.dns_policy import in_force

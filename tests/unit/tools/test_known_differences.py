@@ -2,7 +2,7 @@
 
 import pytest
 
-from netsteward.tools.known_differences import Case, title_of
+from netsteward.tools.dns.compare.known_differences import Case, title_of
 
 ALIAS = "NOERROR", ["CNAME target.example."]
 ADDRESS = "NOERROR", ["A 192.0.2.1"]

@@ -1,0 +1,1 @@
+"""`dns compare`: which questions to ask two servers, and which differences count."""

@@ -1,0 +1,223 @@
+"""Asks two DNS servers the same questions, and lists where their answers differ."""
+
+import asyncio
+import contextlib
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from controllers.dns.watches import SERVICES
+from dataplane.address import Address
+from dataplane.dns.forward.exchange import Exchange, Question, show
+from dataplane.dns.message.names import from_text, labels_below, to_text
+from dataplane.dns.message.records import (
+    ANY,
+    CNAME,
+    SOA,
+    SRV,
+    Record,
+    rcode_name,
+    type_name,
+)
+from dataplane.dns.message.response import Unusable, parse_response
+from dataplane.dns.message.wire import Malformed
+from netsteward.tools import output
+from netsteward.tools.dns.compare import questions
+from netsteward.tools.dns.compare.known_differences import Case, title_of
+from netsteward.tools.dns.snapshot import DnsSnapshot
+from netsteward.tools.output import Report, count
+
+_IN_FLIGHT = 16
+_ATTEMPTS = 3
+_MAX_SILENT_IN_A_ROW = 3 * _IN_FLIGHT
+_SHOWN_RECORDS = 4
+_NO_REPLY = "no reply"
+_MALFORMED = "malformed reply"
+
+
+class Reply(Report):
+    result: str
+    records: list[str]
+
+    def apart_from(self, other: "Reply") -> str:
+        """The result, and the records that the other reply lacks."""
+        own = Counter(self.records) - Counter(other.records)
+        shown = list(own.elements())[:_SHOWN_RECORDS]
+        if own.total() > len(shown):
+            shown.append(f"{own.total() - len(shown)} more")
+        if shared := len(self.records) - own.total():
+            shown.append(f"{shared} in common")
+        return f"{self.result}: {', '.join(shown)}" if shown else self.result
+
+
+class Difference(Report):
+    name: str
+    type: str
+    replies: tuple[Reply, Reply]
+    known: str = ""
+    """Its title in the manual, if it is on purpose."""
+
+
+class Compared(Report):
+    servers: list[str]
+    names: int
+    questions: int
+    differences: list[Difference]
+    ignored: int = 0
+    """Known differences that are not listed."""
+
+    def show(self) -> None:
+        output.table(
+            ("NAME", "TYPE", *self.servers),
+            (
+                (it.name, it.type, one.apart_from(other), other.apart_from(one))
+                for it in self.differences
+                for one, other in [it.replies]
+            ),
+        )
+        asked = f"{count(self.questions, 'question')} about {count(self.names, 'name')}"
+        known = sum(bool(each.known) for each in self.differences)
+        notes = {
+            f", {known} of them on purpose (see --ignore-known)": known,
+            f", and {self.ignored} on purpose": self.ignored,
+        }
+        found = count(len(self.differences), "difference")
+        output.line(f"{asked}: {found}{''.join(note for note in notes if notes[note])}")
+
+
+class Comparison:
+    def __init__(self, servers: Sequence[Address], timeout: float) -> None:
+        self._servers = servers
+        self._timeout = timeout
+        self._silent: Counter[Address] = Counter()
+
+    async def run(
+        self, zone: DnsSnapshot, also: Iterable[Question] = (), ignore_known: bool = False
+    ) -> Compared:
+        """Asks for the cluster's names, and `also`."""
+        for server in self._servers:
+            await self._probe(server, zone.manager.flags["cluster_domain"])
+        asked = list(dict.fromkeys([*questions.of_cluster(zone), *also]))
+        differences: list[Difference] = []
+        remaining = iter(asked)
+
+        async def work(advance: Callable[[], None]) -> None:
+            for question in remaining:
+                # A second time, or a Service that changed in between would count.
+                if await self._differ(question) and (found := await self._differ(question)):
+                    found.known = _title(question, found, zone)
+                    differences.append(found)
+                advance()
+                if max(self._silent.values()) >= _MAX_SILENT_IN_A_ROW:
+                    return
+
+        with _progress(len(asked)) as advance:
+            await asyncio.gather(*(work(advance) for _ in range(_IN_FLIGHT)))
+        if next(remaining, None):
+            output.fail(
+                f"the DNS server {show(self._silent.most_common()[0][0])} stopped answering"
+            )
+        differences.sort(key=lambda each: (each.name, each.type))
+        names = len({question.name for question in asked})
+        listed = [each for each in differences if not (ignore_known and each.known)]
+        servers = list(map(show, self._servers))
+        return Compared(servers, names, len(asked), listed, len(differences) - len(listed))
+
+    async def exchange(self, server: Address, question: Question) -> bytes | None:
+        """A subclass may reach the servers by another way."""
+        return await ask_once(server, question)
+
+    async def _probe(self, server: Address, domain: str) -> None:
+        """Two servers that know nothing of the cluster would agree on everything."""
+        reply = await self._ask(server, Question(from_text(domain), SOA))
+        if not reply.records:
+            output.fail(f"the DNS server {show(server)} does not serve {domain}: {reply.result}")
+
+    async def _differ(self, question: Question) -> Difference | None:
+        one, other = [await self._ask(server, question) for server in self._servers]
+        if one == other and one.result not in (_NO_REPLY, _MALFORMED):
+            return None
+        return Difference(to_text(question.name), type_name(question.type), (one, other))
+
+    async def _ask(self, server: Address, question: Question) -> Reply:
+        for _ in range(_ATTEMPTS):
+            exchange = self.exchange(server, question)
+            with contextlib.suppress(OSError):  # a timeout is one
+                if packet := await asyncio.wait_for(exchange, self._timeout):
+                    self._silent[server] = 0
+                    return _reply(packet, question)
+        self._silent[server] += 1
+        return Reply(_NO_REPLY, [])
+
+
+def _title(question: Question, difference: Difference, zone: DnsSnapshot) -> str:
+    """Either server may be netsteward, if its code is the one that netsteward should give."""
+    explained = zone.explainer.explain(difference.name, difference.type)
+    apex = zone.explainer.authority.apex_of(question.name)
+    labels = labels_below(question.name, apex) if apex else []
+    is_below_service = len(labels) > 2 and labels[-1] == "svc"
+    service = zone.view[SERVICES].get((labels[-2], labels[-3])) if is_below_service else None
+    where = to_text(apex) if apex else None, service, len(labels) - 3, explained.is_rewritten
+    outcomes = [(reply.result, reply.records) for reply in difference.replies]
+    titles = (
+        title_of(Case(difference.name, difference.type, theirs, ours, *where))
+        for theirs, ours in (outcomes, outcomes[::-1])
+        if explained.rcode in (None, ours[0])
+    )
+    return max(titles, default="")
+
+
+async def ask_once(server: Address, question: Question, tcp: bool = False) -> bytes | None:
+    """Waits until it is cancelled. None is a network error."""
+    loop = asyncio.get_running_loop()
+    replies: asyncio.Queue[bytes | None] = asyncio.Queue()
+    exchange = Exchange(loop, server, question, lambda _, it: replies.put_nowait(it), udp=not tcp)
+    with contextlib.closing(exchange):
+        return await replies.get()
+
+
+def _reply(packet: bytes, question: Question) -> Reply:
+    try:
+        answer = parse_response(packet, question.name, question.type, dnssec_ok=False).answer()
+    except Unusable as what:
+        return Reply(str(what), [])
+    except Malformed:
+        return Reply(_MALFORMED, [])
+    # What an alias leads to has a question of its own, or is an upstream's to vary.
+    # CoreDNS answers some rewrites under the new name, and some templates with another type.
+    names = [record.name for record in answer.records]
+    owner = names[0] if names and question.name not in names else question.name
+    usable = (
+        it for it in answer.records if question.type == ANY or it.type in (question.type, CNAME)
+    )
+    own = (record for record in usable if record.name == owner)
+    return Reply(rcode_name(answer.rcode), sorted(map(_essence, own)))
+
+
+def _essence(record: Record) -> str:
+    """Without what equal servers may differ in: the TTL, an SRV's weight, an SOA's numbers."""
+    words = record.value.split()
+    kept = {SRV: words[2:], SOA: words[:1]}.get(record.type, words)
+    return " ".join((type_name(record.type), *kept))
+
+
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Callable[[], None]]:
+    """On standard error: a bar in a terminal, else a line for each tenth."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(f"Asking {total} questions", total=total)
+            yield lambda: bar.advance(task)
+        return
+    done = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        if done == total or done % max(100, total // 10) == 0:
+            output.line(f"asked {done} of {total}", err=True)
+
+    yield advance

@@ -1,0 +1,1 @@
+"""`explain dns`, and what `check --diff` says of DNS policies."""

@@ -1,0 +1,218 @@
+"""What a lookup gives, and why."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from api.kind import SERVICE
+from api.meta import show_key
+from api.status import READY
+from controllers.dns.explain import Explanation
+from dataplane.dns.forward.exchange import show
+from dataplane.dns.message.names import from_text, pack_address, to_text
+from dataplane.dns.message.records import type_name
+from dataplane.dns.message.reverse import missing_digits
+from manager.kube.client import Client
+from manager.kube.errors import Forbidden
+from netsteward.settings import RunFlags
+from netsteward.tools import output
+from netsteward.tools.confirmations import confirmations
+from netsteward.tools.debug import Target, find_replicas
+from netsteward.tools.dns.explain.replicas import LiveAnswer, ask_replicas, show_live
+from netsteward.tools.dns.explain.resolver import Resolver, as_pod, in_namespace, pods_at
+from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
+from netsteward.tools.output import Report
+from netsteward.tools.settings import ExplainDnsFlags
+
+_FORWARDED = "FORWARDED"
+
+
+class Record(Report):
+    name: str
+    ttl: int
+    type: str
+    value: str
+
+
+class Origin(Report):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Route(Report):
+    name: str
+    domain: str
+    source: str
+    servers: list[str]
+    file: str | None
+    """Where the replicas find servers that are not known here."""
+    transport: str = "UDP"
+
+    def __str__(self) -> str:
+        in_file = [f"the servers in the replica's {self.file}"] if self.file else []
+        servers = ", ".join([*self.servers, *in_file])
+        over = "" if self.transport == "UDP" else f", {self.transport}"
+        return f"{self.name} to {servers} ({self.source}{over})"
+
+
+class Query(Report):
+    name: str
+    result: str
+    """A response code, or FORWARDED where an upstream decides."""
+    reason: str
+    records: list[Record]
+    objects: list[Origin]
+    forwarded: Route | None
+    rules: tuple[str, ...] = ()
+    """Each `policy/rule` that took it, the deciding one first."""
+    audit: tuple[str, ...] = ()
+    """What the rules of policies that audit would do."""
+
+
+class LookupExplained(Report):
+    type: str
+    answer: Query
+    tried: list[Query]
+    flags_from: str
+    notes: list[str]
+    live: list[LiveAnswer] | None = None
+
+    def show(self) -> None:
+        answer = self.answer
+        if len(self.tried) > 1:
+            rows = ((it.name, it.result, it.reason) for it in self.tried)
+            output.table(("TRIED", "RESULT", "REASON"), rows)
+            output.line()
+        objects = (f"{it.kind} {show_key((it.namespace, it.name))}" for it in answer.objects)
+        output.fields(
+            [
+                ("Query", f"{answer.name} {self.type}"),
+                ("Result", answer.result),
+                ("Rule", ", then ".join(answer.rules)),
+                ("Reason", answer.reason),
+                ("Sends", str(answer.forwarded or "")),
+                *(("Audit", f"{each} for {it.name}") for it in self.tried for each in it.audit),
+                *(("" if index else "Objects", each) for index, each in enumerate(objects)),
+                ("Flags", self.flags_from),
+                *(("Note", note) for note in self.notes),
+            ]
+        )
+        if answer.records:
+            output.line()
+        records = ((it.name, it.ttl, it.type, it.value) for it in answer.records)
+        output.table(("NAME", "TTL", "TYPE", "VALUE"), records)
+        if self.live:
+            output.line()
+            show_live(self.live)
+
+
+async def explain_dns(client: Client, given: ExplainDnsFlags) -> LookupExplained:
+    zone = await read_snapshot(client, given)
+    flags, name = zone.manager.flags, given["name"]
+    type_ = given["type"] or ("PTR" if missing_digits(from_text(name)) == 0 else "A")
+    asking = await _asking(client, zone, given)
+    names, address = asking.candidates(name), pack_address(asking.address) or b""
+    queries = []
+    for candidate in names:
+        queries.append(_query(candidate, zone.explainer.explain(candidate, type_, address), flags))
+        if queries[-1].records:
+            break
+    answer = max(queries, key=_relevance)
+    notes = [
+        *filter(None, [asking.note]),
+        *_notes(zone, given, answer),
+        *_of_policies(zone, given, queries),
+    ]
+    if "dnsconfig" in flags["controllers"] and (why := await _unconfirmed(client, flags)):
+        notes.append(f"the DNS configuration may not be in force: {why}")
+    live = None
+    if given.get("live"):
+        targets = [Target(each) for each in given["replica"]] or await find_replicas(
+            client, zone.manager
+        )
+        live = await ask_replicas(targets, names, type_, asking.address)
+    return LookupExplained(type_, answer, queries, zone.manager.origin, notes, live)
+
+
+async def _asking(client: Client, zone: DnsSnapshot, given: ExplainDnsFlags) -> Resolver:
+    """Also tells the explainer of the pods that can matter."""
+    flags = zone.manager.flags
+    asking = in_namespace(given["namespace"], flags["cluster_domain"], given["ndots"])
+    if pod := given.get("pod"):
+        asking = await as_pod(client, pod, flags["cluster_domain"], given["ndots"])
+    if flags["dns_pods"] == "verified" and "pod" in given["name"].lower().split("."):
+        zone.explainer.know_pods(await pods_at(client, ""))
+    elif asking.address:
+        zone.explainer.know_pods(await pods_at(client, asking.address))
+    return asking
+
+
+async def _unconfirmed(client: Client, flags: RunFlags) -> str | None:
+    """Says why a replica may lack the DNS configuration, if the user has the right to look."""
+    with suppress(Forbidden):
+        found = await confirmations(client, flags)
+        return found.awaited if found.members else None
+    return None
+
+
+def _relevance(query: Query) -> tuple[bool, ...]:
+    """Where no name has records, a Service that gives none is what the user most likely meant."""
+    of_a_service = any(each.kind == SERVICE.name for each in query.objects)
+    return bool(query.records), of_a_service, bool(query.rules), query.forwarded is not None
+
+
+def candidates(name: str, namespace: str | None, domain: str, ndots: int) -> list[str]:
+    """The names that glibc tries, in order, with the search path that kubelet gives a pod."""
+    return in_namespace(namespace, domain, ndots).candidates(name)
+
+
+def _query(name: str, found: Explanation, flags: RunFlags) -> Query:
+    route = None
+    if sent := found.forwarded:
+        listed = flags["dns_upstreams"] if sent.source == "--dns-upstreams" else ()
+        listed = (listed,) if isinstance(listed, Path) else listed
+        file = ", ".join(str(each) for each in listed if isinstance(each, Path)) or None
+        servers = list(map(show, sent.servers))
+        route = Route(sent.name, sent.domain, sent.source, servers, file, sent.transport)
+    return Query(
+        name,
+        found.rcode or _FORWARDED,
+        found.reason,
+        [Record(to_text(it.name), it.ttl, type_name(it.type), it.value) for it in found.records],
+        [Origin(*each) for each in found.objects],
+        route,
+        found.rules,
+        found.audit,
+    )
+
+
+def _notes(zone: DnsSnapshot, given: ExplainDnsFlags, answer: Query) -> Iterator[str]:
+    if "dns" not in zone.manager.flags["controllers"]:
+        yield "this manager does not run the dns controller"
+    if zone.rejection:
+        yield f"the DNS ConfigMap is invalid, so the last good one applies: {zone.rejection}"
+    is_short = given["name"].count(".") < 2
+    if is_short and not (given["namespace"] or given.get("pod") or answer.records):
+        yield "a pod would try its search path first: give --namespace to follow that"
+
+
+def _of_policies(zone: DnsSnapshot, given: ExplainDnsFlags, queries: list[Query]) -> Iterator[str]:
+    if zone.unread:
+        yield f"policies are left out: {zone.unread}"
+    involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
+    rules = zone.explainer.pipeline.policy.in_force
+    concerning = (rule for query in queries for rule in rules.concerning(from_text(query.name)))
+    by_client = [rule.label for rule in concerning if rule.match.depends_on_client]
+    # Where a node cache hides the pod, such a rule can take the query though it does not here.
+    involved |= {label.partition("/")[0] for label in by_client}
+    for policy in zone.policies:
+        meta, ready = policy.metadata, policy.status.condition(READY)
+        if meta.name not in involved:
+            continue
+        if ready is None or ready.observed_generation != meta.generation:
+            yield f"no replica has confirmed the policy {meta.name} yet"
+        elif ready.status != "True":
+            yield f"the policy {meta.name} is not Ready: {ready.message}"
+    if by_client and not given.get("pod"):
+        yield f"the rule {by_client[0]} depends on who asks: give --pod"

@@ -1,0 +1,103 @@
+"""What applying some ClusterDNSPolicies, and deleting others, would do to a cluster."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from api.dnspolicy import ClusterDNSPolicy
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicySpec
+from api.dnspolicy.stored import StoredPolicy
+from api.meta import ObjectMeta
+from controllers.dns.explain import Explainer
+from controllers.dns.policy.reading import select_versions
+from controllers.dns.policy.verdict import Verdict, Verdicts
+from manager.kube.client import Client
+from netsteward.tools.dns.explain.answer_diff import (
+    AnswerDiff,
+    Names,
+    answer_diff,
+    edited_names,
+    mentioned,
+)
+from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
+from netsteward.tools.output import fail
+from netsteward.tools.settings import ManagerSearchFlags
+
+_AFTER_ALL_OTHERS = "9999"  # as a time of creation
+
+
+@dataclass(frozen=True)
+class Preview:
+    verdicts: list[Verdict]
+    """On the given policies, and on others that they would bring a fault to."""
+    diff: AnswerDiff
+
+
+async def preview(
+    client: Client,
+    flags: ManagerSearchFlags,
+    given: Sequence[ClusterDNSPolicy],
+    deleted: Collection[str],
+) -> Preview:
+    zone = await read_snapshot(client, flags)
+    if zone.unread:
+        fail(zone.unread)
+    for name in set(deleted) - {each.metadata.name for each in zone.policies}:
+        fail(f"there is no {CLUSTER_DNS_POLICY.name} {name} to delete")
+
+    async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
+        applied = _applied(zone.policies, policies, deleted)
+        verdicts = await select_versions(zone.judge, applied, client)
+        return verdicts, zone.explainer.under(zone.judge.rule_set())
+
+    now = zone.judge.verdicts
+    then, after = await outcome(given)
+    diff = answer_diff(zone.explainer, after, _known_names(zone, now, then))
+    if any(each.spec.mode == "Audit" for each in given):
+        enforcing = [replace(it, spec=replace(it.spec, mode="Enforce")) for it in given]
+        later, enforced = await outcome(enforcing)
+        audit = answer_diff(after, enforced, _known_names(zone, then, later), audit=True)
+        diff = AnswerDiff(diff.changes + audit.changes, diff.untried + audit.untried)
+    named = {each.metadata.name for each in given}
+    news = [
+        verdict
+        for uid, verdict in then.items()
+        if verdict.policy.name in named or verdict.fault != now[uid].fault
+    ]
+    return Preview(news, diff)
+
+
+def _applied(
+    stored: Iterable[StoredPolicy], given: Iterable[ClusterDNSPolicy], deleted: Collection[str]
+) -> list[StoredPolicy]:
+    policies = {each.metadata.name: each for each in stored}
+    for each in given:
+        name = each.metadata.name
+        if old := policies.get(name):
+            meta = replace(old.metadata, generation=old.metadata.generation + 1)
+            policies[name] = StoredPolicy(meta, each.spec, old.status)
+        else:
+            meta = ObjectMeta(name, uid=name, generation=1, creation_timestamp=_AFTER_ALL_OTHERS)
+            policies[name] = StoredPolicy(meta, each.spec)
+    return [each for name, each in policies.items() if name not in deleted]
+
+
+def _known_names(zone: DnsSnapshot, old: Verdicts, new: Verdicts) -> Names:
+    """The cluster's own, stub domains, and those of rules that change or lead to other names."""
+    sources: list[Names] = [dict(sorted(zone.explainer.names().items()))]
+    sources.append({f"{domain}.": () for domain in zone.explainer.config.stub_domains})
+    for uid in {**old, **new}:
+        before, after = _in_force(old, uid), _in_force(new, uid)
+        leading = (it for it in after.rules if it.rewrite or (it.answer and it.answer.records))
+        sources += edited_names(before, after), mentioned(leading)
+    found: dict[str, set[str]] = {}
+    for names in sources:
+        for name, types in names.items():
+            found.setdefault(name, set()).update(types)
+    return found
+
+
+def _in_force(verdicts: Mapping[str, Verdict], uid: str) -> ClusterDNSPolicySpec:
+    version = verdicts[uid].in_force if uid in verdicts else None
+    return version.packed.unpack() if version else ClusterDNSPolicySpec()

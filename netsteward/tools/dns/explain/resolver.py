@@ -1,0 +1,85 @@
+"""The client that `explain dns` stands in for: its address, and the search path that it has."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from api.kind import POD
+from api.meta import Key, Model, show_key
+from controllers.dns.pods.index import PODS, Pod, PodIndex
+from dataplane.dns.message.names import from_text, to_text
+from manager.kube.client import Client
+from manager.kube.errors import NotFound
+from manager.kube.listing import snapshot
+from manager.kube.watch import Watch
+from netsteward.tools.output import fail
+
+
+class _Option(Model):
+    name: str = ""
+    value: str = ""
+
+
+class _DnsConfig(Model):
+    nameservers: tuple[str, ...] = ()
+    searches: tuple[str, ...] = ()
+    options: tuple[_Option, ...] = ()
+
+
+@dataclass(frozen=True)
+class Resolver:
+    search: Sequence[str] = ()
+    ndots: int = 5
+    address: str = ""
+    note: str = ""
+
+    def candidates(self, name: str) -> list[str]:
+        """The names that glibc tries, in order."""
+        searched = []
+        for suffix in () if name.endswith(".") else self.search:
+            with suppress(ValueError):  # too long to be asked
+                searched.append(to_text(from_text(f"{name}.{suffix}")))
+        itself = to_text(from_text(name))
+        return [itself, *searched] if name.count(".") >= self.ndots else [*searched, itself]
+
+
+def in_namespace(namespace: str | None, domain: str, ndots: int) -> Resolver:
+    """With the search path that kubelet gives a pod there. Without a namespace, with none."""
+    search = (f"{namespace}.svc.{domain}", f"svc.{domain}", domain)
+    return Resolver(search if namespace else (), ndots)
+
+
+async def as_pod(client: Client, key: Key, domain: str, ndots: int) -> Resolver:
+    try:
+        pod = msgspec.json.decode(await client.get(POD, key), type=Pod)
+    except NotFound:
+        fail(f"there is no pod {show_key(key)}")
+    spec, own = pod.spec, msgspec.convert(pod.spec.dns_config or {}, _DnsConfig)
+    note, usual = "", in_namespace(key[0], domain, ndots)
+    if spec.dns_policy == "None":
+        note, usual = (
+            f"the pod asks {', '.join(own.nameservers)}, by its dnsConfig",
+            Resolver(ndots=1),
+        )
+    elif spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy == "ClusterFirst"):
+        note, usual = (
+            "the pod asks its node's servers, and not the cluster's DNS",
+            Resolver(ndots=1),
+        )
+    elif not pod.status.pod_ips:
+        note = "the pod has no address yet, so no rule can know it"
+    given = [int(it.value) for it in own.options if it.name == "ndots" and it.value.isdecimal()]
+    return Resolver(
+        list(dict.fromkeys((*usual.search, *own.searches))),
+        given[-1] if given else usual.ndots,
+        pod.status.pod_ips[0].ip if pod.status.pod_ips else "",
+        note,
+    )
+
+
+async def pods_at(client: Client, address: str) -> PodIndex:
+    """Those whose first address this is; without one, all."""
+    fields = f"{PODS.fields},status.podIP={address}" if address else PODS.fields
+    return PodIndex((await snapshot(client, Watch(POD, Pod, fields=fields))).all())

@@ -1,0 +1,52 @@
+"""The cluster's names, built from one reading of it by the code that the replicas run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from api.dnsconfig import DnsConfig
+from api.dnspolicy.stored import StoredPolicy
+from controllers.dns.explain import Explainer, watches
+from controllers.dns.policy.reading import cluster_names, select_versions
+from controllers.dns.policy.selection import VersionSelector
+from controllers.dns.watches import POLICIES, SERVICES
+from manager.kube.client import Client
+from manager.kube.errors import Forbidden
+from manager.kube.store import View
+from netsteward.settings import RunFlags
+from netsteward.tools.cluster import custom_resources, view_of
+from netsteward.tools.settings import ManagerSearchFlags
+from netsteward.tools.workloads import Found, dns_config, find_manager
+from netsteward.wiring import dns
+
+
+@dataclass(frozen=True)
+class DnsSnapshot:
+    explainer: Explainer
+    view: View
+    manager: Found[RunFlags]
+    rejection: str
+    """Why the DNS ConfigMap is being ignored, if it is."""
+    judge: VersionSelector
+    """It has judged `policies`."""
+    policies: Sequence[StoredPolicy] = ()
+    unread: str = ""
+    """Why the policies could not be read, if so."""
+
+
+async def read_snapshot(client: Client, given: ManagerSearchFlags) -> DnsSnapshot:
+    manager = await find_manager(client, given)
+    config, rejection = DnsConfig(), ""
+    if "dnsconfig" in manager.flags["controllers"]:
+        state = await dns_config(client, manager.flags)
+        config, rejection = state.config, state.rejection
+    settings = dns.settings(manager.flags)
+    view = await view_of(client, watches(config, settings.node_names))
+    policies, unread = [], ""
+    try:
+        policies = (await custom_resources(client, POLICIES)).all()
+    except Forbidden as error:
+        unread = str(error)
+    judge = VersionSelector(cluster_names(settings, view[SERVICES]))
+    await select_versions(judge, policies, client)
+    explainer = Explainer(view, settings, config, judge.rule_set())
+    return DnsSnapshot(explainer, view, manager, rejection, judge, policies, unread)

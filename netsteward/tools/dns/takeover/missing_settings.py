@@ -1,0 +1,34 @@
+"""Whether CoreDNS's settings were carried over, before the pods get a share of its queries."""
+
+from collections.abc import AsyncIterator
+
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.meta import Object
+from manager.kube.client import Client
+from manager.kube.watch import Watch
+from netsteward.install.bundle import Install
+from netsteward.roles import run
+from netsteward.tools.cluster import custom_resources
+from netsteward.tools.dns.corefile.sources import from_config_maps
+from netsteward.tools.dns.corefile.translate import translate
+from netsteward.tools.dns.takeover.backends import coredns_config_maps
+from netsteward.tools.workloads import dns_config
+
+_DECISIVE = {"--cluster-domain", "--dns-upstreams"}
+_POLICIES = Watch(CLUSTER_DNS_POLICY, Object, metadata_only=True)
+
+
+async def missing_settings(client: Client, install: Install) -> AsyncIterator[str]:
+    """What the Corefile sets and the install does not set at all. A different choice passes."""
+    sources = from_config_maps(await coredns_config_maps(client))
+    if sources.corefile is None:
+        return
+    found = translate(sources.directives(), sources)
+    given = {each.partition("=")[0] for each in install.run_arguments}
+    for flag in sorted(found.flags.keys() & _DECISIVE - given):
+        if run.parse([argument := f"{flag}={found.flags[flag]}"]) != run.parse([]):
+            yield argument
+    if found.stub_domains or found.rules:
+        policies = await custom_resources(client, _POLICIES)
+        if not policies.all() and not (await dns_config(client, install.flags)).data:
+            yield "its stub domains and rules"
