@@ -43,7 +43,7 @@ class Stopped(NamedTuple):
     ingress: int
 
 
-class ApiProbe(contextlib.AbstractAsyncContextManager["ApiPath"]):
+class ApiProbe(contextlib.AbstractAsyncContextManager["ApiProbe"]):
     def __init__(self, connection: Connection, resolver: PeerResolver) -> None:
         self._connection = connection
         self._resolver = resolver
