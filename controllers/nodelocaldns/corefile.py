@@ -43,7 +43,7 @@ class CacheConfig:
         return [self.dns_ip, self.cluster_ip] if self.intercepts else [self.dns_ip]
 
     @property
-    def caches(self) -> "list[Settings]":
+    def caches(self) -> "list[CacheConfig]":
         """One process serves one family, so each family has its own."""
         return [self, replace(self, is_secondary=True)] if self.secondary_addresses else [self]
 
