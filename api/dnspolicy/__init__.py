@@ -5,8 +5,3 @@ which finds what admission cannot, and the dns controller. `advice` finds what `
 `stored` packs specs for caches and for status, `changes` puts an edit into words, and `coverage`
 serves the node cache.
 """
-
-from api.crd import Column, CustomResource
-from api.dnspolicy.faults import policy_faults as policy_faults
-from api.dnspolicy.spec import ClusterDNSPolicy as ClusterDNSPolicy
-from api.kind import Kind

@@ -1,9 +1,9 @@
 """What `netsteward check` finds in a ClusterDNSPolicy."""
 
 from api.check import Check
-from api.dnspolicy import ClusterDNSPolicy, policy_faults
 from api.dnspolicy.advice import policy_warnings
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
+from api.dnspolicy.faults import policy_faults
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
 
 CHECKS = [
     Check[ClusterDNSPolicy](

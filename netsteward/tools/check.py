@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from api.dnspolicy import ClusterDNSPolicy
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicy
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall import CLUSTER_FIREWALL, ClusterFirewall
 from api.kind import CONFIG_MAP
@@ -157,7 +156,7 @@ class Checker:
                 fault = Fault(fault.path, f"with mode Enforce, {fault.cause}")
                 yield self._finding("warning", kind, each.policy.name, fault)
             elif each.in_force and not self._with_cluster:
-                for claim in each.in_force.summary.claims:
+                for claim in each.in_force.summary.sampled:
                     if claim.clients.sources and True in claim.takes.values():
                         fault = Fault(("spec", "rules", claim.position, "match"), _FROM_RANGES)
                         yield self._finding("warning", kind, each.policy.name, fault)
@@ -168,14 +167,14 @@ class Checker:
         from controllers.dns.policy.selection import VersionSelector
 
         domains = self._cluster_domain, *self._aliases
-        judge = VersionSelector(
+        selector = VersionSelector(
             ClusterNames.guessed(domains, (each.spec for each in self.policies))
         )
         policies = (
             StoredPolicy(ObjectMeta(it.metadata.name, uid=it.metadata.name), it.spec)
             for it in self.policies
         )
-        return judge.judge(policies).values()
+        return selector.select(policies).values()
 
     def _finding(self, severity: Severity, kind: str, name: str, fault: Fault) -> Finding:
         """At its place in the files, if the object is in them."""

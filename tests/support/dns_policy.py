@@ -5,8 +5,7 @@ import socket
 import dns.message
 import msgspec
 
-from api.dnspolicy import ClusterDNSPolicy
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
 from api.dnspolicy.stored import StoredPolicy
 from api.validate import admit
 from controllers.dns.policy.guard import ClusterNames
@@ -52,10 +51,10 @@ def stored(document):
 
 def in_force(*documents):
     """Whatever they do to the cluster's own names."""
-    judge = VersionSelector(ClusterNames(domains=()))
-    verdicts = judge.judge(map(stored, documents))
+    selector = VersionSelector(ClusterNames(domains=()))
+    verdicts = selector.select(map(stored, documents))
     assert [each.fault for each in verdicts.values() if each.fault] == []
-    return judge.rule_set()
+    return selector.rule_set()
 
 
 def packed(address):

@@ -44,7 +44,7 @@ class Enforcer:
         self._confirm = confirm
         self._informer: Informer[StoredPolicy] | None = None
         self._unread: str | None = None
-        self._judge = VersionSelector(cluster_names(settings, None))
+        self._selector = VersionSelector(cluster_names(settings, None))
         self._confirmed: dict[str, str] = {}
 
     def problem(self) -> str | None:
@@ -87,7 +87,7 @@ class Enforcer:
             await self._pods.need(True)
         knows_pods = self._pods.known
         if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._confirmed:
-            rules = await asyncio.to_thread(self._judge.rule_set, knows_pods=knows_pods)
+            rules = await asyncio.to_thread(self._selector.rule_set, knows_pods=knows_pods)
             self._server.enforce(rules)
             self._confirmed = confirmed
             log.info("DNS policies are in force", policies=len(verdicts), rules=len(rules.rules))
@@ -103,13 +103,13 @@ class Enforcer:
 
     async def _judged(self, context: Context, policies: Sequence[StoredPolicy]) -> Verdicts:
         if not policies:
-            return self._judge.judge(())
+            return self._selector.select(())
         with context.informers.use(SERVICES) as services:
             await services.synced.wait()
             cluster = cluster_names(self._settings, services.store)
-        if cluster != self._judge.cluster:
-            self._judge = VersionSelector(cluster)
-        return await select_versions(self._judge, policies, context.client)
+        if cluster != self._selector.cluster:
+            self._selector = VersionSelector(cluster)
+        return await select_versions(self._selector, policies, context.client)
 
     def _needs_pods(self, verdicts: Verdicts) -> bool:
         """Behind a node cache also for sources, so that no pod is believed to be the cache."""

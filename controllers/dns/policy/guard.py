@@ -38,7 +38,9 @@ class ClusterNames:
     """Whether that is the first family of its Services."""
 
     @classmethod
-    def guessed(cls, domains: Iterable[str], specs: Iterable[ClusterDNSPolicySpec]) -> "Cluster":
+    def guessed(
+        cls, domains: Iterable[str], specs: Iterable[ClusterDNSPolicySpec]
+    ) -> "ClusterNames":
         """For a tool that sees no cluster: IPv4, unless the rules name only IPv6 clients."""
         matches = [rule.match for spec in specs for rule in spec.rules]
         families = {":" in it for each in matches for it in (*each.sources, *each.except_sources)}

@@ -36,12 +36,12 @@ def cluster_names(settings: Settings, services: Store[Service] | None) -> guard.
 
 
 async def select_versions(
-    judge: VersionSelector, policies: Sequence[StoredPolicy], client: Client
+    selector: VersionSelector, policies: Sequence[StoredPolicy], client: Client
 ) -> Verdicts:
     """Judges the policies, and lists the cluster's pods only if a verdict depends on them."""
     # In a thread, because neither RE2 nor the reader of zone files can be paused.
     with contextlib.suppress(PodsNeeded):
-        return await asyncio.to_thread(judge.judge, policies, None)
+        return await asyncio.to_thread(selector.select, policies, None)
     pods: list[guard.Pod] = []
     with contextlib.suppress(Forbidden):  # then only the rules themselves count
         async for page in pages(client, Watch(POD, Pod, fields=PODS.fields)):
@@ -51,7 +51,7 @@ async def select_versions(
                 if isinstance(pod, Pod) and not pod.spec.host_network
                 for address in pod.addresses
             )
-    return await asyncio.to_thread(judge.judge, policies, pods)
+    return await asyncio.to_thread(selector.select, policies, pods)
 
 
 async def why_unread(client: Client) -> str | None:

@@ -45,7 +45,7 @@ class VersionSelector:
         self._memo: dict[Hashable, Any] = {}
         self._used: set[Hashable] = set()
 
-    def judge(
+    def select(
         self, policies: Iterable[StoredPolicy], pods: Collection[Pod] | None = ()
     ) -> Verdicts:
         """With None for `pods`, it raises PodsNeeded if they matter."""

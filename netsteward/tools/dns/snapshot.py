@@ -26,7 +26,7 @@ class DnsSnapshot:
     manager: Found[RunFlags]
     rejection: str
     """Why the DNS ConfigMap is being ignored, if it is."""
-    judge: VersionSelector
+    selector: VersionSelector
     """It has judged `policies`."""
     policies: Sequence[StoredPolicy] = ()
     unread: str = ""
@@ -46,7 +46,7 @@ async def read_snapshot(client: Client, given: ManagerSearchFlags) -> DnsSnapsho
         policies = (await custom_resources(client, POLICIES)).all()
     except Forbidden as error:
         unread = str(error)
-    judge = VersionSelector(cluster_names(settings, view[SERVICES]))
-    await select_versions(judge, policies, client)
-    explainer = Explainer(view, settings, config, judge.rule_set())
-    return DnsSnapshot(explainer, view, manager, rejection, judge, policies, unread)
+    selector = VersionSelector(cluster_names(settings, view[SERVICES]))
+    await select_versions(selector, policies, client)
+    explainer = Explainer(view, settings, config, selector.rule_set())
+    return DnsSnapshot(explainer, view, manager, rejection, selector, policies, unread)

@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from api.dnsconfig import DnsConfig, Server
-from api.dnspolicy import policy_faults
 from api.dnspolicy.advice import policy_warnings
+from api.dnspolicy.faults import policy_faults
 from api.dnspolicy.parse import parse_regex, regex_is_valid
 from controllers.dns.explain import Explainer
 from controllers.dns.settings import Settings

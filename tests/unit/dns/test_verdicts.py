@@ -52,14 +52,14 @@ def accepted(document):
 def fault(*rules, cluster=None, pods=()):
     found = (
         VersionSelector(cluster or ClusterNames())
-        .judge([stored(policy("p", *rules))], pods)["p"]
+        .select([stored(policy("p", *rules))], pods)["p"]
         .fault
     )
     return found and found.message
 
 
-def resolves(judge, name=WEB):
-    return [each.value for each in ZONE.under(judge.rule_set()).explain(name).records]
+def resolves(selector, name=WEB):
+    return [each.value for each in ZONE.under(selector.rule_set()).explain(name).records]
 
 
 @pytest.mark.parametrize(
@@ -139,31 +139,35 @@ def test_the_clusters_domains_family_and_pods_count():
 
 def test_a_replica_that_starts_among_other_pods_keeps_to_the_leaders_verdict():
     found = at(1, policy("p", deny(sources="10.0.0.0/8")))
-    held = VersionSelector(ClusterNames()).judge([found], [("shop", packed("10.1.0.1"))])["p"].fault
+    held = (
+        VersionSelector(ClusterNames()).select([found], [("shop", packed("10.1.0.1"))])["p"].fault
+    )
     stalled = Condition(STALLED, "True", held.reason, f"{held.message}; none is in force", None, 1)
     found.status.conditions = (stalled,)
-    assert VersionSelector(ClusterNames()).judge([found], None)["p"].fault == held
+    assert VersionSelector(ClusterNames()).select([found], None)["p"].fault == held
     found.metadata.generation = 2
     assert (
-        VersionSelector(ClusterNames()).judge([found], [("shop", packed("192.0.2.1"))])["p"].fault
+        VersionSelector(ClusterNames()).select([found], [("shop", packed("192.0.2.1"))])["p"].fault
         is None
     )
 
 
 def test_of_several_policies_the_one_that_changes_is_held_back():
     low, high = (policy(it, deny(sources=f"{it}.0.0.0/1")) for it in ("0", "128"))
-    verdicts = VersionSelector(ClusterNames()).judge([stored(low), accepted(high)])
+    verdicts = VersionSelector(ClusterNames()).select([stored(low), accepted(high)])
     assert "rule r0, with 128/r0, would take" in verdicts["0"].fault.message
     assert verdicts["128"].fault is None
 
     keep, rest = policy("keep", KEEP, priority=1), policy("all", deny(domains="."))
-    judge = VersionSelector(ClusterNames())
-    assert [each.fault for each in judge.judge(map(stored, (keep, rest))).values()] == [None] * 2
-    verdicts = judge.judge([at(2, policy("keep"), at(1, keep)), accepted(rest)])
+    selector = VersionSelector(ClusterNames())
+    assert [each.fault for each in selector.select(map(stored, (keep, rest))).values()] == [
+        None
+    ] * 2
+    verdicts = selector.select([at(2, policy("keep"), at(1, keep)), accepted(rest)])
     assert "with these rules, all/r0 would take" in verdicts["keep"].fault.message
-    assert resolves(judge) == ["10.96.0.7"]
-    assert judge.judge([accepted(rest)])["all"].excepted == ("all/r0",)
-    assert resolves(judge) == ["10.96.0.7"]
+    assert resolves(selector) == ["10.96.0.7"]
+    assert selector.select([accepted(rest)])["all"].excepted == ("all/r0",)
+    assert resolves(selector) == ["10.96.0.7"]
 
 
 def test_what_the_last_release_saved_opens_and_keeps_all_but_the_clusters_names():
@@ -177,10 +181,13 @@ print(save(1, msgspec.json.decode(sys.argv[1], type=ClusterDNSPolicySpec)).spec)
     assert PackedSpec.from_status(saved).digest == stored(document).packed.digest
     for found in (at(1, document), at(2, policy("p", answer("A bad", names="a")))):
         found.status.last_good = saved
-        judge = VersionSelector(ClusterNames())
-        assert judge.judge([found])["p"].fault
-        assert (resolves(judge), resolves(judge, "a.example")) == (["10.96.0.7"], ["192.0.2.7"])
-        assert ZONE.under(judge.rule_set()).explain("nas.local").rcode == "NXDOMAIN"
+        selector = VersionSelector(ClusterNames())
+        assert selector.select([found])["p"].fault
+        assert (resolves(selector), resolves(selector, "a.example")) == (
+            ["10.96.0.7"],
+            ["192.0.2.7"],
+        )
+        assert ZONE.under(selector.rule_set()).explain("nas.local").rcode == "NXDOMAIN"
 
 
 def test_check_gives_an_error_with_the_domain_to_except_and_in_audit_a_warning():
@@ -205,10 +212,10 @@ def test_replicas_settle_on_one_good_version_and_trust_no_generation_that_they_h
         return at(generation, policy("p", answer(f"A {address}", names="a")), saved, judged)
 
     def after(second, then):
-        judge = VersionSelector(ClusterNames())
-        judge.judge([second])
-        judge.judge([then])
-        return resolves(judge, "a")
+        selector = VersionSelector(ClusterNames())
+        selector.select([second])
+        selector.select([then])
+        return resolves(selector, "a")
 
     one, two, three = (of(each, f"192.0.2.{each}") for each in (1, 2, 3))
     assert after(two, of(4, "bad", one)) == ["192.0.2.2"]  # the leader may not have seen either
@@ -235,21 +242,23 @@ def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_th
     policies = [stored(blocklist("a", 100)), stored(blocklist("b", 100)), grown]
     policies.append(accepted(blocklist("d", 100)))
 
-    def outcome(judge, some):
-        return {uid: (bool(it.in_force), bool(it.fault)) for uid, it in judge.judge(some).items()}
+    def outcome(selector, some):
+        return {
+            uid: (bool(it.in_force), bool(it.fault)) for uid, it in selector.select(some).items()
+        }
 
     expected = {"a": (True, False), "b": (False, True), "c": (True, True), "d": (True, False)}
-    judge = VersionSelector(ClusterNames())
-    assert outcome(judge, policies) == outcome(judge, policies) == expected
+    selector = VersionSelector(ClusterNames())
+    assert outcome(selector, policies) == outcome(selector, policies) == expected
     assert sorted(compiled) == ["a", "c", "d"]
-    assert "MiB of them in memory" in judge.verdicts["b"].fault.message
+    assert "MiB of them in memory" in selector.verdicts["b"].fault.message
     for seed in range(5):
         arriving, late = (
             random.Random(seed).sample(policies, len(policies)),
             VersionSelector(ClusterNames()),
         )
         assert [outcome(late, arriving[:count]) for count in range(1, 5)][-1] == expected
-    assert outcome(judge, policies[1:])["b"] == (True, False)
+    assert outcome(selector, policies[1:])["b"] == (True, False)
 
 
 def test_a_cache_holds_a_policy_packed():

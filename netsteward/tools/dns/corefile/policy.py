@@ -5,15 +5,20 @@ from collections.abc import Iterator
 
 import msgspec
 
-from api.dnspolicy import ClusterDNSPolicy, policy_faults
 from api.dnspolicy.faults import (
     MAX_POLICIES,
     MAX_REGEX_SIZE,
     MAX_REGEX_SIZE_IN_ALL,
     MAX_RULES_IN_ALL,
+    policy_faults,
 )
 from api.dnspolicy.parse import parse_regex, regex_size
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, MAX_RULES
+from api.dnspolicy.spec import (
+    CLUSTER_DNS_POLICY,
+    CLUSTER_DNS_POLICY_CRD,
+    MAX_RULES,
+    ClusterDNSPolicy,
+)
 from api.meta import Json
 from api.validate import admit, show_path
 

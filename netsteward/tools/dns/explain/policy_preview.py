@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from api.dnspolicy import ClusterDNSPolicy
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicySpec
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicy, ClusterDNSPolicySpec
 from api.dnspolicy.stored import StoredPolicy
 from api.meta import ObjectMeta
 from controllers.dns.explain import Explainer
@@ -48,10 +47,10 @@ async def preview(
 
     async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
         applied = _applied(zone.policies, policies, deleted)
-        verdicts = await select_versions(zone.judge, applied, client)
-        return verdicts, zone.explainer.under(zone.judge.rule_set())
+        verdicts = await select_versions(zone.selector, applied, client)
+        return verdicts, zone.explainer.under(zone.selector.rule_set())
 
-    now = zone.judge.verdicts
+    now = zone.selector.verdicts
     then, after = await outcome(given)
     diff = answer_diff(zone.explainer, after, _known_names(zone, now, then))
     if any(each.spec.mode == "Audit" for each in given):
