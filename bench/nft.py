@@ -12,8 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address, ip_network
 
-from api.addressset import ADDRESS_SET_CRD
-from api.firewall import NODE_FIREWALL_CRD
+from api.firewall.addressset import ADDRESS_SET_CRD
+from api.firewall.node import NODE_FIREWALL_CRD
 from bench import rows
 from bench.fanout import fresh_cluster, quietly
 from bench.report import Report, cpu_seconds, memory_mib

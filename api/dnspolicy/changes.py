@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from api.changes import list_changes, some
 from api.dnspolicy.spec import ClusterDNSPolicySpec, Match, PolicyRule
+from api.wording import list_changes, some
 
 _MATCH_FIELDS = msgspec.structs.fields(Match)
 

@@ -16,7 +16,7 @@ from api.dnspolicy.spec import (
     Match,
     PolicyRule,
 )
-from api.firewall import network
+from api.firewall.faults import network
 
 MAX_BYTES = 512 * 1024
 """Of a spec as JSON. This leaves room in etcd for its copy in status, and for managed fields."""

@@ -6,7 +6,7 @@ import msgspec
 
 from api.crd import Column, CustomResource
 from api.dnspolicy.parse import ANY_NAMES, MAX_RECORDS, regex_is_valid, regex_takes_every_name
-from api.firewall import AddressRange
+from api.firewall.rule import AddressRange
 from api.kind import Kind
 from api.meta import Json, Model, Object
 from api.names import LABEL_OF_ANY_LENGTH

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Iterable, Iterator
 
-from api.firewall import port_range
+from api.firewall.faults import port_range
 from controllers.agent.kubelet import ProbedPod, pods_of
 from controllers.agent.watch import CILIUM_CONFIG, ConfigMap
 from controllers.agent.watches import Watches

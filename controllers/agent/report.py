@@ -7,7 +7,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from api.firewall import BYPASSED, NodeFirewallStatus, Reporter
+from api.firewall.node import BYPASSED, NodeFirewallStatus, Reporter
 from api.status import Condition
 from controllers.agent.firewalls.received import RawNodeFirewall
 from dataplane.nft.model import analysis

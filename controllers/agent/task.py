@@ -14,7 +14,7 @@ import structlog
 from aiohttp import web
 from prometheus_client import REGISTRY
 
-from api.firewall import NODE_FIREWALL, RULES_VERSION, AgentPod, NodeFirewallStatus, Reporter
+from api.firewall.node import NODE_FIREWALL, RULES_VERSION, AgentPod, NodeFirewallStatus, Reporter
 from controllers.agent.enforcer import Enforcer
 from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.flows import read_flows

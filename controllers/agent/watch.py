@@ -2,8 +2,9 @@
 
 import msgspec
 
-from api.addressset import ADDRESS_SET
-from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL
+from api.firewall.addressset import ADDRESS_SET
+from api.firewall.cluster import CLUSTER_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.kind import CONFIG_MAP, ENDPOINT_SLICE, NODE, POD
 from api.meta import Identity, Model
 from manager.kube.watch import Watch

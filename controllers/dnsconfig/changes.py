@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from api.changes import some
 from api.dnsconfig import DnsConfig
+from api.wording import some
 
 
 def config_changes(old: DnsConfig, new: DnsConfig) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Fans each ClusterFirewall out to one NodeFirewall per matching node, and resolves AddressSets.
 
-`fanout.plan` is the way in. Its `survey` of one firewall takes two editions of the rules: those of
+`fanout.plan` is the way in. Its `state` of one firewall takes two editions of the rules: those of
 the spec, and the last good ones (`revisions`; or `recovery`, where none are saved). `shares` says
 what each edition gives a node, and `fleet` seats each node with its child and both shares. Then:
 

@@ -4,7 +4,8 @@ from collections.abc import Generator
 
 from msgspec.structs import asdict
 
-from api.firewall import Usage, rule_checks
+from api.firewall.cluster import FirewallUsage
+from api.firewall.faults import rule_checks
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.limits import (
     FIREWALL_LIMITS,
@@ -15,38 +16,40 @@ from controllers.firewall.limits import (
 )
 from controllers.firewall.revisions import Edition
 from controllers.firewall.sets import missing_set
-from controllers.firewall.survey import Survey
+from controllers.firewall.state import FirewallState
 from manager.runtime.plan import Outcome, Stalled
 
-_LEDGER = Ledger[CachedFirewall](FIREWALL_LIMITS, lambda it: asdict(it.status.usage or Usage()))
+_LEDGER = Ledger[CachedFirewall](
+    FIREWALL_LIMITS, lambda it: asdict(it.status.usage or FirewallUsage())
+)
 _FAULTS: dict[str, str | None] = {}
 """The first fault of each edition that was checked lately, by its digest. A check is slow."""
 _MAX_FAULTS = 4096
 
 
 class Acceptance:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
-        self._new_usage = usage_of(survey.new.spec, (seat.new for seat in survey.seats))
-        self.usage = survey.firewall.status.usage
+    def __init__(self, state: FirewallState) -> None:
+        self._state = state
+        self._new_usage = usage_of(state.new.spec, (node.new for node in state.nodes))
+        self.usage = state.firewall.status.usage
         """The room that the firewall has taken."""
 
     def refusal(self) -> Generator[None, None, Outcome | None]:
         """Why the new rules cannot be used. Their size comes first: that check is the quickest."""
-        survey = self._survey
+        state = self._state
         if too_large := self._too_large() or self.no_room(take=False):
             return too_large
-        if not survey.is_good and (fault := (yield from _first_fault(survey.new))):
+        if not state.is_good and (fault := (yield from _first_fault(state.new))):
             return Stalled("InvalidRules", fault)
-        return missing_set(survey.firewall.spec, survey.view)
+        return missing_set(state.firewall.spec, state.view)
 
     def no_room(self, *, take: bool) -> Outcome | None:
         """Why the new rules do not fit beside the others. With `take`, they get room if they do."""
-        survey, usage = self._survey, self._new_usage
-        spec = survey.firewall.spec
-        if survey.good and not survey.is_good and (spec.rollout or spec.suspend):
-            usage = usage_of_both(usage, self._usage_of(survey.good))
-        in_force = survey.is_good or survey.under_way is not None
+        state, usage = self._state, self._new_usage
+        spec = state.firewall.spec
+        if state.good and not state.is_good and (spec.rollout or spec.suspend):
+            usage = usage_of_both(usage, self._usage_of(state.good))
+        in_force = state.is_good or state.under_way is not None
         if limit := self._claim(usage, in_force=in_force, take=take):
             return Stalled("TooLarge", f"there is no room beside the other firewalls: {limit}")
         return None
@@ -66,11 +69,11 @@ class Acceptance:
             "lists into an AddressSet",
         )
 
-    def _usage_of(self, good: Edition) -> Usage:
-        return usage_of(good.spec, (seat.good for seat in self._survey.seats))
+    def _usage_of(self, good: Edition) -> FirewallUsage:
+        return usage_of(good.spec, (node.good for node in self._state.nodes))
 
-    def _claim(self, usage: Usage, *, in_force: bool, take: bool) -> str | None:
-        everyone, firewall = self._survey.view[CACHED_FIREWALLS], self._survey.cached
+    def _claim(self, usage: FirewallUsage, *, in_force: bool, take: bool) -> str | None:
+        everyone, firewall = self._state.view[CACHED_FIREWALLS], self._state.cached
         limit = _LEDGER.claim(everyone, firewall, asdict(usage), in_force=in_force, take=take)
         if take and limit is None:
             self.usage = usage

@@ -8,7 +8,7 @@ import zlib
 
 import msgspec
 
-from api.firewall import CLUSTER_FIREWALL, ClusterFirewallSpec, ClusterFirewallStatus
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec, ClusterFirewallStatus
 from api.meta import Object
 from api.status import READY, Condition
 from manager.kube.watch import Watch

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from api.firewall import ClusterFirewallSpec, FirewallRule, NodeFirewallSpec, port_range
+from api.firewall.cluster import ClusterFirewallSpec
+from api.firewall.faults import port_range
+from api.firewall.node import NodeFirewallSpec
+from api.firewall.rule import FirewallRule
 
 _ALL_PORTS = -1
 _NUMBERS = {"ICMP": 1, "TCP": 6, "UDP": 17, "ICMPv6": 58, "SCTP": 132}

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from api.addressset import ADDRESS_SET_CRD, AddressSet, set_checks
 from api.check import Check
-from api.firewall import (
-    CLUSTER_FIREWALL_CRD,
-    NODE_FIREWALL_CRD,
-    ClusterFirewall,
-    NodeFirewall,
-    rule_faults,
-)
+from api.firewall.addressset import ADDRESS_SET_CRD, AddressSet, set_checks
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD, ClusterFirewall
+from api.firewall.faults import rule_faults
+from api.firewall.node import NODE_FIREWALL_CRD, NodeFirewall
+from api.firewall.node_budget import NodeUsage, excess
 from api.meta import Key
-from api.node_budget import NodeUsage, excess
 from api.validate import Fault
 
 

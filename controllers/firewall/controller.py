@@ -2,17 +2,16 @@
 
 from functools import partial
 
-from api import addressset
-from api.addressset import ADDRESS_SET_CRD
-from api.firewall import CLUSTER_FIREWALL_CRD, FINALIZER, NODE_FIREWALL_CRD
+from api.firewall import addressset
+from api.firewall.addressset import ADDRESS_SET_CRD
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD, FINALIZER
+from api.firewall.node import NODE_FIREWALL_CRD
 from controllers.firewall import fanout, sets, triggers
 from controllers.firewall.cached import CACHED_FIREWALLS
-from controllers.firewall.fleet import NODE_FIREWALLS
-from controllers.firewall.liveness import AGENT_PODS, NODE_STATES
 from controllers.firewall.metrics import FirewallMetrics
-from controllers.firewall.pods import PODS
+from controllers.firewall.pod_health import PODS
 from controllers.firewall.revisions import revisions_in
-from controllers.firewall.sets import SETS
+from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
 from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, every
 
 

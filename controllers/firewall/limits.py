@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import astuple, replace
 
-from api.firewall import ClusterFirewallSpec, Usage
+from api.firewall.cluster import ClusterFirewallSpec, FirewallUsage
 from api.meta import Object
 from controllers.firewall.shares import Share
 from manager.kube.store import Store
@@ -69,10 +69,10 @@ class Ledger(Generic[T]):
         return None
 
 
-def usage_of(spec: ClusterFirewallSpec, shares: Iterable[Share | None]) -> Usage:
+def usage_of(spec: ClusterFirewallSpec, shares: Iterable[Share | None]) -> FirewallUsage:
     """Takes the share of each node."""
     given = list(filter(None, shares))
-    return Usage(
+    return FirewallUsage(
         1,
         len(spec.cluster_rules),
         _entries(spec),
@@ -82,9 +82,9 @@ def usage_of(spec: ClusterFirewallSpec, shares: Iterable[Share | None]) -> Usage
     )
 
 
-def usage_of_both(new: Usage, good: Usage) -> Usage:
+def usage_of_both(new: FirewallUsage, good: FirewallUsage) -> FirewallUsage:
     """While a change is held back or rolled out, both editions are kept, and a node has either."""
-    larger = Usage(*map(max, astuple(new), astuple(good)))
+    larger = FirewallUsage(*map(max, astuple(new), astuple(good)))
     return replace(larger, rules=new.rules + good.rules, entries=new.entries + good.entries)
 
 

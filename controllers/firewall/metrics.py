@@ -7,7 +7,7 @@ from prometheus_client import REGISTRY
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from api.firewall import NodeCounts
+from api.firewall.cluster import NodeCounts
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from manager.kube.store import Store
 from manager.runtime.declaration import Context, Task

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Generator, Mapping
 from weakref import WeakKeyDictionary
 
-from api.firewall import NodeFirewallSpec
-from api.node_budget import NodeUsage, excess
+from api.firewall.node import NodeFirewallSpec
+from api.firewall.node_budget import NodeUsage, excess
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
-from controllers.firewall.fleet import NODE_FIREWALLS
-from controllers.firewall.survey import Survey
+from controllers.firewall.state import FirewallState
+from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.store import Store
 
 _Reserved = dict[str, dict[str, NodeUsage]]
@@ -22,10 +22,10 @@ _RESERVED = WeakKeyDictionary[Store[CachedFirewall], _Reserved]()
 
 
 class NodeRoom:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
-        self._uid = survey.firewall.metadata.uid
-        self._firewalls = survey.view[CACHED_FIREWALLS]
+    def __init__(self, state: FirewallState) -> None:
+        self._state = state
+        self._uid = state.firewall.metadata.uid
+        self._firewalls = state.view[CACHED_FIREWALLS]
         self._reserved = _RESERVED.setdefault(self._firewalls, {})
         self._usages: dict[tuple[int, ...], tuple[NodeFirewallSpec, NodeUsage]] = {}
 
@@ -34,12 +34,12 @@ class NodeRoom:
 
         Rules in force or on their way keep their room, and all rules may shrink.
         """
-        survey = self._survey
-        if survey.is_good:
+        state = self._state
+        if state.is_good:
             self.release()
             return None
-        wanted, growing, is_under_way = {}, {}, survey.under_way is not None
-        for seat in survey.seats:
+        wanted, growing, is_under_way = {}, {}, state.under_way is not None
+        for seat in state.nodes:
             held, new = self._usage(seat.held), self._usage(seat.new.spec if seat.new else None)
             wanted[seat.name] = new.or_else(self._usage(seat.before))  # a rollout may go back
             if new.exceeds(held) and not is_under_way:
@@ -66,9 +66,9 @@ class NodeRoom:
     def _first_excess(
         self, growing: Mapping[str, NodeUsage], others: _Reserved
     ) -> Generator[None, None, str | None]:
-        ours = {seat.child_name for seat in self._survey.seats}
+        ours = {seat.child_name for seat in self._state.nodes}
         held: dict[str, dict[str, NodeUsage]] = defaultdict(dict)
-        for child in self._survey.view[NODE_FIREWALLS].all():
+        for child in self._state.view[NODE_FIREWALLS].all():
             if child.spec.node_name in growing and child.metadata.name not in ours:
                 owner = child.metadata.controller or child.metadata
                 held[child.spec.node_name][owner.uid] = self._usage(child.spec)

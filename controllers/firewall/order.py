@@ -14,15 +14,16 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
-from api.firewall import NodeFirewallSpec
+from api.firewall.node import NodeFirewallSpec
 from api.node import NodeMeta, NodeState
 from controllers.firewall import revisions
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.changes import Change, reach_of
-from controllers.firewall.fleet import NODE_FIREWALLS, child_for
+from controllers.firewall.nodes import child_for
 from controllers.firewall.revisions import NO_RULES
 from controllers.firewall.shares import Label, Shares
-from controllers.firewall.survey import Survey
+from controllers.firewall.state import FirewallState
+from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.store import controller_uid
 
 Edit = tuple[NodeState, NodeFirewallSpec | None, NodeFirewallSpec | None]
@@ -31,44 +32,44 @@ Awaited = Generator[None, None, dict[str, CachedFirewall]]
 """By node, the first firewall that its change waits for."""
 
 
-def awaited_rules(survey: Survey) -> Awaited:
+def awaited_rules(state: FirewallState) -> Awaited:
     """What the new rules wait for. The search ends at the first such firewall."""
-    edits = ((it.node, it.before, it.new.spec if it.new else None) for it in survey.seats)
-    edits_to_come = _edits_to_come(survey, survey.shares)
-    new, good = survey.new.spec, survey.good or NO_RULES
+    edits = ((it.node, it.before, it.new.spec if it.new else None) for it in state.nodes)
+    edits_to_come = _edits_to_come(state, state.shares)
+    new, good = state.new.spec, state.good or NO_RULES
     # It may gain rules on nodes that only another firewall's selectors describe.
     may_gain = good.recovered or good.spec.node_selector != new.node_selector
-    return _awaited(survey, new.priority, chain(edits, edits_to_come), _NewRules, may_gain=may_gain)
+    return _awaited(state, new.priority, chain(edits, edits_to_come), _NewRules, may_gain=may_gain)
 
 
-def _edits_to_come(survey: Survey, selecting: Shares) -> Iterator[Edit]:
+def _edits_to_come(state: FirewallState, selecting: Shares) -> Iterator[Edit]:
     """What the new rules change on nodes that these rules would select, if such nodes joined."""
-    is_guess = survey.good is not None and survey.good.recovered
+    is_guess = state.good is not None and state.good.recovered
     for labels in () if is_guess else selecting.least_labels():
         node = NodeState(NodeMeta(repr(labels), labels=labels))
-        yield node, _spec_on(node, survey.good_shares), _spec_on(node, survey.shares)
+        yield node, _spec_on(node, state.good_shares), _spec_on(node, state.shares)
 
 
-def awaited_writes(survey: Survey, priority: int, edits: Sequence[Edit]) -> Awaited:
+def awaited_writes(state: FirewallState, priority: int, edits: Sequence[Edit]) -> Awaited:
     """What the write to each of these nodes waits for."""
-    return _awaited(survey, priority, edits, _Writes)
+    return _awaited(state, priority, edits, _Writes)
 
 
 def _awaited(
-    survey: Survey,
+    state: FirewallState,
     priority: int,
     edits: Iterable[Edit],
     kind: type["_Other"],
     *,
     may_gain: bool = False,
 ) -> Awaited:
-    ours, name = _Changes(), survey.firewall.metadata.name
-    for edit in edits if len(survey.view[CACHED_FIREWALLS]) > 1 else ():
+    ours, name = _Changes(), state.firewall.metadata.name
+    for edit in edits if len(state.view[CACHED_FIREWALLS]) > 1 else ():
         ours.add(edit)
         yield
     others = [
-        kind(each, survey)
-        for each in (survey.view[CACHED_FIREWALLS].all() if ours.by_node else ())
+        kind(each, state)
+        for each in (state.view[CACHED_FIREWALLS].all() if ours.by_node else ())
         if each.metadata.name != name and not each.metadata.deletion_timestamp
     ]
     others.sort(key=lambda other: other.rank, reverse=True)
@@ -127,11 +128,11 @@ class _Changes:
 class _Other(ABC):
     """What another firewall has yet to do."""
 
-    def __init__(self, firewall: CachedFirewall, survey: Survey) -> None:
+    def __init__(self, firewall: CachedFirewall, state: FirewallState) -> None:
         self.firewall = firewall
-        self._survey = survey
-        self._children = survey.view[NODE_FIREWALLS]
-        saved = revisions.saved(firewall, survey.view[survey.saved_in])
+        self._state = state
+        self._children = state.view[NODE_FIREWALLS]
+        saved = revisions.saved(firewall, state.view[state.saved_in])
         self._good = saved.data if saved else NO_RULES
 
     @cached_property
@@ -173,7 +174,7 @@ class _NewRules(_Other):
         if any(
             ours.total.needs(it, is_earlier=is_earlier) for it in (reach_of(new), self._good.reach)
         ):
-            for edit in _edits_to_come(self._survey, self._new_shares):
+            for edit in _edits_to_come(self._state, self._new_shares):
                 ours.add(edit)
             yield from ours.nodes_within(self._new_shares)
             yield from ours.nodes_within(self._good_shares)

@@ -11,18 +11,14 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from api.firewall import (
-    ClusterFirewall,
-    ClusterFirewallSpec,
-    ClusterRule,
-    FirewallRule,
-    NodeFirewall,
-)
+from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
+from api.firewall.node import NodeFirewall
+from api.firewall.rule import ClusterRule, FirewallRule
 from api.node import NodeState
 from api.status import STALLED
-from controllers.firewall.liveness import NODE_STATES
 from controllers.firewall.revisions import NO_RULES, Edition
 from controllers.firewall.shares import Shares
+from controllers.firewall.watches import NODE_STATES
 from manager.kube.store import View
 
 _Labels = dict[str, str]

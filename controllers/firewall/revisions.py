@@ -8,7 +8,7 @@ from functools import cached_property
 
 import msgspec
 
-from api.firewall import ClusterFirewall, ClusterFirewallSpec
+from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
 from api.kind import Kind
 from api.meta import Model, Object
 from controllers.firewall.cached import CachedFirewall

@@ -12,17 +12,17 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from api.rollout import Rollout, RolloutStatus
+from api.firewall.rollout import Rollout, RolloutStatus
 from api.status import REQUESTED_AT
-from controllers.firewall.pods import Harm
-from controllers.firewall.progress import some
+from api.wording import some_names
+from controllers.firewall.pod_health import Harm
 from manager.runtime.plan import Outcome, Progressing, Stalled, Waiting
 
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 
 @dataclass(frozen=True)
-class Member:
+class RolloutNode:
     """A node whose rules the change alters."""
 
     name: str
@@ -40,7 +40,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Move:
+class RolloutDecision:
     status: RolloutStatus
     outcome: Outcome
     reached: frozenset[str] | None
@@ -57,11 +57,11 @@ def advance(
     status: RolloutStatus | None,
     revision: str,
     rollout: Rollout,
-    members: Sequence[Member],
+    members: Sequence[RolloutNode],
     now: datetime,
     harm: Harm | None = None,
     wait: Outcome | None = None,
-) -> Move | None:
+) -> RolloutDecision | None:
     """None once every node may have the new rules. The members must be in `order`.
 
     With a reason to `wait`, the rollout can halt, but reaches no further node.
@@ -81,18 +81,18 @@ def advance(
     if status is None or status.revision != revision:
         status = RolloutStatus(revision, 1, sizes[0])
     if status.halted:
-        return Move(status, _halted(status), frozenset())
+        return RolloutDecision(status, _halted(status), frozenset())
 
     reached = [each for each in staying if each.reached]
     if failed := next((each for each in reached if each.failure), None):
         cause = f"on {failed.name}: {failed.failure}"
         status = replace(status, halted=cause, healthy_since=None, progress="halted")
         # If the nodes went back first, a new leader would find no failure, and try again.
-        return Move(status, _halted(status), None, again_after=0)
+        return RolloutDecision(status, _halted(status), None, again_after=0)
 
     if wait:
         names = frozenset(each.name for each in members if each.reached)
-        return Move(
+        return RolloutDecision(
             replace(status, progress=_progress(status, rollout, names, members)), wait, names
         )
 
@@ -108,7 +108,7 @@ def advance(
 
 
 def _healthy_since(
-    status: RolloutStatus, reached: Sequence[Member], now: datetime
+    status: RolloutStatus, reached: Sequence[RolloutNode], now: datetime
 ) -> datetime | None:
     if any(each.unsure for each in reached):
         return None
@@ -128,10 +128,10 @@ def _next_step(status: RolloutStatus, sizes: Sequence[int], reached: int) -> Rol
 def _within_step(
     status: RolloutStatus,
     rollout: Rollout,
-    members: Sequence[Member],
+    members: Sequence[RolloutNode],
     spare: Sequence[str],
     now: datetime,
-) -> Move:
+) -> RolloutDecision:
     reached = [each for each in members if each.reached and not each.leaving]
     added = spare[: max(0, status.nodes - len(reached))]
     names = frozenset([*(each.name for each in members if each.reached), *added])
@@ -141,19 +141,21 @@ def _within_step(
     if since:
         left = datetime.fromisoformat(since) + rollout.pause_length - now
         message = f"{progress}; they enforce the change, and must stay Ready for {rollout.pause}"
-        return Move(status, Progressing("RollingOut", message), names, left.total_seconds())
+        return RolloutDecision(
+            status, Progressing("RollingOut", message), names, left.total_seconds()
+        )
     if not (reached or added):
-        down = some([each.name for each in members])
+        down = some_names([each.name for each in members])
         message = (
             f"no node is Ready, with a current agent, to try the change on ({down}); "
             "remove spec.rollout to apply it at once"
         )
-        return Move(status, Waiting("NoHealthyNodes", message), names)
+        return RolloutDecision(status, Waiting("NoHealthyNodes", message), names)
     unsure = {each.name: each.unsure for each in reached if each.unsure}
-    message = f"{progress}; waiting for {some([*unsure, *added])}"
+    message = f"{progress}; waiting for {some_names([*unsure, *added])}"
     if unsure:
         message += f"; on {min(unsure)}: {unsure[min(unsure)]}"
-    return Move(status, Progressing("RollingOut", message), names)
+    return RolloutDecision(status, Progressing("RollingOut", message), names)
 
 
 def _progress(status: RolloutStatus, rollout: Rollout, reached: Sized, members: Sized) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
 
-from api.addressset import (
-    ADDRESS_SET,
+from api.firewall.addressset import (
     FINALIZER,
     MAX_MEMBERS,
     AddressSet,
@@ -13,19 +12,19 @@ from api.addressset import (
     NodeAddresses,
     set_checks,
 )
-from api.firewall import ClusterFirewallSpec, network
+from api.firewall.cluster import ClusterFirewallSpec
+from api.firewall.faults import network
 from api.node import NodeState
 from api.status import STALLED
+from api.wording import some_names
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.limits import Ledger, Limit
-from controllers.firewall.liveness import NODE_STATES
-from controllers.firewall.progress import some
 from controllers.firewall.revisions import Revision
+from controllers.firewall.watches import NODE_STATES, SETS
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.plan import Outcome, Plan, Planning, Ready, Stalled, Waiting
 
-SETS = Watch(ADDRESS_SET, AddressSet)
 MAX_MEMBERS_KIB = 900
 """With the longest spec, this leaves the object within the 1.5 MiB that etcd accepts."""
 SET_LIMITS = {"sets": Limit(1_000, "sets"), "members": Limit(100_000, "members")}
@@ -48,7 +47,7 @@ def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning
     nodes = sorted(view[NODE_STATES].all(), key=_name)
     using = () if in_force else users(subject, view, saved_in)
     if using and (yield from loses_every_node(subject.spec, subject.status.addresses or (), nodes)):
-        return _refused(subject, "NoMatchingNodes", f"{NO_NODE_LEFT} (used by {some(using)})")
+        return _refused(subject, "NoMatchingNodes", f"{NO_NODE_LEFT} (used by {some_names(using)})")
     found = dict.fromkeys(subject.spec.addresses)
     for node in nodes if subject.spec.nodes else ():
         found |= dict.fromkeys(_addresses_of(node, subject.spec.nodes))
@@ -126,7 +125,7 @@ def _resolved(subject: AddressSet, size: int, view: View, saved_in: Watch[Revisi
         return Waiting(
             "InUse",
             f"deleted, but kept up to date while these firewalls use it: "
-            f"{some(users(subject, view, saved_in))}. To keep it for good, remove the finalizer "
+            f"{some_names(users(subject, view, saved_in))}. To keep it for good, remove the finalizer "
             f"{FINALIZER} and apply it again",
         )
     if not size:
@@ -156,9 +155,9 @@ def missing_set(spec: ClusterFirewallSpec, view: View) -> Outcome | None:
     """Why agents could not load these rules yet, if one of their sets is the cause."""
     found = {name: view[SETS].get(("", name)) for name in spec.sets}
     if absent := [name for name, each in found.items() if each is None]:
-        return Waiting("MissingSet", f"there is no AddressSet {some(absent)}: create it")
+        return Waiting("MissingSet", f"there is no AddressSet {some_names(absent)}: create it")
     if early := [name for name, each in found.items() if each and each.status.addresses is None]:
-        return Waiting("MissingSet", f"the AddressSet {some(early)} is not resolved yet")
+        return Waiting("MissingSet", f"the AddressSet {some_names(early)} is not resolved yet")
     return None
 
 
@@ -166,8 +165,10 @@ def set_troubles(spec: ClusterFirewallSpec, view: View) -> Iterator[Outcome]:
     """What a firewall's status says of its sets that work, but need attention."""
     found = list(filter(None, (view[SETS].get(("", name)) for name in spec.sets)))
     if deleted := [each.metadata.name for each in found if each.metadata.deletion_timestamp]:
-        message = f"the AddressSet {some(deleted)} is deleted, and stays only while rules name it"
+        message = (
+            f"the AddressSet {some_names(deleted)} is deleted, and stays only while rules name it"
+        )
         yield Outcome("SetDeleted", message)
     if stalled := [each.metadata.name for each in found if each.status.condition(STALLED)]:
-        message = f"the AddressSet {some(stalled)} is Stalled, and no longer follows its spec"
+        message = f"the AddressSet {some_names(stalled)} is Stalled, and no longer follows its spec"
         yield Outcome("SetStalled", message)

@@ -6,7 +6,9 @@ from functools import cached_property
 
 import msgspec
 
-from api.firewall import ClusterFirewall, ClusterFirewallSpec, FirewallRule, NodeFirewallSpec
+from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
+from api.firewall.node import NodeFirewallSpec
+from api.firewall.rule import FirewallRule
 from api.meta import Json
 from api.selector import LabelSelector
 

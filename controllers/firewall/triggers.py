@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from api.addressset import AddressSet
-from api.firewall import NodeFirewall
+from api.firewall.addressset import AddressSet
+from api.firewall.node import NodeFirewall
 from api.meta import Key
 from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
-from controllers.firewall.liveness import NODE_STATES
-from controllers.firewall.pods import Pod
-from controllers.firewall.sets import SETS, sets_named
+from controllers.firewall.pod_health import Pod
+from controllers.firewall.sets import sets_named
+from controllers.firewall.watches import NODE_STATES, SETS
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads

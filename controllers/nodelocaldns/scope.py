@@ -8,7 +8,7 @@ import msgspec
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
-from api.firewall import CLUSTER_FIREWALL
+from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
 from api.meta import Identity, Json, Key, Labelled, Model, Object
 from api.nodelocaldns import CACHE_NAME, NODE_LOCAL_DNS, NodeLocalDNS

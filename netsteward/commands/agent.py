@@ -27,7 +27,7 @@ def command(**flags: Unpack[AgentFlags]) -> None:
     import_sparingly()
     if flags["state_dir"]:
         _load_saved_rules(flags["state_dir"], flags)
-    from api.firewall import AgentPod
+    from api.firewall.node import AgentPod
     from controllers.agent.task import controller
     from netsteward.serve import serve
 

@@ -91,8 +91,7 @@ def suggest(**flags: Unpack[WhichFlowsFlags]) -> None:
     Traffic from outside the cluster and port scans are never allowed; comments list them. The
     mode stays as it is, and nothing is applied.
     """
-    from controllers.firewall.fleet import FIREWALLS
-    from controllers.firewall.sets import SETS
+    from controllers.firewall.watches import FIREWALLS, SETS
     from netsteward.tools.cluster import custom_resources, with_cluster
     from netsteward.tools.firewall import suggest as suggesting
     from netsteward.tools.firewall.directory import read_directory

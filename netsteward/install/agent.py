@@ -1,6 +1,6 @@
 """The firewall agent's DaemonSet, and the little that it may do."""
 
-from api.firewall import NODE_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.meta import Json
 from controllers.agent.watch import RIGHTS
 from netsteward.install.admission.policy import enforced

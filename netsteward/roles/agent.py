@@ -39,7 +39,7 @@ def _port(text: str) -> int:
 
 
 def _range(text: str) -> Network:
-    from api.firewall import network
+    from api.firewall.faults import network
 
     return network(text)
 

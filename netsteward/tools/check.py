@@ -8,7 +8,7 @@ import msgspec
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicy
 from api.dnspolicy.stored import StoredPolicy
-from api.firewall import CLUSTER_FIREWALL, ClusterFirewall
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key, Object, ObjectMeta, show_key
 from api.validate import Fault, Path, parse_fault, show_path

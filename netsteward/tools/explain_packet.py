@@ -7,12 +7,13 @@ from ipaddress import ip_address
 
 import msgspec
 
-from api.addressset import ADDRESS_SET, Members
-from api.firewall import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec, rule_faults
+from api.firewall.addressset import ADDRESS_SET, Members
+from api.firewall.faults import rule_faults
+from api.firewall.node import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec
 from api.kind import NODE
 from api.node import NodeState
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
-from controllers.firewall.liveness import NOT_REPORTED, Doubt
+from controllers.firewall.liveness import NOT_REPORTED, NotEnforcedReason
 from controllers.nodelocaldns.components import proxy_mode
 from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
 from dataplane.nft.model.rules import IpAddress, Packet
@@ -100,7 +101,7 @@ class _NodeRules:
     resources: Sequence[NodeFirewall]
     members: Mapping[str, tuple[str, ...] | None]
     """Of each set that the rules name; None if it is missing."""
-    doubts: Mapping[str, Doubt]
+    doubts: Mapping[str, NotEnforcedReason]
 
     @property
     def usable(self) -> dict[str, NodeFirewallSpec]:

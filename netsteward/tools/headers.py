@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from api.firewall import CLUSTER_FIREWALL
+from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
 from api.meta import Json
 from api.validate import Fault, did_you_mean

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from api.firewall import NODE_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.kind import DAEMON_SET, NAMESPACE, Kind
 from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY

@@ -1,6 +1,6 @@
 """Tells what netsteward installed from what another did."""
 
-from api.firewall import NODE_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.kind import Kind
 from api.meta import Labelled, Model
 from manager.kube.client import Client

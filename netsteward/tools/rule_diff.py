@@ -3,14 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from api.firewall import (
-    PROTOCOL_NUMBERS,
-    ClusterFirewall,
-    FirewallRule,
-    NodeFirewall,
-    NodeFirewallSpec,
-    network,
-)
+from api.firewall.cluster import ClusterFirewall
+from api.firewall.faults import network
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
+from api.firewall.rule import PROTOCOL_NUMBERS, FirewallRule
 from api.meta import Node
 from controllers.agent.firewalls.rules import firewall_name
 from controllers.firewall.shares import Shares

@@ -6,7 +6,8 @@ from ipaddress import ip_address, ip_network
 
 from msgspec.structs import replace
 
-from api.firewall import ClusterFirewall, FirewallRule
+from api.firewall.cluster import ClusterFirewall
+from api.firewall.rule import FirewallRule
 from api.selector import LabelSelector
 from api.validate import Fault
 from controllers.agent.firewalls.rules import to_firewall

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
-from api.firewall import ENFORCED, NODE_FIREWALL, NodeFirewall
+from api.firewall.cluster import ENFORCED
+from api.firewall.node import NODE_FIREWALL, NodeFirewall
 from api.kind import LEASE, POD, Kind
 from api.meta import Model, Object, show_key
 from api.status import READY, Status
-from controllers.firewall.fleet import NODE_FIREWALLS
+from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.client import Client
 from manager.kube.errors import NotFound
 from manager.kube.listing import snapshot

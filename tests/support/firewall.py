@@ -2,7 +2,7 @@
 
 import msgspec
 
-from api.firewall import RULES_VERSION, NodeFirewallSpec
+from api.firewall.node import RULES_VERSION, NodeFirewallSpec
 from controllers.agent.firewalls.rules import to_firewall
 
 API_VERSION = "netsteward.dev/v1alpha1"

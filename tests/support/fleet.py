@@ -7,16 +7,14 @@ from uuid import NAMESPACE_DNS, uuid5
 
 import msgspec
 
-from api.addressset import AddressSet
-from api.firewall import NodeFirewallStatus
+from api.firewall.addressset import AddressSet
+from api.firewall.node import NodeFirewallStatus
 from api.node import NodeState, PodState
 from controllers.firewall import fanout, revisions, sets
 from controllers.firewall.cached import CACHED_FIREWALLS as FIREWALLS
 from controllers.firewall.cached import CachedFirewall
-from controllers.firewall.fleet import NODE_FIREWALLS
-from controllers.firewall.liveness import AGENT_PODS, NODE_STATES
-from controllers.firewall.pods import PODS, Pod
-from controllers.firewall.sets import SETS
+from controllers.firewall.pod_health import PODS, Pod
+from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
 from manager.kube.store import Store, View, controller_uid
 from manager.runtime.conditions import next_status
 from manager.runtime.plan import Child

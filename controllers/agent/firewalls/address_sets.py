@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Mapping, Sequence, Set
 
-from api.addressset import ADDRESS_SET
-from api.addressset import Members as Resolved
-from api.firewall import network
+from api.firewall.addressset import ADDRESS_SET
+from api.firewall.addressset import Members as Resolved
+from api.firewall.faults import network
 from controllers.agent.watches import Watches
 from dataplane.nft.compile import conditions
 from dataplane.nft.model.rules import AddressSet

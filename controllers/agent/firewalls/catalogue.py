@@ -4,8 +4,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from api.firewall.node_budget import NodeUsage, excess
 from api.meta import ObjectMeta
-from api.node_budget import NodeUsage, excess
 from controllers.agent.firewalls import compiler
 from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.firewalls.order import Effect

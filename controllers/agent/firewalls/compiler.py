@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from api.firewall import NodeFirewall, rule_faults
+from api.firewall.faults import rule_faults
+from api.firewall.node import NodeFirewall
 from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from dataplane.nft.compile import render

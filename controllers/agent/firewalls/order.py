@@ -7,7 +7,9 @@ from itertools import product
 
 import msgspec
 
-from api.firewall import FirewallRule, NodeFirewallSpec, port_range
+from api.firewall.faults import port_range
+from api.firewall.node import NodeFirewallSpec
+from api.firewall.rule import FirewallRule
 from dataplane.nft.compile.conditions import digest
 from dataplane.nft.model.rules import DIRECTIONS, PROTOCOL_NUMBERS
 from dataplane.nft.model.spans import Span, Spans

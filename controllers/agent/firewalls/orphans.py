@@ -6,7 +6,7 @@ only once their ClusterFirewall no longer asks for them.
 
 import msgspec
 
-from api.firewall import CLUSTER_FIREWALL
+from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import NODE
 from api.meta import Model, Object
 from api.selector import LabelSelector

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from api.firewall import NodeFirewall, NodeFirewallSpec, NodeFirewallStatus
+from api.firewall.node import NodeFirewall, NodeFirewallSpec, NodeFirewallStatus
 from api.meta import Model, Object
 from api.status import REQUESTED_AT
 from controllers.agent.firewalls.rules import firewall_name

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from api.firewall import (
-    CLUSTER_FIREWALL,
-    FirewallRule,
-    NodeFirewall,
-    NodeFirewallSpec,
-    network,
-    port_range,
-)
+from api.firewall.cluster import CLUSTER_FIREWALL
+from api.firewall.faults import network, port_range
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
+from api.firewall.rule import FirewallRule
 from dataplane.nft.model.rules import AddressSet, Firewall, Match, Rule
 
 _EVERYWHERE = network("0.0.0.0/0"), network("::/0")

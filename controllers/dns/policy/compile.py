@@ -6,7 +6,7 @@ from ipaddress import IPv6Network
 
 from api.dnspolicy import parse, spec
 from api.dnspolicy.changes import show_action
-from api.firewall import network
+from api.firewall.faults import network
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, PTR, REFUSED, SERVFAIL, Record

@@ -5,8 +5,9 @@ policy pays only for the lists that it is given. It also sees the stored object,
 was stored with such an entry can still be labelled, suspended, repaired and deleted.
 """
 
-from api.addressset import ADDRESS_SET
-from api.firewall import CLUSTER_FIREWALL, NODE_FIREWALL
+from api.firewall.addressset import ADDRESS_SET
+from api.firewall.cluster import CLUSTER_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.meta import Json
 from netsteward.install.admission.policy import enforced
 

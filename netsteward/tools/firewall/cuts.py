@@ -6,7 +6,7 @@ from dataclasses import replace
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import islice
 
-from api.firewall import network
+from api.firewall.faults import network
 from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.model.rules import AddressSet, Firewall, IpAddress, Match, Packet
 from dataplane.nft.model.verdict import Hit, verdict

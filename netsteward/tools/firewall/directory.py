@@ -11,7 +11,7 @@ import msgspec
 from api.kind import POD, SERVICE
 from api.meta import Identity, Labelled, Model, show_key
 from api.node import NodeState
-from controllers.firewall.liveness import NODE_STATES
+from controllers.firewall.watches import NODE_STATES
 from dataplane.nft.model.rules import IpAddress, Network, Protocol
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden

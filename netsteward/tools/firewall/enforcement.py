@@ -3,25 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from api.firewall import NodeFirewall
-from controllers.firewall.liveness import (
-    AGENT_PODS,
-    NODE_STATES,
-    Doubt,
-    doubt_of_report,
-    why_not_enforced,
-)
+from api.firewall.node import NodeFirewall
+from controllers.firewall.liveness import NotEnforcedReason, why_not_enforced, why_not_reported
+from controllers.firewall.watches import AGENT_PODS, NODE_STATES
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot
 
-UNSEEN = Doubt("NotVerified", "you may not list nodes and pods, so its agent may be gone")
-_NO_NODE = Doubt("NodeGone", "the node no longer exists")
+UNSEEN = NotEnforcedReason(
+    "NotVerified", "you may not list nodes and pods, so its agent may be gone"
+)
+_NO_NODE = NotEnforcedReason("NodeGone", "the node no longer exists")
 
 
 async def doubts(
     client: Client, children: Sequence[NodeFirewall], node: str = ""
-) -> dict[str, Doubt]:
+) -> dict[str, NotEnforcedReason]:
     """By NodeFirewall, why its node may not be enforcing it. `node` spares reading the others."""
     if not children:
         return {}
@@ -30,7 +27,7 @@ async def doubts(
         pods = await snapshot(client, replace(AGENT_PODS, fields=node and f"spec.nodeName={node}"))
     except Forbidden:
         return {
-            each.metadata.name: doubt_of_report(each, each.spec.digest()) or UNSEEN
+            each.metadata.name: why_not_reported(each, each.spec.digest()) or UNSEEN
             for each in children
         }
     found = {}

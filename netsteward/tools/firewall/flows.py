@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import NamedTuple
 
+from api.wording import some_names
 from controllers.agent.flows import Flows
-from controllers.firewall.liveness import AGENT_PODS
-from controllers.firewall.progress import some
+from controllers.firewall.watches import AGENT_PODS
 from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
 from netsteward.tools import debug, output
@@ -77,11 +77,11 @@ class Seen:
             lost = {each.node: each.packets for each in self.overflow if each.firewall == name}
             gaps.append(
                 f"firewall {name} caught {count(sum(lost.values()), 'more packet')} than are "
-                f"listed: its table of flows is full on {some(lost)}"
+                f"listed: its table of flows is full on {some_names(lost)}"
             )
         if self.unreadable:
             gaps.append(
-                f"{count(len(self.unreadable), 'agent')} could not be read: {some(self.unreadable)}"
+                f"{count(len(self.unreadable), 'agent')} could not be read: {some_names(self.unreadable)}"
             )
         return gaps
 
@@ -115,7 +115,7 @@ class Row(Report):
             f"{who} ({self.peer})" if self.peer else who,
             f"{port} ({self.service})" if self.service else port,
             self.packets,
-            some(self.nodes),
+            some_names(self.nodes),
         )
 
 
@@ -142,7 +142,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
         found = await debug.find_targets(client, "agent", "", AGENT_PODS.labels)
         targets = [each for each in found if not nodes or each.node in nodes]
         if missing := nodes - {each.node for each in targets}:
-            output.fail(f"no agent's pod runs on {some(missing)}")
+            output.fail(f"no agent's pod runs on {some_names(missing)}")
         if not targets:
             output.fail("no agent's pod runs; for an agent outside a pod, give --agent HOST:PORT")
     seen = Seen()
@@ -153,7 +153,9 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
             elif not nodes or report.node in nodes:
                 seen.add(report, flags["firewalls"])
     if not seen.agents:
-        output.fail(some(seen.unreadable) or f"none of these agents is on {some(nodes)}")
+        output.fail(
+            some_names(seen.unreadable) or f"none of these agents is on {some_names(nodes)}"
+        )
     return seen
 
 

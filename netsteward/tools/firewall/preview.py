@@ -3,26 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from api.addressset import ADDRESS_SET, AddressSet
-from api.firewall import (
-    CLUSTER_FIREWALL,
-    ClusterFirewall,
-    ClusterFirewallSpec,
-    NodeFirewall,
-    NodeFirewallSpec,
-    rule_faults,
-)
+from api.firewall.addressset import ADDRESS_SET, AddressSet
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall, ClusterFirewallSpec
+from api.firewall.faults import rule_faults
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
+from api.firewall.node_budget import NodeUsage, excess
 from api.meta import Node
 from api.node import NodeState
-from api.node_budget import NodeUsage, excess
 from api.validate import Fault
+from api.wording import some_names
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps
-from controllers.firewall.fleet import FIREWALLS, NODE_FIREWALLS
-from controllers.firewall.liveness import NODE_STATES
-from controllers.firewall.progress import some
-from controllers.firewall.sets import NO_NODE_LEFT, SETS, loses_every_node, members
+from controllers.firewall.sets import NO_NODE_LEFT, loses_every_node, members
 from controllers.firewall.shares import Shares
+from controllers.firewall.watches import FIREWALLS, NODE_FIREWALLS, NODE_STATES, SETS
 from dataplane.nft.model.failsafes import Failsafe, Failsafes
 from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
@@ -173,7 +167,7 @@ def _missing_sets(given: Sequence[ClusterFirewall], sets: _Members) -> Iterator[
     for firewall in given:
         for position, rule in enumerate(firewall.spec.cluster_rules):
             if missing := set(rule.sets) - sets.keys():
-                cause = f"the firewall would wait: there is no AddressSet {some(missing)}"
+                cause = f"the firewall would wait: there is no AddressSet {some_names(missing)}"
                 yield firewall.metadata.name, Fault(("spec", "clusterRules", position), cause)
 
 

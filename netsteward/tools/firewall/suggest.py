@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from api.addressset import ADDRESS_SET, AddressSet, AddressSetSpec, NodeAddresses
-from api.firewall import CLUSTER_FIREWALL, ClusterFirewall, ClusterRule
+from api.firewall.addressset import ADDRESS_SET, AddressSet, AddressSetSpec, NodeAddresses
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
+from api.firewall.rule import ClusterRule
 from api.meta import Json
 from api.selector import LabelSelector
-from controllers.firewall.progress import some
+from api.wording import some_names
 from dataplane.nft.model.rules import IpAddress, Network
 from dataplane.nft.model.spans import Spans
 from netsteward.install.yaml_text import dump
@@ -57,7 +58,7 @@ class LeftOut(Report):
     packets: int
 
     def __str__(self) -> str:
-        what = f"{some(self.traffic)} with {some(self.peers)}"
+        what = f"{some_names(self.traffic)} with {some_names(self.peers)}"
         return f"{self.rule}: {what}, {count(self.packets, 'packet')} ({self.reason})"
 
 

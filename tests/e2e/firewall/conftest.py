@@ -1,7 +1,8 @@
 import pytest
 
-from api.addressset import ADDRESS_SET_CRD
-from api.firewall import CLUSTER_FIREWALL_CRD, NODE_FIREWALL_CRD
+from api.firewall.addressset import ADDRESS_SET_CRD
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD
+from api.firewall.node import NODE_FIREWALL_CRD
 from tests.e2e.firewall.edge import DEBUG_FLAG, Edge
 from tests.e2e.firewall.site import Site
 from tests.support.cluster import running_cluster

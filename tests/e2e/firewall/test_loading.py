@@ -8,9 +8,10 @@ from unittest import mock
 
 import pytest
 
-from api.firewall import CLUSTER_FIREWALL_CRD, MAX_ENTRIES, MAX_RULES
-from api.node_budget import MAX_RULES as MAX_RULES_OF_A_NODE
-from api.node_budget import NodeUsage
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD
+from api.firewall.node_budget import MAX_RULES as MAX_RULES_OF_A_NODE
+from api.firewall.node_budget import NodeUsage
+from api.firewall.rule import MAX_ENTRIES, MAX_RULES
 from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
 from dataplane.nft.compile import render

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from api.firewall import NODE_FIREWALL_CRD
+from api.firewall.node import NODE_FIREWALL_CRD
 from netsteward.demo.process import netsteward
 from tests.e2e.firewall.agent import API_PORT
 from tests.e2e.firewall.edge import Edge, message, nothing_gets_through

@@ -2,7 +2,7 @@
 
 import pytest
 
-from api.firewall import CLUSTER_FIREWALL_CRD
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD
 from tests.integration.faults.world import FORWARDER
 from tests.support.cluster import unique
 from tests.support.contract import conditions

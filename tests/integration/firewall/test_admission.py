@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from api.addressset import MAX_LITERALS
-from api.firewall import MAX_ENTRIES, MAX_RULES, network
+from api.firewall.addressset import MAX_LITERALS
+from api.firewall.faults import network
+from api.firewall.rule import MAX_ENTRIES, MAX_RULES
 from netsteward.demo.control_plane import KubectlFailed
 from netsteward.install import agent
 from netsteward.install.admission import firewall_entries

@@ -2,7 +2,7 @@
 
 import pytest
 
-from controllers.firewall.pods import PODS
+from controllers.firewall.pod_health import PODS
 from netsteward.install import agent as agent_install
 from tests.support import released
 from tests.support.contract import conditions

@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 import msgspec
 import pytest
 
-from api.firewall import NodeFirewallStatus, Reporter
+from api.firewall.node import NodeFirewallStatus, Reporter
 from controllers.agent import ebpf, kubelet
 from controllers.agent.table.content import ENDPOINTS, KUBELET
 from dataplane.nft.model.failsafes import Failsafes, Peer

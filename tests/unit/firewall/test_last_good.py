@@ -7,7 +7,7 @@ import weakref
 import msgspec
 import pytest
 
-from api.firewall import NodeFirewall, NodeFirewallSpec
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from controllers.firewall import acceptance
 from controllers.firewall.limits import FIREWALL_LIMITS, Limit
 from manager.kube.store import Store

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from api.firewall import network
+from api.firewall.faults import network
 from dataplane.nft.model.analysis import overridden, shadowed
 from dataplane.nft.model.failsafes import Failsafes, Peer
 from dataplane.nft.model.rules import Packet

@@ -5,7 +5,7 @@ import json
 import msgspec
 import pytest
 
-from api import node_budget
+from api.firewall import node_budget
 from controllers.agent.firewalls import catalogue
 from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.firewalls.received import RawNodeFirewall

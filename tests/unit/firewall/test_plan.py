@@ -2,7 +2,7 @@
 
 import msgspec
 
-from api.firewall import NodeFirewall
+from api.firewall.node import NodeFirewall
 from manager.pacing import paced
 from manager.runtime.plan import Ready, Stalled
 from tests.support.firewall import node_firewall, rule

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from controllers.firewall.pods import GRACE, PODS
+from controllers.firewall.pod_health import GRACE, PODS
 from tests.support.firewall import rule
 from tests.support.fleet import World
 

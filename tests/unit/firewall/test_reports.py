@@ -2,7 +2,7 @@
 
 import msgspec
 
-from api.firewall import NodeFirewallSpec
+from api.firewall.node import NodeFirewallSpec
 from api.status import Condition
 from tests.support.firewall import rule
 from tests.support.fleet import World

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from api.rollout import Rollout, RolloutStatus
-from controllers.firewall.rollout import Member, advance, order
+from api.firewall.rollout import Rollout, RolloutStatus
+from controllers.firewall.rollout import RolloutNode, advance, order
 from tests.support.firewall import rule
 from tests.support.fleet import World
 
@@ -159,20 +159,20 @@ PAUSING = RolloutStatus("new", 1, 1, NOW.isoformat())
 
 
 def test_the_pause_begins_again_if_a_node_left_ready_unseen():
-    flapped = Member("a", True, ready_changed_at=NOW + timedelta(seconds=10))
-    assert move(flapped, Member("b", False), status=PAUSING, after=PAUSE).again_after == PAUSE
-    steady = Member("a", True, ready_changed_at=NOW - timedelta(seconds=10))
-    assert move(steady, Member("b", False), status=PAUSING, after=PAUSE).reached == {"a", "b"}
+    flapped = RolloutNode("a", True, ready_changed_at=NOW + timedelta(seconds=10))
+    assert move(flapped, RolloutNode("b", False), status=PAUSING, after=PAUSE).again_after == PAUSE
+    steady = RolloutNode("a", True, ready_changed_at=NOW - timedelta(seconds=10))
+    assert move(steady, RolloutNode("b", False), status=PAUSING, after=PAUSE).reached == {"a", "b"}
 
 
 def test_a_node_that_an_autoscaler_removes_is_replaced_and_halts_nothing():
-    leaving = Member("a", True, failure="the node is not Ready", leaving=True)
-    moved = move(leaving, Member("b", False), Member("c", False), status=PAUSING)
+    leaving = RolloutNode("a", True, failure="the node is not Ready", leaving=True)
+    moved = move(leaving, RolloutNode("b", False), RolloutNode("c", False), status=PAUSING)
     assert (moved.reached, moved.status.halted) == ({"a", "b"}, "")
 
 
 def test_with_no_healthy_node_it_waits_and_says_how_to_go_on():
-    outcome = move(Member("a", False, fit=False)).outcome
+    outcome = move(RolloutNode("a", False, fit=False)).outcome
     assert outcome.reason == "NoHealthyNodes"
     assert "remove spec.rollout" in outcome.message
 

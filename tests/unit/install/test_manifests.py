@@ -5,7 +5,7 @@ import yaml
 from click.testing import CliRunner
 
 from api.egress.spec import NETWORK_EGRESS_CRD
-from api.firewall import CLUSTER_FIREWALL_CRD
+from api.firewall.cluster import CLUSTER_FIREWALL_CRD
 from netsteward import __version__, wiring
 from netsteward.cli import main
 from netsteward.commands import run

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from api.firewall import NODE_FIREWALL
+from api.firewall.node import NODE_FIREWALL
 from api.meta import ObjectMeta
 from api.status import MAX_INVENTORY, MAX_MESSAGE, REQUESTED_AT, Condition, Status
 from manager.runtime.conditions import inventory_of, next_status

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from api.addressset import AddressSet
-from api.firewall import ClusterFirewall
+from api.firewall.addressset import AddressSet
+from api.firewall.cluster import ClusterFirewall
 from api.node import NodeState
 from controllers.agent.firewalls.rules import to_firewall
 from controllers.agent.flows import Flow, Flows, Overflow

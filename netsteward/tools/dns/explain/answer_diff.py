@@ -8,9 +8,9 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from api.changes import some
 from api.dnspolicy.parse import parse_zone
 from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
+from api.wording import some
 from controllers.dns.explain import Explainer, Explanation
 from dataplane.dns.forward.exchange import show
 from dataplane.dns.message.names import to_text

@@ -5,32 +5,25 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import datetime
 
-from api.firewall import (
-    CLUSTER_FIREWALL,
-    NODE_FIREWALL,
-    ClusterFirewall,
-    NodeFirewall,
-    NodeFirewallSpec,
-)
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall import liveness
-from controllers.firewall.liveness import AGENT_PODS, NODE_STATES, Doubt, pod_node
-from controllers.firewall.rollout import Member
+from controllers.firewall.liveness import NotEnforcedReason, pod_node
+from controllers.firewall.rollout import RolloutNode
 from controllers.firewall.shares import Share, Shares
+from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES
 from manager.kube.diff import DIGEST
 from manager.kube.store import Store, View, controller_uid
-from manager.kube.watch import Watch
 from manager.runtime.plan import Child, Keep
 
-FIREWALLS = Watch(CLUSTER_FIREWALL, ClusterFirewall)
-NODE_FIREWALLS = Watch(NODE_FIREWALL, NodeFirewall)
 _MAX_NAME = 253
 _HASH_LENGTH = 10
 
 
 @dataclass(slots=True)
-class Seat:
+class NodePlan:
     """A node that the new rules or the last good ones select, or that has a child."""
 
     node: NodeState
@@ -65,24 +58,26 @@ class Seat:
     def holds(self, share: Share | None) -> bool:
         return bool(share and self.child and share.is_in(self.child.spec, self.name))
 
-    def doubt(self, share: Share) -> Doubt | None:
+    def doubt(self, share: Share) -> NotEnforcedReason | None:
         """Why the node is not known to enforce this share."""
         if self.child and self.holds(share):
             return liveness.why_not_enforced(self.child, share.digest, self.node, self.pods)
-        return liveness.doubt_of_agent(self.child, self.node, self.pods) or liveness.NOT_REPORTED
+        return (
+            liveness.why_agent_is_unwell(self.child, self.node, self.pods) or liveness.NOT_REPORTED
+        )
 
     def may_keep_rules(self, empty: Share) -> bool:
         """Whether a node that is no longer selected has an agent that is yet to drop the rules."""
         if self.new or self.child is None or self.child.status.agent is None:
             return False
-        return not self.holds(empty) or bool(liveness.doubt_of_report(self.child, empty.digest))
+        return not self.holds(empty) or bool(liveness.why_not_reported(self.child, empty.digest))
 
-    def member(self, share: Share) -> Member:
+    def member(self, share: Share) -> RolloutNode:
         """This node's part in a rollout that brings it `share`."""
         reached, doubt = self.holds(share), self.doubt(share)
         just_joined = self.child is None and self.good is not None
         changed_at = self.node.ready_changed_at
-        return Member(
+        return RolloutNode(
             self.name,
             reached,
             fit=doubt is liveness.NOT_REPORTED and not just_joined and not self._lacks_agent,
@@ -98,7 +93,7 @@ class Seat:
         has_reported = self.child is not None and bool(self.child.status.conditions)
         return len(self.pods) > 0 and not (has_reported or self.pods.by(pod_node, self.name))
 
-    def _failure(self, doubt: Doubt) -> str:
+    def _failure(self, doubt: NotEnforcedReason) -> str:
         """An agent that restarts, or tries a load again, only holds the rollout up."""
         gave_up = self.child is not None and self.child.status.condition(STALLED) is not None
         if doubt.reason == liveness.FAILING and gave_up:
@@ -113,20 +108,20 @@ class Seat:
         return Child(NODE_FIREWALLS, {"metadata": metadata, "spec": share.body(self.name)})
 
 
-def seat_nodes(
+def plan_nodes(
     firewall: ClusterFirewall, view: View, new: Shares, good: Shares, *, guessed: bool
-) -> Generator[None, None, list[Seat]]:
+) -> Generator[None, None, list[NodePlan]]:
     existing, pods = view[NODE_FIREWALLS], view[AGENT_PODS]
     with_child = {it.spec.node_name for it in existing.by(controller_uid, firewall.metadata.uid)}
-    seats = []
+    nodes = []
     for node in view[NODE_STATES].all():
         yield
         share = new.of(node.metadata.labels)
         before = share if good is new else good.of(node.metadata.labels)
         if share or before or node.metadata.name in with_child:
             name, child = child_for(firewall.metadata.name, node.metadata.name, existing)
-            seats.append(Seat(node, pods, name, child, share, before, guessed))
-    return seats
+            nodes.append(NodePlan(node, pods, name, child, share, before, guessed))
+    return nodes
 
 
 def child_for(

@@ -5,7 +5,7 @@ from typing import Self
 
 import msgspec
 
-from api.firewall import FirewallRule
+from api.firewall.rule import FirewallRule
 
 # As the agent compiles lists: the first few get sets in the kernel, and after them only long ones.
 _MANY_SETS, _SHORT_LIST = 16, 24

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from api.crd import Column, CustomResource
-from api.firewall import AddressRange, network
+from api.firewall.faults import network
+from api.firewall.rule import AddressRange
 from api.kind import Kind
 from api.meta import Identity, Model, Object
 from api.schema import Field

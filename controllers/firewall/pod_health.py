@@ -12,12 +12,12 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from api.firewall import NodeFirewall
+from api.firewall.node import NodeFirewall
 from api.kind import POD
 from api.meta import Identity, Model, Value, show_key
 from api.node import PodState
 from api.sharing import recent
-from controllers.firewall.progress import some
+from api.wording import some_names
 from manager.kube.store import Store
 from manager.kube.watch import Watch
 
@@ -128,7 +128,7 @@ class Harm:
     """It has outlasted the grace."""
 
 
-class Pods:
+class PodHealth:
     def __init__(self, pods: Store[Pod], agents: Store[PodState], now: datetime) -> None:
         self._pods = pods
         self._agents = agents
@@ -162,7 +162,7 @@ class Pods:
         if not (harmed := lasting or _beyond_chance(unready, judged)):
             return None
         names = {show_key(pod.metadata.key): pod.spec.node_name for pod in harmed}
-        message = f"pods that were ready before the change are not any more: {some(names)}"
+        message = f"pods that were ready before the change are not any more: {some_names(names)}"
         return Harm(names[min(names)], message, bool(lasting))
 
     def _staying_on(self, node: str) -> list[Pod]:

@@ -2,21 +2,22 @@
 
 from collections.abc import Generator
 
-from api.firewall import ClusterFirewall
-from api.rollout import RolloutStatus
+from api.firewall.cluster import ClusterFirewall
+from api.firewall.rollout import RolloutStatus
 from api.status import REQUESTED_AT
 from controllers.firewall import revisions
 from controllers.firewall.cached import CachedFirewall
-from controllers.firewall.fleet import NODE_FIREWALLS, Seat, seat_nodes
+from controllers.firewall.nodes import NodePlan, plan_nodes
 from controllers.firewall.progress import Progress
 from controllers.firewall.recovery import recover
 from controllers.firewall.revisions import NO_RULES, Edition, Revision
 from controllers.firewall.shares import Shares
+from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.store import View, controller_uid
 from manager.kube.watch import Watch
 
 
-class Survey:
+class FirewallState:
     """It is complete once `take` has run."""
 
     def __init__(self, cached: CachedFirewall, view: View, saved_in: Watch[Revision]) -> None:
@@ -31,7 +32,7 @@ class Survey:
         """The last good rules."""
         self.shares = Shares(self.firewall)
         self.good_shares = self.shares
-        self.seats: list[Seat] = []
+        self.nodes: list[NodePlan] = []
         self.progress = Progress()
 
     @property
@@ -63,15 +64,15 @@ class Survey:
             self.good = NO_RULES
         good = self.good or NO_RULES
         shares = self.good_shares = self.shares if self.is_good else Shares(good.spec)
-        self.seats = yield from seat_nodes(
+        self.nodes = yield from plan_nodes(
             firewall, view, self.shares, shares, guessed=good.recovered
         )
-        for seat in self.seats:
-            if seat.name in good.passed_over:
-                seat.good = None
-            if seat.new:
-                current, doubt = seat.holds(seat.new), seat.doubt(seat.new)
-                self.progress.add(seat.name, seat.child, current=current, doubt=doubt)
-            elif seat.may_keep_rules(self.shares.empty):
-                self.progress.unloading.add(seat.name)
+        for node in self.nodes:
+            if node.name in good.passed_over:
+                node.good = None
+            if node.new:
+                current, doubt = node.holds(node.new), node.doubt(node.new)
+                self.progress.add(node.name, node.child, current=current, doubt=doubt)
+            elif node.may_keep_rules(self.shares.empty):
+                self.progress.unloading.add(node.name)
             yield

@@ -1,0 +1,91 @@
+"""ClusterFirewall: rules, the nodes that they are for, and how far they have come."""
+
+from typing import Annotated
+
+import msgspec
+
+from api.crd import Column, CustomResource
+from api.firewall.rollout import Rollout, RolloutStatus
+from api.firewall.rule import ClusterRule, Mode, Priority, ordered_rules
+from api.kind import Kind
+from api.meta import Model, Object
+from api.schema import Field, keyed_by
+from api.selector import LabelSelector
+from api.sharing import shared
+from api.status import InventoryStatus
+
+CLUSTER_FIREWALL = Kind(
+    "netsteward.dev", "v1alpha1", "ClusterFirewall", "clusterfirewalls", namespaced=False
+)
+FINALIZER = "netsteward.dev/firewall"
+ENFORCED = "Enforced"
+
+
+class ClusterFirewallSpec(Model):
+    """The rules, and how they are applied."""
+
+    priority: Priority = 100
+    mode: Mode = "Enforce"
+    suspend: Annotated[bool, Field("Leave the NodeFirewalls as they are until unset.")] = False
+    cluster_rules: Annotated[tuple[ClusterRule, ...], ordered_rules(), keyed_by("name")] = ()
+    node_selector: Annotated[
+        LabelSelector | None,
+        Field("The nodes that the whole firewall is for. A rule's own selector narrows it."),
+    ] = None
+    rollout: Rollout | None = None
+
+    def __post_init__(self) -> None:
+        self.cluster_rules = tuple(map(shared, self.cluster_rules))
+
+    @property
+    def sets(self) -> set[str]:
+        return {name for rule in self.cluster_rules for name in rule.sets}
+
+
+class NodeCounts(Model):
+    """How far the rules have come."""
+
+    matched: Annotated[int, Field("Nodes that at least one rule selects.")]
+    enforced: Annotated[int, Field("Of those, the nodes that are known to hold the current rules.")]
+
+
+class FirewallUsage(Model):
+    """What this firewall counts towards the limits over all firewalls."""
+
+    firewalls: Annotated[int, Field("One, if it has rules in force.")] = 0
+    rules: Annotated[int, Field("Its rules.")] = 0
+    entries: Annotated[int, Field("Addresses, ports and all other items of lists.")] = 0
+    node_firewalls: Annotated[int, Field("Its NodeFirewalls.")] = 0
+    rules_on_nodes: Annotated[int, Field("Its rules, summed over its nodes.")] = 0
+    bytes_on_nodes: Annotated[int, Field("The size of its rules, summed over its nodes.")] = 0
+
+
+class ClusterFirewallStatus(InventoryStatus):
+    """What the controller last observed."""
+
+    nodes: NodeCounts | None = None
+    revision: Annotated[
+        str, Field("A digest of the last good rules, which a node that joins gets.")
+    ] = ""
+    rollout: RolloutStatus | None = None
+    usage: FirewallUsage | None = None
+
+
+class ClusterFirewall(Object):
+    """Firewall rules for the nodes of the cluster, selected by label."""
+
+    spec: ClusterFirewallSpec
+    status: ClusterFirewallStatus = msgspec.field(default_factory=ClusterFirewallStatus)
+
+
+CLUSTER_FIREWALL_CRD = CustomResource(
+    CLUSTER_FIREWALL,
+    ClusterFirewall,
+    short_names=("cfw",),
+    columns=(
+        Column("Mode", ".spec.mode"),
+        Column("Nodes", ".status.nodes.matched", "integer"),
+        Column("Enforced", ".status.nodes.enforced", "integer"),
+        Column("Rollout", ".status.rollout.progress"),
+    ),
+)

@@ -1,0 +1,18 @@
+"""The watches that the firewall's plans and the tools share."""
+
+from api.firewall.addressset import ADDRESS_SET, AddressSet
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
+from api.firewall.node import NODE_FIREWALL, NodeFirewall
+from api.kind import NODE, POD
+from api.node import NodeState, PodState
+from manager.kube.watch import Watch
+
+FIREWALLS = Watch(CLUSTER_FIREWALL, ClusterFirewall)
+NODE_FIREWALLS = Watch(NODE_FIREWALL, NodeFirewall)
+
+NODE_STATES = Watch(NODE, NodeState)
+AGENT_PODS = Watch(
+    POD, PodState, labels="app.kubernetes.io/name=netsteward,app.kubernetes.io/component=agent"
+)
+
+SETS = Watch(ADDRESS_SET, AddressSet)
