@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from netsteward.flags import Parsed, parse_name
-from netsteward.tools import options
-from netsteward.tools.settings import CheckFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import CheckFlags
 
 if TYPE_CHECKING:
-    from netsteward.tools.check import Checked, Checker
+    from netsteward.tools.check.checker import Checked, Checker
 
 _DELETABLE = {
     **dict.fromkeys(("", "cfw", "clusterfirewall", "clusterfirewalls"), "ClusterFirewall"),
@@ -57,8 +57,8 @@ def command(**flags: Unpack[CheckFlags]) -> None:
     FILE is YAML or JSON, a folder of such files, or - for standard input. Other kinds are passed
     over. Exits 1 on a fault.
     """
-    from netsteward.tools.check import Checker
-    from netsteward.tools.output import emit
+    from netsteward.tools.check.checker import Checker
+    from netsteward.tools.shared.output import emit
 
     with_cluster = flags["diff"] or bool(flags["deleted"])
     if not flags["files"] and not flags["deleted"]:
@@ -80,8 +80,8 @@ def command(**flags: Unpack[CheckFlags]) -> None:
 def _preview_policies(
     report: "Checked", checker: "Checker", flags: CheckFlags, deleted: set[str]
 ) -> None:
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.dns.explain.policy_preview import preview
+    from netsteward.tools.shared.cluster import with_cluster
 
     found = with_cluster(flags, lambda client: preview(client, flags, checker.policies, deleted))
     report.dns_diff = found.diff
@@ -89,8 +89,8 @@ def _preview_policies(
 
 
 def _preview_firewalls(report: "Checked", checker: "Checker", flags: CheckFlags) -> None:
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.firewall.preview import Change, preview
+    from netsteward.tools.shared.cluster import with_cluster
 
     change = Change(checker.firewalls, checker.objects("AddressSet"), flags["deleted"])
     found = with_cluster(flags, lambda client: preview(client, change))

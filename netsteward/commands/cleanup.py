@@ -6,8 +6,8 @@ import click
 
 from netsteward import wiring
 from netsteward.flags import DURATION, NAME, NAMESPACE
-from netsteward.tools import options
-from netsteward.tools.settings import CleanupFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import CleanupFlags
 
 
 @click.command(
@@ -54,9 +54,10 @@ def command(**flags: Unpack[CleanupFlags]) -> None:
     left. It never touches a part that runs, a Namespace, or another operator's CRDs and resources.
     """
     from manager.kube.client import Client
-    from netsteward.tools import cleanup, output
-    from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.leftovers import AGENT
+    from netsteward.tools.cleanup import clear as cleanup
+    from netsteward.tools.cleanup.remains import AGENT
+    from netsteward.tools.shared import output
+    from netsteward.tools.shared.cluster import with_cluster
 
     if flags["all"] and flags["parts"]:
         raise click.UsageError("give --all or parts, not both")

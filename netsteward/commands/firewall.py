@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from netsteward.flags import ADDRESS, NAME
-from netsteward.tools import options
-from netsteward.tools.settings import FlowsFlags, WhichFlowsFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import FlowsFlags, WhichFlowsFlags
 
 if TYPE_CHECKING:
     from manager.kube.client import Client
@@ -60,10 +60,10 @@ def flows(**flags: Unpack[FlowsFlags]) -> None:
     """
     import asyncio
 
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.firewall.directory import Directory, read_directory
     from netsteward.tools.firewall.flows import flow_report, read_flows
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     limit = 50 if flags["limit"] is None and flags["output"] == "text" else flags["limit"] or 0
 
@@ -92,11 +92,11 @@ def suggest(**flags: Unpack[WhichFlowsFlags]) -> None:
     mode stays as it is, and nothing is applied.
     """
     from controllers.firewall.watches import FIREWALLS, SETS
-    from netsteward.tools.cluster import custom_resources, with_cluster
     from netsteward.tools.firewall import suggest as suggesting
     from netsteward.tools.firewall.directory import read_directory
     from netsteward.tools.firewall.flows import read_flows
-    from netsteward.tools.output import emit, fail
+    from netsteward.tools.shared.cluster import custom_resources, with_cluster
+    from netsteward.tools.shared.output import emit, fail
 
     async def read(client: "Client") -> "Suggestion":
         seen, directory = await read_flows(client, flags), await read_directory(client)

@@ -11,8 +11,8 @@ from netsteward.flags import NAMESPACE, Parsed
 from netsteward.install import DEFAULT_NAMESPACE
 from netsteward.roles import agent as agent_role
 from netsteward.roles import run
-from netsteward.tools import options
-from netsteward.tools.settings import ConnectionFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import ConnectionFlags
 
 if TYPE_CHECKING:
     from netsteward.install.bundle import Install
@@ -110,8 +110,8 @@ def command(
     chosen = image or DEFAULT_IMAGE, namespace, run_flags, kube_dns, agent, agent_flags
     install = Install(*chosen, cluster_ip=cluster_ip or "")
     if from_cluster:
-        from netsteward.tools.cluster import with_cluster
-        from netsteward.tools.fit import fitted
+        from netsteward.tools.manifests.fit import fitted
+        from netsteward.tools.shared.cluster import with_cluster
 
         asked = install
         install = with_cluster(connection, lambda client: fitted(client, asked))

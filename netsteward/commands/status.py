@@ -4,8 +4,8 @@ from typing import Unpack
 
 import click
 
-from netsteward.tools import options
-from netsteward.tools.settings import StatusFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import StatusFlags
 
 
 @click.command(
@@ -33,9 +33,9 @@ def command(**flags: Unpack[StatusFlags]) -> None:
     Exits 1 if something is not Ready. Flags of `run` that you do not give are read from the
     manager's Deployment.
     """
-    from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.output import emit
-    from netsteward.tools.status import overview
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
+    from netsteward.tools.status.overview import overview
 
     report = with_cluster(flags, lambda client: overview(client, flags))
     emit(report, flags["output"], failed=not report.ready)

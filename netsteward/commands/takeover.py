@@ -5,8 +5,8 @@ from typing import Unpack
 import click
 
 from netsteward.flags import DURATION
-from netsteward.tools import options
-from netsteward.tools.settings import TakeoverFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import TakeoverFlags
 
 
 @click.command(
@@ -40,9 +40,9 @@ def command(**flags: Unpack[TakeoverFlags]) -> None:
 
     Exits 1 for no-go. It changes nothing.
     """
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.dns.takeover.verdict import verdict
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     report = with_cluster(flags, lambda client: verdict(client, flags))
     emit(report, flags["output"], failed=not report.go)

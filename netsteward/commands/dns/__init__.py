@@ -7,8 +7,8 @@ import click
 from dataplane.address import Address
 from netsteward.commands.dns.live import tap, top
 from netsteward.flags import DURATION, Parsed
-from netsteward.tools import options
-from netsteward.tools.settings import CompareFlags, ImportFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import CompareFlags, ImportFlags
 
 
 def _server(text: str) -> Address:
@@ -68,11 +68,11 @@ def compare(**flags: Unpack[CompareFlags]) -> None:
         raise click.UsageError("give --server twice, for two different servers")
     import asyncio
 
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.dns.compare.comparison import Comparison
     from netsteward.tools.dns.compare.questions import further
     from netsteward.tools.dns.snapshot import read_snapshot
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     zone = with_cluster(flags, lambda client: read_snapshot(client, flags))
     also = further(zone, flags["corefiles"], flags["names"])
@@ -105,7 +105,7 @@ def import_(**flags: Unpack[ImportFlags]) -> None:
     cluster.
     """
     from netsteward.tools.dns.corefile.report import import_file
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.output import emit
 
     first, *further = flags["corefile"]
     report = import_file(first, flags["dns_config_map"], further)

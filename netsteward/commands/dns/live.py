@@ -11,8 +11,8 @@ from netsteward.flags import (
     NAMESPACED_NAME,
     Parsed,
 )
-from netsteward.tools import options
-from netsteward.tools.settings import TapFlags, TopFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import TapFlags, TopFlags
 
 _UNATTENDED_SECONDS = 10.0
 _RCODES = {"NOERROR": 0, "FORMERR": 1, "SERVFAIL": 2, "NXDOMAIN": 3, "NOTIMP": 4, "REFUSED": 5}
@@ -58,7 +58,7 @@ def top(**flags: Unpack[TopFlags]) -> None:
     """
     from netsteward.tools.dns.live import top
     from netsteward.tools.dns.live.session import in_session
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.output import emit
 
     live = flags["output"] == "text" and sys.stdout.isatty()
     if not live:

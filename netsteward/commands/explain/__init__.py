@@ -11,8 +11,8 @@ from dataplane.nft.model.rules import PROTOCOL_NUMBERS
 from netsteward.commands.explain.egress import egress
 from netsteward.flags import NAME, NAMESPACE, NAMESPACED_NAME, Parsed
 from netsteward.roles.agent import FAILSAFE_FLAGS
-from netsteward.tools import options
-from netsteward.tools.settings import ExplainDnsFlags, ExplainPacketFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import ExplainDnsFlags, ExplainPacketFlags
 
 _PORT = click.IntRange(1, 65535)
 _WITH_PORTS = "TCP", "UDP", "SCTP"
@@ -92,9 +92,9 @@ def dns(**flags: Unpack[ExplainDnsFlags]) -> None:
         raise click.UsageError("give --pod or --namespace, not both")
     if flags["replica"] and not flags["live"]:
         raise click.UsageError("--replica needs --live")
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.dns.explain.lookup import explain_dns
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     explained = with_cluster(flags, lambda client: explain_dns(client, flags))
     emit(explained, flags["output"])
@@ -157,9 +157,9 @@ def packet(**flags: Unpack[ExplainPacketFlags]) -> None:
         named = (name for name, each in PROTOCOL_NUMBERS.items() if each == number)
         flags["protocol"] = next(named, "Any")
     _check_packet(flags)
-    from netsteward.tools.cluster import with_cluster
-    from netsteward.tools.explain_packet import explain_packet
-    from netsteward.tools.output import emit
+    from netsteward.tools.firewall.explain import explain_packet
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     emit(with_cluster(flags, lambda client: explain_packet(client, flags)), flags["output"])
 

@@ -5,8 +5,8 @@ from typing import Unpack
 import click
 
 from netsteward.flags import ADDRESS, NAMESPACED_NAME
-from netsteward.tools import options
-from netsteward.tools.settings import ExplainEgressFlags
+from netsteward.tools.shared import options
+from netsteward.tools.shared.settings import ExplainEgressFlags
 
 
 @click.command(
@@ -36,9 +36,9 @@ def egress(**flags: Unpack[ExplainEgressFlags]) -> None:
     It shows each relay's rule and how its last dial ended, and dials nothing without --dial. The
     exit code is 1 if a link is broken.
     """
-    from netsteward.tools.cluster import with_cluster
     from netsteward.tools.egress.explain import explain_egress
-    from netsteward.tools.output import emit
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
     key, relays, dial = flags["egress"], flags["relay"], flags["dial"]
     chain = with_cluster(flags, lambda client: explain_egress(client, key, relays, dial))

@@ -13,9 +13,9 @@ from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.store import View
 from netsteward.settings import RunFlags
-from netsteward.tools.cluster import custom_resources, view_of
-from netsteward.tools.settings import ManagerSearchFlags
-from netsteward.tools.workloads import Found, dns_config, find_manager
+from netsteward.tools.shared.cluster import custom_resources, view_of
+from netsteward.tools.shared.installed import Found, dns_config, find_manager
+from netsteward.tools.shared.settings import ManagerSearchFlags
 from netsteward.wiring import dns
 
 

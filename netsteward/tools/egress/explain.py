@@ -25,12 +25,12 @@ from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot
 from manager.kube.store import Store, View
 from manager.kube.watch import Watch
-from netsteward.tools.cluster import custom_resources
-from netsteward.tools.debug import Target, Unreadable, find_targets, read_views
 from netsteward.tools.egress.links import Chain, Link
 from netsteward.tools.egress.objects import Objects
 from netsteward.tools.egress.relays import relay_links
-from netsteward.tools.output import fail
+from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.debug import Target, Unreadable, find_targets, read_views
+from netsteward.tools.shared.output import fail
 
 _OF_THE_ROUTER: tuple[Watch[Any], ...] = (FORWARDERS, RULES_MAPS, *SOURCES)
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from netsteward.tools import output
-from netsteward.tools.output import Report
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report
 
 
 class Link(Report, omit_defaults=True):

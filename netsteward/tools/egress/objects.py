@@ -12,7 +12,7 @@ from controllers.egress.watches import COPIES, Endpoint, copy_for
 from manager.kube.store import View
 from manager.runtime.plan import Outcome
 from netsteward.tools.egress.links import Link
-from netsteward.tools.output import count
+from netsteward.tools.shared.output import count
 
 _REFUSALS = "RouterNotFound", "NamespaceNotAllowed", "TargetNotAllowed"
 _NO_RULE = "NameTaken", "NotIsolated", "PortShareUsed", "PortRangeFull"

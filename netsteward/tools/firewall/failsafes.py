@@ -14,7 +14,7 @@ from manager.kube.watch import T, Watch
 from netsteward.roles import agent
 from netsteward.settings import AgentFlags
 from netsteward.tools.firewall.directory import parsed
-from netsteward.tools.workloads import Workload
+from netsteward.tools.shared.objects import Workload
 
 _NODE_CACHES = Watch(DAEMON_SET, Workload, labels="k8s-app=node-local-dns")
 

@@ -9,11 +9,11 @@ from controllers.agent.flows import Flows
 from controllers.firewall.watches import AGENT_PODS
 from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
-from netsteward.tools import debug, output
 from netsteward.tools.firewall.directory import Directory
 from netsteward.tools.firewall.ports import Port
-from netsteward.tools.output import Report, count
-from netsteward.tools.settings import WhichFlowsFlags
+from netsteward.tools.shared import debug, output
+from netsteward.tools.shared.output import Report, count
+from netsteward.tools.shared.settings import WhichFlowsFlags
 
 _BATCH = 128  # so that the reports of a large fleet are not all held at once
 

@@ -22,14 +22,14 @@ from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.pacing import paced
-from netsteward.tools.cluster import custom_resources
 from netsteward.tools.firewall.cuts import Cuts, address_sets, cuts, denies_all
 from netsteward.tools.firewall.directory import read_directory
 from netsteward.tools.firewall.failsafes import read_failsafes, taken_by_ebpf
 from netsteward.tools.firewall.needs import read_needs
-from netsteward.tools.output import count, fail
-from netsteward.tools.rule_diff import RuleChange, rule_changes, set_changes
-from netsteward.tools.workloads import find_agent
+from netsteward.tools.firewall.rule_diff import RuleChange, rule_changes, set_changes
+from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.installed import find_agent
+from netsteward.tools.shared.output import count, fail
 
 _Specs = dict[str, dict[str, NodeFirewallSpec]]
 """By node and firewall."""

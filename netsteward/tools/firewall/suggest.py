@@ -22,12 +22,12 @@ from api.wording import some_names
 from dataplane.nft.model.rules import IpAddress, Network
 from dataplane.nft.model.spans import Spans
 from netsteward.install.yaml_text import dump
-from netsteward.tools import output
 from netsteward.tools.firewall.directory import Directory, addresses_of
 from netsteward.tools.firewall.flows import Caught, Seen
 from netsteward.tools.firewall.ports import Port
-from netsteward.tools.output import Report, count
-from netsteward.tools.shadows import names_peers
+from netsteward.tools.firewall.shadows import names_peers
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report, count
 
 SCAN_PORTS = 20
 """A peer that is caught on more ports than this, which are not well known, is scanning."""

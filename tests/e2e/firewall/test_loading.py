@@ -20,7 +20,7 @@ from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.model.rules import AddressSet
 from dataplane.nft.netlink import changes, kernel
 from dataplane.nft.netlink.objects import Rule, Set
-from netsteward.tools.kinds import check_resource
+from netsteward.tools.check.faults import check_resource
 from tests.e2e.firewall.nft_versions import RELEASES, nft
 from tests.support.firewall import cluster_firewall, firewall, rule
 from tests.support.netns import Host

@@ -1,6 +1,6 @@
 import pytest
 
-from netsteward.tools.kinds import RESOURCES
+from netsteward.tools.check.faults import RESOURCES
 
 
 @pytest.fixture(scope="module")

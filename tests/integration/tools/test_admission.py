@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from api.validate import admit
-from netsteward.tools.documents import documents
-from netsteward.tools.kinds import RESOURCES
+from netsteward.tools.check.faults import RESOURCES
+from netsteward.tools.shared.documents import documents
 from tests.support.cluster import Refused
 
 pytestmark = pytest.mark.usefixtures("crds")

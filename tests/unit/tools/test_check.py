@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from netsteward import wiring
 from netsteward.commands import run
-from netsteward.tools.kinds import RESOURCES
+from netsteward.tools.check.faults import RESOURCES
 from tests.support.config_maps import config_map
 from tests.support.tools import firewall, report, rule, tool
 

@@ -21,11 +21,11 @@ from dataplane.dns.message.records import (
 )
 from dataplane.dns.message.response import Unusable, parse_response
 from dataplane.dns.message.wire import Malformed
-from netsteward.tools import output
 from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.known_differences import Case, title_of
 from netsteward.tools.dns.snapshot import DnsSnapshot
-from netsteward.tools.output import Report, count
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report, count
 
 _IN_FLIGHT = 16
 _ATTEMPTS = 3

@@ -9,10 +9,10 @@ from controllers.dns.watches import SERVICES
 from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import type_code
-from netsteward.tools import files, output
 from netsteward.tools.dns.compare.probes import probes
 from netsteward.tools.dns.corefile.sources import Sources, from_files
 from netsteward.tools.dns.snapshot import DnsSnapshot
+from netsteward.tools.shared import files, output
 
 _NAME = re.compile(r"[-\w.*/]+", re.ASCII)
 

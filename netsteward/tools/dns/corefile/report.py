@@ -12,12 +12,12 @@ from api.dnspolicy.faults import CLUSTER_LIMITS
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key
 from netsteward.install.yaml_text import dump
-from netsteward.tools import output
 from netsteward.tools.dns.corefile.policy import fit_a_cluster, policies
 from netsteward.tools.dns.corefile.sources import from_files
 from netsteward.tools.dns.corefile.translate import translate
 from netsteward.tools.dns.corefile.translation import Remark
-from netsteward.tools.output import Report, count
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report, count
 
 _MAX_CONFIG_MAP_BYTES = 2**20
 

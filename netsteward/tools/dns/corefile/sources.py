@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from api.meta import Json
-from netsteward.tools import files, output
 from netsteward.tools.dns.corefile.syntax import Directive, parse
-from netsteward.tools.documents import documents
+from netsteward.tools.shared import files, output
+from netsteward.tools.shared.documents import documents
 
 _MANIFEST = re.compile(r"""(?m)(^[-\s]{0,40}|[{,] ?)["']?apiVersion["']?:""")
 _OWN_FOLDERS = "", ".", "/etc/coredns"

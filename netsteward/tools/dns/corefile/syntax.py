@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from netsteward.tools.files import Unreadable
+from netsteward.tools.shared.files import Unreadable
 
 MAX_DEPTH = 8
 MAX_SERVERS = 2000

@@ -18,8 +18,8 @@ from dataplane.dns.message.records import type_name
 from dataplane.dns.policy.ranges import RangeIndex
 from dataplane.dns.policy.rule import Match
 from dataplane.dns.request import Asker
-from netsteward.tools import output
-from netsteward.tools.output import Report, count
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report, count
 
 _MAX_LOOKUPS = 400_000  # about half a minute
 _ROWS_SHOWN = 50

@@ -15,14 +15,14 @@ from dataplane.dns.message.reverse import missing_digits
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from netsteward.settings import RunFlags
-from netsteward.tools import output
-from netsteward.tools.confirmations import confirmations
-from netsteward.tools.debug import Target, find_replicas
 from netsteward.tools.dns.explain.replicas import LiveAnswer, ask_replicas, show_live
 from netsteward.tools.dns.explain.resolver import Resolver, as_pod, in_namespace, pods_at
 from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
-from netsteward.tools.output import Report
-from netsteward.tools.settings import ExplainDnsFlags
+from netsteward.tools.shared import output
+from netsteward.tools.shared.confirmations import confirmations
+from netsteward.tools.shared.debug import Target, find_replicas
+from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.settings import ExplainDnsFlags
 
 _FORWARDED = "FORWARDED"
 

@@ -20,8 +20,8 @@ from netsteward.tools.dns.explain.answer_diff import (
     mentioned,
 )
 from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
-from netsteward.tools.output import fail
-from netsteward.tools.settings import ManagerSearchFlags
+from netsteward.tools.shared.output import fail
+from netsteward.tools.shared.settings import ManagerSearchFlags
 
 _AFTER_ALL_OTHERS = "9999"  # as a time of creation
 

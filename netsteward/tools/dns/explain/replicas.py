@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from controllers.dns.observe.lookup import PATH, Lookup
-from netsteward.tools import output
-from netsteward.tools.debug import Target, Unreadable, read_view
-from netsteward.tools.output import Report
+from netsteward.tools.shared import output
+from netsteward.tools.shared.debug import Target, Unreadable, read_view
+from netsteward.tools.shared.output import Report
 
 
 class LiveAnswer(Report):

@@ -14,7 +14,7 @@ from manager.kube.client import Client
 from manager.kube.errors import NotFound
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
-from netsteward.tools.output import fail
+from netsteward.tools.shared.output import fail
 
 
 class _Option(Model):

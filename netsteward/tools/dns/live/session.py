@@ -18,11 +18,11 @@ from manager.kube.errors import KubeError
 from manager.kube.informer import NOT_LISTED
 from manager.kube.informers import Informers
 from manager.kube.store import Store
-from netsteward.tools import debug, output
-from netsteward.tools.debug import Target
 from netsteward.tools.dns.live.pods import PODS, Pod
-from netsteward.tools.settings import LiveFlags
-from netsteward.tools.workloads import find_manager
+from netsteward.tools.shared import debug, output
+from netsteward.tools.shared.debug import Target
+from netsteward.tools.shared.installed import find_manager
+from netsteward.tools.shared.settings import LiveFlags
 
 F = TypeVar("F", bound=Frame)
 L = TypeVar("L", bound=LiveFlags, covariant=True)

@@ -8,11 +8,11 @@ import click
 import msgspec
 
 from dataplane.dns.live.frames import TapFrame, Tapped
-from netsteward.tools import output
-from netsteward.tools.debug import Target
 from netsteward.tools.dns.live.pods import addresses_in, sender_at
 from netsteward.tools.dns.live.session import Feed, Session
-from netsteward.tools.settings import TapFlags
+from netsteward.tools.shared import output
+from netsteward.tools.shared.debug import Target
+from netsteward.tools.shared.settings import TapFlags
 
 _MAX_SENT_CLIENTS = 100  # more would not fit a URL, and are then picked out here
 _NOBODY = "255.255.255.255"

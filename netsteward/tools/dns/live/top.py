@@ -15,11 +15,11 @@ from rich.text import Text
 from dataplane.dns.live.frames import Counts, TopFrame
 from dataplane.dns.message.names import Name, to_text
 from manager.text import printable
-from netsteward.tools import output
 from netsteward.tools.dns.live.pods import Sender, sender_at
 from netsteward.tools.dns.live.session import Feed, Session
-from netsteward.tools.output import Report
-from netsteward.tools.settings import TopFlags
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.settings import TopFlags
 
 K = TypeVar("K")
 

@@ -12,7 +12,7 @@ from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.kube.watch import T, Watch
 from netsteward.install.kube_dns import NAME, NAMESPACE
-from netsteward.tools.kube_dns import (
+from netsteward.tools.shared.kube_dns import (
     Budget,
     Deployment,
     Service,
@@ -20,7 +20,7 @@ from netsteward.tools.kube_dns import (
     deployments,
     read_kube_dns,
 )
-from netsteward.tools.workloads import Workload
+from netsteward.tools.shared.objects import Workload
 
 
 class _Pod(Model):

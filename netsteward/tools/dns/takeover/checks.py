@@ -4,7 +4,7 @@ from collections import Counter
 
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.tools.dns.takeover.backends import Backends, dns_ports
-from netsteward.tools.output import Report, count
+from netsteward.tools.shared.output import Report, count
 
 _REFIT = "apply `netsteward manifests --kube-dns --from-cluster`, or set the chart's kubeDNS values"
 

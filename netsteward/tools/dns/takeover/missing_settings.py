@@ -8,11 +8,11 @@ from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.install.bundle import Install
 from netsteward.roles import run
-from netsteward.tools.cluster import custom_resources
 from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.corefile.translate import translate
 from netsteward.tools.dns.takeover.backends import coredns_config_maps
-from netsteward.tools.workloads import dns_config
+from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.installed import dns_config
 
 _DECISIVE = {"--cluster-domain", "--dns-upstreams"}
 _POLICIES = Watch(CLUSTER_DNS_POLICY, Object, metadata_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from netsteward.tools.dns.takeover.backends import Backends
-from netsteward.tools.kube_dns import Deployment
+from netsteward.tools.shared.kube_dns import Deployment
 
 _BY_MARK = {
     "eks.amazonaws.com/component": (

@@ -15,7 +15,7 @@ from manager.kube.connection import Connection
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.tools.dns.compare.comparison import Comparison, ask_once
 from netsteward.tools.dns.takeover.backends import Endpoint
-from netsteward.tools.port_forward import Stream, port_forward
+from netsteward.tools.shared.port_forward import Stream, port_forward
 
 
 class Direct(contextlib.AsyncExitStack):

@@ -9,7 +9,6 @@ from dataplane.dns.message.wire import HEADER
 from manager.kube.client import Client
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.settings import RunFlags
-from netsteward.tools import output
 from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.comparison import Compared
 from netsteward.tools.dns.corefile.sources import from_config_maps
@@ -18,9 +17,10 @@ from netsteward.tools.dns.takeover import checks, providers
 from netsteward.tools.dns.takeover.backends import Backends, Endpoint, read_backends
 from netsteward.tools.dns.takeover.checks import Check
 from netsteward.tools.dns.takeover.queries import Direct, Forwarded, PodComparison
-from netsteward.tools.output import Report, count
-from netsteward.tools.settings import TakeoverFlags
-from netsteward.tools.workloads import find_manager
+from netsteward.tools.shared import output
+from netsteward.tools.shared.installed import find_manager
+from netsteward.tools.shared.output import Report, count
+from netsteward.tools.shared.settings import TakeoverFlags
 
 
 class Verdict(Report):

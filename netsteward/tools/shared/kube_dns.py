@@ -11,8 +11,8 @@ from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.install.kube_dns import KEY, NAMESPACE, KubeDns
-from netsteward.tools import output
-from netsteward.tools.workloads import DEPLOYMENT
+from netsteward.tools.shared import output
+from netsteward.tools.shared.objects import DEPLOYMENT
 
 BUDGET = Kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets")
 

@@ -18,8 +18,7 @@ from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.install import cleanup
 from netsteward.settings import RunFlags
-from netsteward.tools import output
-from netsteward.tools.leftovers import (
+from netsteward.tools.cleanup.remains import (
     AGENT,
     FINALIZERS,
     Remains,
@@ -27,8 +26,10 @@ from netsteward.tools.leftovers import (
     rest_of_install,
     running_parts,
 )
-from netsteward.tools.settings import CleanupFlags
-from netsteward.tools.workloads import Lease, find_manager
+from netsteward.tools.shared import output
+from netsteward.tools.shared.installed import find_manager
+from netsteward.tools.shared.objects import Lease
+from netsteward.tools.shared.settings import CleanupFlags
 
 _AT_ONCE = 16
 _ATTEMPTS = 5

@@ -12,11 +12,7 @@ from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key, Object, ObjectMeta, show_key
 from api.validate import Fault, Path, parse_fault, show_path
-from netsteward.tools import files, output
-from netsteward.tools.documents import Document, documents
-from netsteward.tools.egress.router_check import is_router, router_faults
-from netsteward.tools.headers import header_faults, is_ours, namesake_faults
-from netsteward.tools.kinds import (
+from netsteward.tools.check.faults import (
     CHECKS,
     RESOURCES,
     check_dns_config,
@@ -24,9 +20,13 @@ from netsteward.tools.kinds import (
     empty_fields,
     misspelt_keys,
 )
-from netsteward.tools.output import Report, count
-from netsteward.tools.rule_diff import RuleChange, show_changes
-from netsteward.tools.shadows import bare_denials, shadowed_rules
+from netsteward.tools.check.headers import header_faults, is_ours, namesake_faults
+from netsteward.tools.egress.router_check import is_router, router_faults
+from netsteward.tools.firewall.rule_diff import RuleChange, show_changes
+from netsteward.tools.firewall.shadows import bare_denials, shadowed_rules
+from netsteward.tools.shared import files, output
+from netsteward.tools.shared.documents import Document, documents
+from netsteward.tools.shared.output import Report, count
 
 if TYPE_CHECKING:  # they bring the DNS server's libraries
     from controllers.dns.policy.verdict import Verdict

@@ -19,13 +19,14 @@ from manager.kube.version import why_too_old
 from manager.kube.watch import Watch
 from netsteward import wiring
 from netsteward.settings import RunFlags
-from netsteward.tools import output
-from netsteward.tools.confirmations import Confirmations, confirmations, named
 from netsteward.tools.firewall.enforcement import UNSEEN, doubts
-from netsteward.tools.leftovers import Leftover, leftovers
-from netsteward.tools.output import Report
-from netsteward.tools.settings import StatusFlags
-from netsteward.tools.workloads import Lease, Workload, find_manager
+from netsteward.tools.shared import output
+from netsteward.tools.shared.confirmations import Confirmations, confirmations, named
+from netsteward.tools.shared.installed import find_manager
+from netsteward.tools.shared.objects import Lease, Workload
+from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.settings import StatusFlags
+from netsteward.tools.status.leftovers import Leftover, leftovers
 
 
 class _Resource(Object):

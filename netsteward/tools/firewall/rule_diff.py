@@ -10,8 +10,8 @@ from api.firewall.rule import PROTOCOL_NUMBERS, FirewallRule
 from api.meta import Node
 from controllers.agent.firewalls.rules import firewall_name
 from controllers.firewall.shares import Shares
-from netsteward.tools import output
-from netsteward.tools.output import Report
+from netsteward.tools.shared import output
+from netsteward.tools.shared.output import Report
 
 _SHOWN = 5
 _LISTS = {

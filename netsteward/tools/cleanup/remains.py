@@ -4,7 +4,6 @@ Helm, Flux and Argo CD remove the pods and their rights at once. Nothing is then
 finalizers off, or rules out of a kernel.
 """
 
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -18,7 +17,6 @@ from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY
 from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
-from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
@@ -27,12 +25,11 @@ from netsteward.install.admission import dns_guard
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.settings import RunFlags
-from netsteward.tools import netbird
-from netsteward.tools.cluster import custom_resources
-from netsteward.tools.kube_dns import dns_deployments
-from netsteward.tools.output import Report, count
-from netsteward.tools.ownership import CRD, OUR_GROUP, is_shared
-from netsteward.tools.workloads import DEPLOYMENT, OURS, Workload, role_flags
+from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.installed import OURS, role_flags
+from netsteward.tools.shared.objects import DEPLOYMENT, Workload
+from netsteward.tools.shared.output import count
+from netsteward.tools.shared.ownership import CRD, OUR_GROUP, is_shared
 
 AGENT = "agent"
 FINALIZERS = "netsteward.dev/"
@@ -63,12 +60,6 @@ class _NodeFirewall(_Object, kw_only=True):
     spec: _Placement
 
 
-class Leftover(Report):
-    part: str
-    message: str
-    command: str
-
-
 @dataclass(frozen=True)
 class Remains:
     """What one controller, or the agent, has left."""
@@ -78,28 +69,6 @@ class Remains:
     objects: Sequence[tuple[Kind, ObjectMeta]]
     held: Sequence[tuple[Kind, ObjectMeta]] = ()
     """Another operator's resources, which stay and only lose our finalizers."""
-
-
-async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[Leftover]:
-    """For `status`. What the user may not read is passed over."""
-    found = []
-    with contextlib.suppress(Forbidden):
-        running = await running_parts(client, flags, has_leader)
-        async for each in remains(client, flags, running):
-            found.append(Leftover(each.part, each.message, f"netsteward cleanup {each.part}"))
-    with contextlib.suppress(Forbidden):
-        servers = await dns_deployments(client)
-        if servers and not any(each.spec.replicas for each in servers):
-            scale = f"scale deployment/{servers[0].metadata.name} --replicas=2"
-            message = "no Deployment behind kube-dns has a replica, so the cluster has no DNS"
-            found.append(Leftover("kube-dns", message, f"kubectl -n kube-system {scale}"))
-    searches = [netbird.dead_webhooks]
-    if "egress" in flags["controllers"]:
-        searches.append(netbird.old_forwarders)
-    for search in searches:
-        with contextlib.suppress(Forbidden):
-            found += [Leftover("NetBird", *each) async for each in search(client)]
-    return found
 
 
 async def running_parts(client: Client, flags: RunFlags, has_leader: bool) -> set[str]:

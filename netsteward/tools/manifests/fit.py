@@ -11,11 +11,12 @@ from manager.kube.version import require_version
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.roles import agent
-from netsteward.tools import output
 from netsteward.tools.dns.takeover.missing_settings import missing_settings
-from netsteward.tools.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
-from netsteward.tools.ownership import CRD, OUR_GROUP, of_others
-from netsteward.tools.workloads import DEPLOYMENT, find_agent
+from netsteward.tools.shared import output
+from netsteward.tools.shared.installed import find_agent
+from netsteward.tools.shared.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
+from netsteward.tools.shared.objects import DEPLOYMENT
+from netsteward.tools.shared.ownership import CRD, OUR_GROUP, of_others
 
 
 async def fitted(client: Client, install: Install) -> Install:

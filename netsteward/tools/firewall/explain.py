@@ -20,8 +20,6 @@ from dataplane.nft.model.rules import IpAddress, Packet
 from dataplane.nft.model.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
 from manager.kube.watch import Watch
-from netsteward.tools import output
-from netsteward.tools.cluster import custom_resources
 from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
 from netsteward.tools.firewall.enforcement import doubts
@@ -32,10 +30,12 @@ from netsteward.tools.firewall.failsafes import (
     taken_by_ebpf,
 )
 from netsteward.tools.firewall.ports import Port
-from netsteward.tools.output import Report
-from netsteward.tools.rule_diff import describe
-from netsteward.tools.settings import ExplainPacketFlags
-from netsteward.tools.workloads import find_agent
+from netsteward.tools.firewall.rule_diff import describe
+from netsteward.tools.shared import output
+from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.installed import find_agent
+from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.settings import ExplainPacketFlags
 
 _ECHO_REQUEST = {"ICMP": 8, "ICMPv6": 128}
 _EPHEMERAL_PORT = 49152

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from api.validate import Path
-from netsteward.tools.files import Unreadable
+from netsteward.tools.shared.files import Unreadable
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000

@@ -20,8 +20,9 @@ from manager.kube.errors import KubeError
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.settings import RunFlags
-from netsteward.tools.port_forward import port_forward
-from netsteward.tools.workloads import Found, PodSpec, role_flags
+from netsteward.tools.shared.installed import Found, role_flags
+from netsteward.tools.shared.objects import PodSpec
+from netsteward.tools.shared.port_forward import port_forward
 
 V = TypeVar("V")
 

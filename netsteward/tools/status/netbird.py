@@ -11,8 +11,8 @@ from api.meta import Identity, Json, Model, show_key
 from manager.kube.client import Client
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
-from netsteward.tools.kube_dns import Deployment, Service
-from netsteward.tools.workloads import DEPLOYMENT
+from netsteward.tools.shared.kube_dns import Deployment, Service
+from netsteward.tools.shared.objects import DEPLOYMENT
 
 _WEBHOOKS = Kind(
     "admissionregistration.k8s.io",

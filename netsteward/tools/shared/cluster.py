@@ -12,8 +12,8 @@ from manager.kube.errors import KubeError, NotFound
 from manager.kube.listing import snapshot
 from manager.kube.store import Store, View
 from manager.kube.watch import T, Watch
-from netsteward.tools.output import fail
-from netsteward.tools.settings import ConnectionFlags
+from netsteward.tools.shared.output import fail
+from netsteward.tools.shared.settings import ConnectionFlags
 
 R = TypeVar("R")
 

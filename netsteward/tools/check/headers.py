@@ -8,7 +8,7 @@ from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
 from api.meta import Json
 from api.validate import Fault, did_you_mean
-from netsteward.tools.kinds import RESOURCES
+from netsteward.tools.check.faults import RESOURCES
 
 _KNOWN = [CONFIG_MAP, *(resource.kind for resource in RESOURCES.values())]
 _ONE_SLIP = 0.9  # others have kinds in these groups too, so only a near miss counts

@@ -1,0 +1,1 @@
+"""`netsteward check`: finds the faults of files, each with its line."""

@@ -1,0 +1,1 @@
+"""`netsteward cleanup`: finds and clears what a part that no longer runs has left."""

@@ -1,0 +1,1 @@
+"""Fits the output of `netsteward manifests` to a cluster."""

@@ -1,0 +1,1 @@
+"""`netsteward status`: whether all is well."""
