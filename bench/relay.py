@@ -24,7 +24,7 @@ from pathlib import Path
 from bench import rows
 from bench.report import Report, cpu_seconds, memory_mib
 from netsteward.demo.process import Process, free_port
-from netsteward.tuning import raise_file_limit
+from netsteward.process.tuning import raise_file_limit
 from tests.support.cluster import running_cluster
 from tests.support.netns import Host
 from tests.support.relay import Forwarder, accepts, ask, connect, connect_udp, rule

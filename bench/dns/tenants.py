@@ -10,7 +10,7 @@ import requests
 from bench.dns.dnsperf import percentile
 from bench.dns.rig import service_name
 from bench.report import memory_mib
-from netsteward.tuning import raise_file_limit
+from netsteward.process.tuning import raise_file_limit
 from tests.support.config_maps import config_map
 from tests.support.dns_tenants import (
     DEAD_DOMAINS,

@@ -7,13 +7,13 @@ from typing import Unpack
 
 import click
 
-from netsteward.imports import import_sparingly
+from netsteward.process.imports import import_sparingly
+from netsteward.process.signals import exit_on_sigterm
 from netsteward.roles import command_for
 from netsteward.roles.agent import FAILSAFE_FLAGS as FAILSAFE_FLAGS
 from netsteward.roles.agent import PARSER, POD_VARIABLES, failsafes_of
 from netsteward.roles.agent import parse as parse
 from netsteward.settings import AgentFlags, ServerFlags
-from netsteward.signals import exit_on_sigterm
 
 
 @command_for(PARSER)
@@ -29,7 +29,7 @@ def command(**flags: Unpack[AgentFlags]) -> None:
         _load_saved_rules(flags["state_dir"], flags)
     from api.firewall.node import AgentPod
     from controllers.agent.task import controller
-    from netsteward.serve import serve
+    from netsteward.process.serve import serve
 
     namespace, name, uid = (os.environ.get(variable, "") for variable in POD_VARIABLES)
     pod = AgentPod(namespace, name, uid) if namespace and name else None

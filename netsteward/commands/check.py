@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from netsteward.flags import Parsed, parse_name
+from manager.flag_types import Parsed, parse_name
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import CheckFlags
 

@@ -4,8 +4,8 @@ from typing import Unpack
 
 import click
 
+from manager.flag_types import DURATION, NAME, NAMESPACE
 from netsteward import wiring
-from netsteward.flags import DURATION, NAME, NAMESPACE
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import CleanupFlags
 

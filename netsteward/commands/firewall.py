@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from netsteward.flags import ADDRESS, NAME
+from manager.flag_types import ADDRESS, NAME
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import FlowsFlags, WhichFlowsFlags
 

@@ -6,11 +6,11 @@ from typing import Unpack
 import click
 
 from dataplane.relay.limits import Limits
-from netsteward.imports import import_sparingly
+from netsteward.process.imports import import_sparingly
+from netsteward.process.signals import exit_on_sigterm
 from netsteward.roles import command_for
 from netsteward.roles.forward import PARSER
 from netsteward.settings import ForwardFlags
-from netsteward.signals import exit_on_sigterm
 
 
 @command_for(PARSER)
@@ -21,7 +21,7 @@ def command(**flags: Unpack[ForwardFlags]) -> None:
     import_sparingly()
     from controllers.relay.task import RelayTask
     from manager.runtime.declaration import Controller
-    from netsteward.serve import serve
+    from netsteward.process.serve import serve
 
     limits = Limits(
         connections=flags["max_connections"],

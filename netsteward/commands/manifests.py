@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Final, Unpack
 
 import click
 
+from manager.flag_types import NAMESPACE, Parsed
 from netsteward import wiring
-from netsteward.flags import NAMESPACE, Parsed
 from netsteward.install import DEFAULT_NAMESPACE
 from netsteward.roles import agent as agent_role
 from netsteward.roles import run

@@ -3,13 +3,13 @@
 from typing import Unpack
 
 from netsteward import wiring
-from netsteward.imports import import_sparingly
+from netsteward.process.imports import import_sparingly
+from netsteward.process.signals import exit_on_sigterm
 from netsteward.roles import command_for
 from netsteward.roles.run import ENV_PREFIX as ENV_PREFIX
 from netsteward.roles.run import PARSER, check_timing
 from netsteward.roles.run import parse as parse
 from netsteward.settings import RunFlags
-from netsteward.signals import exit_on_sigterm
 
 
 @command_for(PARSER)
@@ -18,7 +18,7 @@ def command(**flags: Unpack[RunFlags]) -> None:
     exit_on_sigterm()
     import_sparingly()
     from manager.runtime.election import Election
-    from netsteward.serve import serve
+    from netsteward.process.serve import serve
 
     election = Election(
         flags["leader_elect_resource_namespace"],

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import click
 
-from netsteward.flags import DURATION
+from manager.flag_types import DURATION
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import TakeoverFlags
 

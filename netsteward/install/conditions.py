@@ -11,8 +11,8 @@ from typing import TypeVar, cast
 
 import click
 
+from manager.flag_types import Flags
 from netsteward import wiring
-from netsteward.flags import Flags
 from netsteward.roles import run
 from netsteward.settings import RunFlags
 

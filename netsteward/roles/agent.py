@@ -9,7 +9,7 @@ import click
 
 from dataplane.nft.model.failsafes import DEFAULT_PORTS, Failsafes, Peer
 from dataplane.nft.model.rules import Network
-from netsteward.flags import NAME, SERVER_FLAGS, Parsed, parse_address
+from manager.flag_types import NAME, SERVER_FLAGS, Parsed, parse_address
 from netsteward.settings import AgentFlags, FailsafeFlags
 
 T = TypeVar("T")

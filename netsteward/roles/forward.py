@@ -6,7 +6,7 @@ import click
 
 from dataplane.relay.denied import parse_ranges
 from dataplane.relay.limits import Limits
-from netsteward.flags import DURATION, NAME, NAMESPACE, SERVER_FLAGS, Parsed
+from manager.flag_types import DURATION, NAME, NAMESPACE, SERVER_FLAGS, Parsed
 
 _DEFAULT = Limits()
 

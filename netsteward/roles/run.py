@@ -8,8 +8,8 @@ from typing import cast
 
 import click
 
+from manager.flag_types import DURATION, NAME, NAMESPACE, SERVER_FLAGS
 from netsteward import wiring
-from netsteward.flags import DURATION, NAME, NAMESPACE, SERVER_FLAGS
 from netsteward.settings import RunFlags
 
 ENV_PREFIX = "NETSTEWARD"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import click
 
 import controllers
-from netsteward.flags import Parsed
+from manager.flag_types import Parsed
 from netsteward.settings import RunFlags
 
 if TYPE_CHECKING:

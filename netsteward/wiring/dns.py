@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dataplane.address import Address
-from netsteward.flags import ADDRESS, DURATION, Parsed, parse_name
+from manager.flag_types import ADDRESS, DURATION, Parsed, parse_name
 from netsteward.settings import RunFlags
 from netsteward.wiring import dnsconfig
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netsteward.flags import NAMESPACED_NAME
+from manager.flag_types import NAMESPACED_NAME
 from netsteward.settings import RunFlags
 
 if TYPE_CHECKING:

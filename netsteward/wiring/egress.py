@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netsteward.flags import DURATION, Parsed
+from manager.flag_types import DURATION, Parsed
 from netsteward.settings import RunFlags
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ FLAGS: list[click.Parameter] = [
 
 
 def build(flags: RunFlags) -> list["Controller"]:
-    from controllers.egress.controller import controller
+    from controllers.egress.declaration import controller
     from controllers.egress.rules_plan import Settings
 
     return [controller(Settings(flags["egress_port_range"], flags["egress_takeover_after"]))]

@@ -13,7 +13,7 @@ FLAGS: list[click.Parameter] = []
 
 
 def build(_: RunFlags) -> list["Controller"]:
-    from controllers.firewall.controller import declare
+    from controllers.firewall.declaration import declare
 
     flags = _  # the parameter keeps its released name
     return [declare(flags["leader_elect_resource_namespace"])]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netsteward.flags import NAMESPACE
+from manager.flag_types import NAMESPACE
 from netsteward.settings import RunFlags
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ FLAGS: list[click.Parameter] = [
 
 
 def build(flags: RunFlags) -> list["Controller"]:
-    from controllers.nodelocaldns.controller import controller
+    from controllers.nodelocaldns.declaration import controller
     from controllers.nodelocaldns.scope import Scope
 
     as_on_nodes = Path("/etc/resolv.conf"), "UDP"

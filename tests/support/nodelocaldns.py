@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from controllers.nodelocaldns.controller import controller
+from controllers.nodelocaldns.declaration import controller
 from controllers.nodelocaldns.scope import RESOURCES, Scope
 from manager.kube.store import Store, View
 

@@ -5,8 +5,8 @@ from typing import Unpack
 import click
 
 from dataplane.address import Address
+from manager.flag_types import DURATION, Parsed
 from netsteward.commands.dns.live import tap, top
-from netsteward.flags import DURATION, Parsed
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import CompareFlags, ImportFlags
 

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import click
 
-from netsteward.flags import (
+from manager.flag_types import (
     DURATION,
     NAMESPACE,
     NAMESPACED_NAME,

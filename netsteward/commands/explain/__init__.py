@@ -8,8 +8,8 @@ import click
 from click.core import ParameterSource
 
 from dataplane.nft.model.rules import PROTOCOL_NUMBERS
+from manager.flag_types import NAME, NAMESPACE, NAMESPACED_NAME, Parsed
 from netsteward.commands.explain.egress import egress
-from netsteward.flags import NAME, NAMESPACE, NAMESPACED_NAME, Parsed
 from netsteward.roles.agent import FAILSAFE_FLAGS
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import ExplainDnsFlags, ExplainPacketFlags

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import click
 
-from netsteward.flags import ADDRESS, NAMESPACED_NAME
+from manager.flag_types import ADDRESS, NAMESPACED_NAME
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import ExplainEgressFlags
 

@@ -10,11 +10,11 @@ from api.kind import DAEMON_SET, LEASE, Kind
 from api.meta import Json, show_key
 from controllers.dnsconfig.controller import due
 from controllers.dnsconfig.source import InForce
+from manager.flag_types import Flags
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
-from netsteward.flags import Flags
 from netsteward.roles import agent, forward, run
 from netsteward.settings import AgentFlags, RunFlags
 from netsteward.tools.shared.objects import DEPLOYMENT, Lease, Workload

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import click
 from click.core import ParameterSource
 
-from netsteward.flags import ADDRESS, CLUSTER_FLAGS, DURATION, NAMESPACE
+from manager.flag_types import ADDRESS, CLUSTER_FLAGS, DURATION, NAMESPACE
 from netsteward.roles import run
 
 OUTPUT = click.Option(

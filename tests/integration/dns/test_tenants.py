@@ -9,7 +9,7 @@ import time
 import pytest
 
 from netsteward.demo.process import Process, free_port
-from netsteward.tuning import raise_file_limit
+from netsteward.process.tuning import raise_file_limit
 from tests.support.config_maps import config_map
 from tests.support.dns import ask, code, service
 from tests.support.dns_tenants import (

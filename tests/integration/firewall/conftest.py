@@ -1,6 +1,6 @@
 import pytest
 
-from controllers.firewall.controller import CONTROLLER
+from controllers.firewall.declaration import CONTROLLER
 from tests.support.replica import Replica
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from netsteward import serve
 from netsteward.install.yaml_text import dump
+from netsteward.process import serve
 from tests.support.install import CONFIG, documented, kustomized, manifests, overlay
 from tests.support.relay import router_sample
 from tests.support.tools import tool

@@ -9,10 +9,10 @@ import pytest
 SCRIPT = """
 import os, sys
 from netsteward.commands import run
-from netsteward.imports import import_sparingly
+from netsteward.process.imports import import_sparingly
 
 import_sparingly()
-import netsteward.serve
+import netsteward.process.serve
 print(*sorted({"rich", "requests", "oauthlib", "pydantic"} & set(sys.modules)))
 
 import kopf, kubernetes.config, kubernetes.aio.config.kube_config, rich.text

@@ -15,8 +15,8 @@ from manager.runtime.election import Election
 from manager.runtime.endpoints import CannotListen
 from manager.runtime.manager import Manager, Options
 from manager.text import printable
+from netsteward.process.tuning import tune
 from netsteward.settings import ServerFlags
-from netsteward.tuning import tune
 
 
 def serve(
