@@ -25,8 +25,8 @@ from controllers.dns.settings import Settings
 from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
 from controllers.dns.zone.follower import ZoneFollower
 from controllers.dns.zone.publisher import Publisher
+from dataplane.address import show
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.forward.exchange import show
 from dataplane.dns.metrics import ServerMetrics
 from dataplane.dns.observers import FailureLog
 from dataplane.dns.server import Server

@@ -28,7 +28,6 @@ from controllers.dns.watches import (
 from controllers.dns.zone.federation import Federations
 from controllers.dns.zone.publisher import Publisher
 from dataplane.address import Address
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import (
     ROOT,
     Name,
@@ -52,6 +51,7 @@ from dataplane.dns.message.records import (
     type_code,
     type_name,
 )
+from dataplane.dns.message.wire import Question
 from dataplane.dns.pipeline import Pipeline
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.request import (

@@ -1,37 +1,16 @@
 """The dnsconfig controller: every replica follows the ConfigMap, and the leader saves a copy."""
 
-import asyncio
 import contextlib
-import time
-
-import structlog
-from prometheus_client import Counter, Gauge
 
 from api.dnsconfig import DnsConfig, InvalidConfig
-from api.kind import CONFIG_MAP
-from api.meta import ObjectMeta, show_key
-from controllers.dnsconfig.changes import config_changes
-from controllers.dnsconfig.source import TOPIC, ConfigMap, InForce, Source, digest
+from controllers.dnsconfig.save import Save
+from controllers.dnsconfig.source import InForce, Source
+from controllers.dnsconfig.sync import Confirm, Sync
 from manager.kube.client import Client
-from manager.kube.informer import Informer
 from manager.kube.listing import snapshot
 from manager.runtime.channel import Channel
-from manager.runtime.declaration import Context, Controller, Right, Task
-from manager.runtime.rights import events_right
+from manager.runtime.declaration import Controller, Task
 from manager.runtime.roll_call import RollCall
-
-log = structlog.get_logger()
-
-_FIRST_READ_SECONDS = 10.0  # longer than a watch backs off, so that it has had its turn
-
-RELOADS = Counter("netsteward_dnsconfig_reloads", "DNS configurations put in force, the first too.")
-REJECTIONS = Counter("netsteward_dnsconfig_rejections", "Invalid updates of the DNS ConfigMap.")
-INVALID = Gauge("netsteward_dnsconfig_invalid", "1 while the DNS ConfigMap is being ignored.")
-IN_FORCE = Gauge(
-    "netsteward_dnsconfig_in_force",
-    "1 for the DNS configuration that this replica answers by. Equal data has equal `content`.",
-    ["version", "content"],
-)
 
 
 def declare(
@@ -64,160 +43,3 @@ async def due(client: Client, source: Source) -> InForce:
         return source.read(found)
     saved = await snapshot(client, source.saved_watch)
     return source.in_force(found, saved.get(source.saved_key))
-
-
-class Sync(Task):
-    """Publishes each configuration whose content is new."""
-
-    def __init__(self, source: Source, channel: Channel[DnsConfig]) -> None:
-        self.watches = (source.watch, source.saved_watch)
-        self.rights = (events_right(source.watch),)
-        self.states: Channel[InForce] = Channel()
-        """Sent anew whenever either ConfigMap changes."""
-        self.offers: Channel[dict[str, str]] = Channel()
-        """The version and content that the latest configuration stands for."""
-        self._source = source
-        self._channel = channel
-        self._informers: tuple[Informer[ConfigMap], ...] = ()
-        self._reported: tuple[dict[str, str], dict[str, str]] | None = None
-        self._unusable: str | None = None
-
-    def not_ready(self) -> str | None:
-        # Names of a stub domain should not leak to the upstreams while a replica starts.
-        if self._channel.latest is None:
-            return self._unusable or self.problem() or "reading the DNS ConfigMap"
-        return None
-
-    def problem(self) -> str | None:
-        if self.states.latest and self.states.latest.rejection:
-            return f"{show_key(self._source.key)} is invalid: {self.states.latest.rejection}"
-        return next((each.problem for each in self._informers if each.problem), None)
-
-    async def run(self, context: Context) -> None:
-        source, changed = self._source, asyncio.Event()
-        with (
-            context.informers.use(source.watch) as maps,
-            context.informers.use(source.saved_watch) as copies,
-            maps.subscribed(lambda *_: changed.set()),
-            copies.subscribed(lambda *_: changed.set()),
-        ):
-            self._informers = maps, copies
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._stand_in(copies))
-                group.create_task(copies.synced.wait()).add_done_callback(lambda _: changed.set())
-                await maps.synced.wait()
-                while True:
-                    changed.clear()
-                    found, saved = maps.store.get(source.key), copies.store.get(source.saved_key)
-                    await self._judge(context, found, saved, copies.synced.is_set())
-                    await changed.wait()
-
-    async def _stand_in(self, copies: Informer[ConfigMap]) -> None:
-        """The saved copy is better than no DNS. The defaults are not: they know no stub domain."""
-        await copies.synced.wait()
-        await asyncio.sleep(_FIRST_READ_SECONDS)
-        saved = copies.store.get(self._source.saved_key)
-        if self._channel.latest is None:
-            state = await asyncio.to_thread(self._source.last_good, saved)
-            if state and self._channel.latest is None:
-                log.warning("no DNS ConfigMap yet: using the saved copy")
-                self._publish(state.config, state.config.version, state.content)
-
-    async def _judge(
-        self, context: Context, found: ConfigMap | None, saved: ConfigMap | None, listed: bool
-    ) -> None:
-        before = self.states.latest
-        # On a thread: a megabyte of hosts would hold up the loop that answers DNS.
-        state = await asyncio.to_thread(self._source.in_force, found, saved, before)
-        INVALID.set(bool(state.rejection))
-        if found and state.rejection and (found.data, found.binary_data) != self._reported:
-            REJECTIONS.inc()
-            message = f"{state.rejection}. The last good configuration, if any, stays in force."
-            context.events.warning(CONFIG_MAP, found.metadata, "InvalidConfig", message)
-            name = show_key(self._source.key)
-            log.warning("ignoring the DNS ConfigMap", name=name, error=state.rejection)
-        self._reported = (found.data, found.binary_data) if found and state.rejection else None
-        if state.rejection and before is None and not listed:
-            return  # the saved copy may yet turn up
-        if not state.knows_routes:
-            self._unusable = f"{show_key(self._source.key)} was never valid: {state.rejection}"
-            return
-        self.states.publish(state)
-        if state.rejection:
-            self._publish(state.config, state.config.version, state.content)
-        else:  # `state` stays as it was after an edit that changes no answer
-            version, data = (found.metadata.resource_version, found.data) if found else ("", {})
-            self._publish(state.config, version, digest(data))
-
-    def _publish(self, config: DnsConfig, version: str, content: str) -> None:
-        self.offers.publish({"version": version, "content": content})
-        if self._channel.latest is None or not self._channel.latest.same_content(config):
-            self._channel.publish(config)
-            RELOADS.inc()
-            log.info("DNS configuration loaded", version=config.version or "defaults")
-
-
-class Confirm(Task):
-    """Tells the roll and the metrics of each configuration, once the server has applied it."""
-
-    def __init__(
-        self,
-        offers: Channel[dict[str, str]],
-        served: Channel[DnsConfig] | None,
-        roll_call: RollCall,
-    ) -> None:
-        self._offers = offers
-        self._served = served
-        self._roll_call = roll_call
-
-    async def run(self, context: Context) -> None:
-        async for offer in self._offers.subscribe():
-            if self._served:
-                await self._served.handled.wait()
-            if offer is self._offers.latest:
-                self._roll_call.confirm(TOPIC, offer)
-                IN_FORCE.clear()
-                IN_FORCE.labels(**offer).set(1)
-
-
-class Save(Task):
-    """Keeps what is in force in a ConfigMap of ours, and records each change as an Event."""
-
-    leader_only = True
-
-    def __init__(self, source: Source, states: Channel[InForce]) -> None:
-        namespace, name = source.saved_key
-        self.watches = (source.watch, source.saved_watch)
-        self.rights = (Right(CONFIG_MAP, ("create", "patch", "update"), namespace, (name,)),)
-        self._source = source
-        self._states = states
-
-    async def run(self, context: Context) -> None:
-        source = self._source
-        told: InForce | None = None
-        with (
-            context.informers.use(source.watch) as maps,
-            context.informers.use(source.saved_watch) as copies,
-        ):
-            await copies.synced.wait()
-            async for state in self._states.subscribe():
-                saved = copies.store.get(source.saved_key)
-                if body := source.to_save(state, saved):
-                    # A new leader starts from the copy, so no change is missed or told twice.
-                    old = await asyncio.to_thread(source.last_good, None if told else saved, told)
-                    # An update also drops keys that others added. An apply, unlike a create, can
-                    # be granted for one name.
-                    write = context.client.update if saved else context.client.apply
-                    copies.absorb(await write(CONFIG_MAP, body))
-                    await self._tell(context, maps.store.get(source.key), old, state.config)
-                told = state
-
-    async def _tell(
-        self, context: Context, found: ConfigMap | None, old: InForce | None, new: DnsConfig
-    ) -> None:
-        changes = config_changes(old.config if old else DnsConfig(), new)
-        if edits := await asyncio.to_thread("; ".join, changes):
-            namespace, name = self._source.key
-            about = found.metadata if found else ObjectMeta(name, namespace)
-            reason = "Changed" if found else "Deleted"
-            context.events.changed(CONFIG_MAP, about, reason, edits, str(time.time_ns()))

@@ -6,11 +6,11 @@ import time
 from collections import defaultdict, deque
 from functools import partial
 
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.forward.route import Route
 from dataplane.dns.message.names import Name, child, from_text, show_address
 from dataplane.dns.message.records import AAAA, NOERROR, NXDOMAIN, A, Answer
 from dataplane.dns.message.response import Response
+from dataplane.dns.message.wire import Question
 from dataplane.dns.server import Server
 
 MAX_LOOKUPS = 64  # at a time, so that clients keep nearly all of the upstream slots

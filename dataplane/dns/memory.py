@@ -3,7 +3,6 @@
 import msgspec
 
 from dataplane.dns.forward.cache import key_suffix
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.records import IN, Answer
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.message.template import Template
@@ -15,6 +14,7 @@ from dataplane.dns.message.wire import (
     TC,
     Malformed,
     Query,
+    Question,
     encode_reply,
 )
 from dataplane.dns.request import Asker, Reason, Request

@@ -14,7 +14,7 @@ from prometheus_client.metrics_core import (
 )
 from prometheus_client.registry import Collector
 
-from dataplane.dns.forward.exchange import show
+from dataplane.address import show
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, SERVFAIL, rcode_name
 from dataplane.dns.server import Server
 from dataplane.dns.tally import BUCKETS, COUNTED_TYPES, Durations
@@ -121,7 +121,11 @@ class ServerMetrics(Collector):
         yield _counter("netsteward_dns_limit_reached", meaning, ("limit",), reached)
         for name, meaning, count in (
             ("tcp_connections", "Open connections of clients.", len(server.connections.active_at)),
-            ("upstream_queries", "Questions that wait for upstreams.", server.forwarder.flights),
+            (
+                "upstream_queries",
+                "Questions that wait for upstreams.",
+                server.forwarder.pending_count,
+            ),
             ("names", "Names that we answer for ourselves.", len(server.authority.names)),
         ):
             yield GaugeMetricFamily(f"netsteward_dns_{name}", meaning, count)

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from dataplane.dns.askers import Askers
 from dataplane.dns.autopath import Autopath
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.memory import Memory
 from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import Name
@@ -31,6 +30,7 @@ from dataplane.dns.message.records import (
     Record,
     failure,
 )
+from dataplane.dns.message.wire import Question
 from dataplane.dns.policy import dns64
 from dataplane.dns.policy.renaming import renamed
 from dataplane.dns.policy.ruleset import RuleSet

@@ -7,11 +7,12 @@ from typing import Protocol
 import msgspec
 from msgspec.structs import replace
 
-from dataplane.dns.forward.exchange import Question, show
+from dataplane.address import show
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import Answer
 from dataplane.dns.message.response import Response
+from dataplane.dns.message.wire import Question
 
 
 class Asker(msgspec.Struct, frozen=True, cache_hash=True, gc=False):

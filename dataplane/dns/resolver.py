@@ -5,12 +5,11 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.forward.forwarder import Forwarder, Waiter
 from dataplane.dns.identity import identify
 from dataplane.dns.message.records import REFUSED, Answer, Cause
 from dataplane.dns.message.response import Response
-from dataplane.dns.message.wire import Query, encode_reply
+from dataplane.dns.message.wire import Query, Question, encode_reply
 from dataplane.dns.node_cache import NodeCaches
 from dataplane.dns.pipeline import Pipeline
 from dataplane.dns.request import Decision, Forward, Request, Search, Trail

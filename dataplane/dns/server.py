@@ -7,10 +7,9 @@ import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 
-from dataplane.address import Address
+from dataplane.address import Address, show
 from dataplane.dns.fastpath import FastPath
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.forward.exchange import show
 from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.listen.acceptor import Acceptor
 from dataplane.dns.listen.responder import Responder

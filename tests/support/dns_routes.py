@@ -2,10 +2,10 @@
 
 from concurrent.futures import Future
 
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import rcode_name
 from dataplane.dns.message.response import Response
+from dataplane.dns.message.wire import Question
 
 
 def route_all(running, forwarding):

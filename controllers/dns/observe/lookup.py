@@ -8,10 +8,10 @@ import msgspec
 from aiohttp import web
 
 from api.meta import Model
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import Answer, rcode_name, type_code
 from dataplane.dns.message.response import Response
+from dataplane.dns.message.wire import Question
 from dataplane.dns.request import Trail, audited, enforced
 from dataplane.dns.server import Server
 

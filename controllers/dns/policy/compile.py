@@ -11,7 +11,7 @@ from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, PTR, REFUSED, SERVFAIL, Record
 from dataplane.dns.message.reverse import reverse_zones
-from dataplane.dns.policy.actions import Fixed, Rewriting
+from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.dns64 import Reversing
 from dataplane.dns.policy.packed import NameSet
 from dataplane.dns.policy.rule import Action, Match, Rule, Unroutable
@@ -86,7 +86,7 @@ def _action(rule: spec.PolicyRule) -> Action:
         return Rewriting(rule.rewrite.to, rule.rewrite.once)
     if answer := rule.answer:
         records = [_record(each) for each in answer.records]
-        return Fixed(_RCODES[answer.rcode], answer.ttl, records, parse.parse_data)
+        return FixedAnswer(_RCODES[answer.rcode], answer.ttl, records, parse.parse_data)
     if rule.zone:
         (origin,) = rule.match.domains
         found = parse.parse_zone(rule.zone.file, origin)

@@ -86,7 +86,7 @@ class Cache:
         self._entries.move_to_end(key)
         return entry
 
-    def has_a_say(self, key: bytes, now: float) -> bool:
+    def would_answer(self, key: bytes, now: float) -> bool:
         """Whether it would answer without asking: with a fresh entry, or one that just failed."""
         entry = self._entries.get(key)
         return entry is not None and (now < entry.expires or now < entry.retry_at)

@@ -8,9 +8,8 @@ from collections.abc import Callable
 import msgspec
 
 from dataplane.address import Address
-from dataplane.dns.forward.ports import Port, Ports
-from dataplane.dns.forward.streams import Request, Streams
-from dataplane.dns.message.names import Name
+from dataplane.dns.forward.ports import Port, UdpPool
+from dataplane.dns.forward.streams import StreamPool, StreamRequest
 from dataplane.dns.message.records import FORMERR, IN, NOTIMP, REFUSED, SERVFAIL
 from dataplane.dns.message.wire import (
     AD,
@@ -23,6 +22,7 @@ from dataplane.dns.message.wire import (
     RCODE,
     RD,
     TC,
+    Question,
 )
 
 _BARE_ERRORS = (FORMERR, SERVFAIL, NOTIMP, REFUSED)
@@ -35,21 +35,12 @@ DONT_WAIT = int(socket.MSG_DONTWAIT)
 inbox = mmap.mmap(-1, MAX_TCP_SIZE)  # a server may send more than it was offered
 
 
-class Question(msgspec.Struct, frozen=True, gc=False):
-    """All that an upstream learns of a client's query."""
-
-    name: Name
-    type: int
-    flags: int = 0
-    dnssec_ok: bool = False
-
-
-class Sent(msgspec.Struct):
+class SentQuery(msgspec.Struct):
     """A query that has left, with EDNS: from a port and with an id, or as a stream's request."""
 
     port: Port | None
     id: bytes
-    request: Request | None
+    request: StreamRequest | None
 
     def close(self) -> None:
         if self.port is not None:
@@ -62,11 +53,6 @@ class Sent(msgspec.Struct):
 def query_for(asked: bytes, flags: int, opt: bytes) -> bytes:
     """All but the id. Of the client's flags, only CD goes on."""
     return _HEADERS[flags & CD, opt != b""] + asked + opt
-
-
-def show(address: Address) -> str:
-    host, port = address
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Exchange:
@@ -83,10 +69,10 @@ class Exchange:
         server: Address,
         question: Question,
         done: Callable[["Exchange", bytes | None], None],
-        ports: Ports | None = None,
-        streams: Streams | None = None,
+        ports: UdpPool | None = None,
+        streams: StreamPool | None = None,
         udp: bool = True,
-        sent: Sent | None = None,
+        sent: SentQuery | None = None,
     ) -> None:
         self.server = server
         self.error: OSError | None = None
@@ -94,10 +80,12 @@ class Exchange:
         self._question = question
         self._asked = question.name + PAIR.pack(question.type, IN)
         self._done = done
-        self._ports = ports = ports or Ports(loop, spare=0)
+        self._ports = ports = ports or UdpPool(loop, spare=0)
         self._streams = streams
         self._edns = True
-        self._sent = sent or Sent(ports.connect(server, self._read) if udp else None, b"", None)
+        self._sent = sent or SentQuery(
+            ports.connect(server, self._read) if udp else None, b"", None
+        )
         if sent is None:
             try:
                 self._send()
@@ -142,9 +130,9 @@ class Exchange:
             sent.port.socket.send(sent.id + query, DONT_WAIT)
             return
         if self._streams is None:
-            self._streams = Streams(self.server)
+            self._streams = StreamPool(self.server)
             self._streams.close()  # its connection ends with this exchange
-        sent.request = Request(query, self.received)
+        sent.request = StreamRequest(query, self.received)
         self._streams.ask(sent.request)
 
     def _read(self) -> None:

@@ -20,7 +20,7 @@ class _Failure(msgspec.Struct, gc=False):
     until: float
 
 
-class Failures(OrderedDict[bytes, _Failure]):
+class FailureCache(OrderedDict[bytes, _Failure]):
     """By cache key, and apart from the cache, so that failures push no answer out.
 
     A failure holds only for the list of servers that it came from (RFC 2308 7.1).

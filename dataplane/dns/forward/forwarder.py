@@ -8,15 +8,14 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import partial
 
 from dataplane.address import Address
+from dataplane.dns.forward.attempts import UpstreamAttempts
 from dataplane.dns.forward.cache import Cache, key_suffix, read_key
-from dataplane.dns.forward.exchange import Question
-from dataplane.dns.forward.failures import Failures
-from dataplane.dns.forward.flight import Flight
+from dataplane.dns.forward.failures import FailureCache
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.forward.lane import Lane
-from dataplane.dns.forward.ports import Ports
+from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.prober import Prober
-from dataplane.dns.forward.route import Errand, as_forwarding
+from dataplane.dns.forward.route import PendingQuery, as_forwarding
 from dataplane.dns.forward.route import Route as Route
 from dataplane.dns.forward.route import Waiter as Waiter
 from dataplane.dns.forward.shedding import NamespaceOf, heaviest_errands, heaviest_waiters
@@ -24,7 +23,7 @@ from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.message.names import ROOT, Name, closest
 from dataplane.dns.message.records import HINFO, NXDOMAIN, REFUSED, Answer, Cause, failure
 from dataplane.dns.message.response import Response
-from dataplane.dns.message.wire import MAX_UDP_SIZE
+from dataplane.dns.message.wire import MAX_UDP_SIZE, Question
 from dataplane.dns.turns import Turns
 
 MAX_FLIGHTS = 1000
@@ -52,7 +51,7 @@ class Forwarder:
         """Empty until it is configured, and then nothing is forwarded."""
         self.rules: dict[Forwarding, Route] = {}
         self.namespace_of: NamespaceOf = lambda client: None
-        self._errands: dict[Errand, None] = {}
+        self._errands: dict[PendingQuery, None] = {}
         self._waiters = 0
         self._tags = itertools.count()
         self._tagged: dict[bytes, Route] = {}
@@ -60,14 +59,14 @@ class Forwarder:
         self._limits_reached = limits_reached
         self._turns = turns or Turns(limits_reached)
         self._loop = asyncio.get_running_loop()
-        self.ports = Ports(self._loop, udp_size=udp_size)
+        self.ports = UdpPool(self._loop, udp_size=udp_size)
         self.lane = Lane(self._turns)
         self._prober = Prober(self.ports)
-        self._failures = Failures()
+        self._failures = FailureCache()
         cache.refresh = self._prefetch
 
     @property
-    def flights(self) -> int:
+    def pending_count(self) -> int:
         return len(self._errands) + len(self.lane.underway)
 
     def configure(self, table: Table) -> Generator[None, None, None]:
@@ -167,7 +166,9 @@ class Forwarder:
             else:
                 cache.misses += 1
                 stale = cache.stale(key, now)
-                self._forward(Errand(route, rule, key, name, client, stale, {}), question, waiter)
+                self._forward(
+                    PendingQuery(route, rule, key, name, client, stale, {}), question, waiter
+                )
 
     def express_upstream(self, name: Name, key: bytes, now: float) -> Upstream | None:
         """The server to ask, if `ask` would do nothing but that. Then add it to the lane."""
@@ -180,13 +181,13 @@ class Forwarder:
             or key in underway
             or key in route.waiting
             or key in self._failures
-            or self.cache.has_a_say(key, now)
+            or self.cache.would_answer(key, now)
         ):
             return None
         first = route.in_order()[0]
         return first if first.healthy and not first.loops else None
 
-    def _forward(self, errand: Errand, question: Question, waiter: Waiter) -> None:
+    def _forward(self, errand: PendingQuery, question: Question, waiter: Waiter) -> None:
         route, stale = errand.route, errand.stale
         if stale is not None and time.monotonic() < stale.retry_at:
             waiter(self._stale_answer(stale))
@@ -215,22 +216,22 @@ class Forwarder:
         rule = self._tagged.get(tag) if tag else self.route_for(entry.name)
         route = rule if rule is None or rule.servers else self.route_for(entry.name)
         if rule is not None and route is not None:
-            errand = Errand(route, rule, key, entry.name, entry.client, None, {})
+            errand = PendingQuery(route, rule, key, entry.name, entry.client, None, {})
             self._start_if_idle(errand, Question(entry.name, type_, flags, dnssec_ok))
 
-    def _start_if_idle(self, errand: Errand, question: Question) -> None:
+    def _start_if_idle(self, errand: PendingQuery, question: Question) -> None:
         """For a question that nobody waits for."""
-        is_idle = self.flights < MAX_FLIGHTS // 2 and errand.key not in errand.route.waiting
+        is_idle = self.pending_count < MAX_FLIGHTS // 2 and errand.key not in errand.route.waiting
         if is_idle and not self._recent_failure(errand):
             self._start(errand, question)
 
-    def _recent_failure(self, errand: Errand) -> Answer | None:
+    def _recent_failure(self, errand: PendingQuery) -> Answer | None:
         return self._failures.current(errand.key, errand.route.upstreams, time.monotonic())
 
-    def _start(self, errand: Errand, question: Question) -> None:
+    def _start(self, errand: PendingQuery, question: Question) -> None:
         self._errands[errand] = None
         errand.route.waiting[errand.key] = errand
-        errand.flight = flight = Flight(
+        errand.flight = flight = UpstreamAttempts(
             self.ports,
             errand.route.in_order(),
             question,
@@ -252,13 +253,13 @@ class Forwarder:
             return None
         if len(route.waiting) >= MAX_STUB_FLIGHTS and route.domain != ROOT:
             crowd = list(route.waiting.values())
-        elif self.flights >= MAX_FLIGHTS:
+        elif self.pending_count >= MAX_FLIGHTS:
             crowd = list(self._errands)
         else:
             return None
         return None if self._shed_errands(crowd) else "upstream_queries"
 
-    def _shed_errands(self, crowd: Sequence[Errand]) -> bool:
+    def _shed_errands(self, crowd: Sequence[PendingQuery]) -> bool:
         chosen = heaviest_errands(crowd, len(crowd) // _SHED_PART, self.namespace_of)
         for errand in chosen:
             self._abandon(errand)
@@ -278,24 +279,24 @@ class Forwarder:
             self._tell_in_turns(client, theirs[-queries:], refusal)
         return bool(chosen)
 
-    def _refusal(self, errand: Errand, limit: str, clients: int = 1) -> Response | Answer:
+    def _refusal(self, errand: PendingQuery, limit: str, clients: int = 1) -> Response | Answer:
         self._limits_reached[limit] += clients
         if errand.stale is None:
             return Answer(REFUSED, cause=Cause.OTHER, why=f"the limit {limit} is reached")
         return self._stale_answer(errand.stale, clients)
 
-    def _abandon(self, errand: Errand) -> None:
+    def _abandon(self, errand: PendingQuery) -> None:
         if errand.flight is not None:
             errand.flight.cancel()
         self._end(errand)
 
-    def _end(self, errand: Errand) -> None:
+    def _end(self, errand: PendingQuery) -> None:
         del self._errands[errand], errand.route.waiting[errand.key]
         errand.flight = None  # it refers to the errand, and the collector is slow
         if errand.stale_timer is not None:
             errand.stale_timer.cancel()
 
-    def _landed(self, errand: Errand, outcome: Response | Answer) -> None:
+    def _landed(self, errand: PendingQuery, outcome: Response | Answer) -> None:
         self._end(errand)
         route, now = errand.route, time.monotonic()
         is_current = route.tag or self.route_for(errand.name) is route
@@ -313,7 +314,7 @@ class Forwarder:
         else:
             self._fall_back(errand)
 
-    def _fall_back(self, errand: Errand) -> None:
+    def _fall_back(self, errand: PendingQuery) -> None:
         assert errand.stale is not None
         errand.stale.retry_at = time.monotonic() + RECHECK_AFTER
         self._release(errand, self._stale_answer(errand.stale, errand.queries))
@@ -324,7 +325,7 @@ class Forwarder:
         stale.cause = Cause.STALE_NXDOMAIN if gone else Cause.STALE_ANSWER
         return stale
 
-    def _release(self, errand: Errand, outcome: Response | Answer) -> None:
+    def _release(self, errand: PendingQuery, outcome: Response | Answer) -> None:
         by_client, errand.waiters = errand.waiters, {}
         for client, waiters in by_client.items():
             if len(by_client) == len(waiters) == 1:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dataplane.dns.forward.exchange import Exchange, Sent
+from dataplane.dns.forward.exchange import Exchange, SentQuery
 from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.turns import Turns
 
 HAND_OVER_AFTER = 0.25
 
 
-class Underway(Sent):
+class Underway(SentQuery):
     upstream: Upstream
     sent_at: float
     start_again: Callable[[Any], None]

@@ -42,7 +42,7 @@ class Port:
                 self.socket.recv(1, socket.MSG_DONTWAIT)
 
 
-class Ports:
+class UdpPool:
     """Linux takes a disconnected socket's port away, and draws a new one when it connects again.
 
     That costs a quarter of making a socket and registering it with the event loop.

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from collections import OrderedDict
 
-from dataplane.dns.forward.exchange import Exchange, Question
-from dataplane.dns.forward.ports import Ports
+from dataplane.dns.forward.exchange import Exchange
+from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import HINFO
+from dataplane.dns.message.wire import Question
 
 PROBE_INTERVAL = 1.0
 MAX_PROBES = 100  # at a time; when more servers are down, they take turns
@@ -17,7 +18,7 @@ MAX_PROBES = 100  # at a time; when more servers are down, they take turns
 class Prober:
     """Each probe lasts one interval. A server that waits for its turn holds no socket or timer."""
 
-    def __init__(self, ports: Ports) -> None:
+    def __init__(self, ports: UdpPool) -> None:
         self.probed: dict[Name, Upstream] = {}
         """By the name that each is asked for."""
         self._queue: OrderedDict[Upstream, None] = OrderedDict()

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from dataplane.address import Address
-from dataplane.dns.forward.flight import Flight
+from dataplane.dns.forward.attempts import UpstreamAttempts
 from dataplane.dns.forward.forwarding import Forwarding
-from dataplane.dns.forward.streams import Streams, tls_context
+from dataplane.dns.forward.streams import StreamPool, tls_context
 from dataplane.dns.forward.upstream import Probes, Upstream
 from dataplane.dns.message.names import Name, pack_address
 from dataplane.dns.message.records import Answer
@@ -18,7 +18,7 @@ from dataplane.dns.message.response import Response
 Waiter = Callable[[Response | Answer], None]
 
 
-class Errand(msgspec.Struct, eq=False):
+class PendingQuery(msgspec.Struct, eq=False):
     """A question that is on its way, and all who wait for it."""
 
     route: "Route"
@@ -31,7 +31,7 @@ class Errand(msgspec.Struct, eq=False):
     stale: Response | None
     waiters: dict[bytes, list[Waiter]]
     """By client. A prefetch has none."""
-    flight: Flight | None = None
+    flight: UpstreamAttempts | None = None
     stale_timer: asyncio.TimerHandle | None = None
     ending: Name = b""
     """The last two labels of the name, once shedding has needed them."""
@@ -52,7 +52,7 @@ class Route:
         """Ends the cache keys of a rule's route. Routes of domains never share a name."""
         self.hosts = [host for host, _ in self.servers if not pack_address(host.partition("%")[0])]
         self.upstreams: list[Upstream] = []
-        self.waiting: dict[bytes, Errand] = {}
+        self.waiting: dict[bytes, PendingQuery] = {}
         self._probes = probes
         self._turn = 0
         self.locate({})
@@ -93,10 +93,10 @@ class Route:
     def _upstream(self, address: Address, host: str) -> Upstream:
         how, streams = self.forwarding, None
         if how.transport == "TCP":
-            streams = Streams(address)
+            streams = StreamPool(address)
         elif how.transport == "TLS":
             name = how.server_name or host.partition("%")[0]
-            streams = Streams(address, tls_context(how.ca_bundle), name)
+            streams = StreamPool(address, tls_context(how.ca_bundle), name)
         return Upstream(address, self.domain, self._probes, streams)
 
 

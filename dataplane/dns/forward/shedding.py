@@ -10,15 +10,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from dataplane.dns.forward.route import Errand
+from dataplane.dns.forward.route import PendingQuery
 from dataplane.dns.message.names import Name
 
 NamespaceOf = Callable[[bytes], str | None]
 
 
 def heaviest_errands(
-    errands: Sequence[Errand], count: int, namespace_of: NamespaceOf
-) -> list[Errand]:
+    errands: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
+) -> list[PendingQuery]:
     """An errand is as light as its lightest client, and one that nobody waits for goes first."""
     clients = Counter(chain.from_iterable([errand.waiters for errand in errands]))
     of_client = _client_weights(clients, namespace_of).__getitem__
@@ -31,8 +31,8 @@ def heaviest_errands(
 
 
 def heaviest_waiters(
-    errands: Sequence[Errand], count: int, namespace_of: NamespaceOf
-) -> list[tuple[Errand, bytes, int]]:
+    errands: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
+) -> list[tuple[PendingQuery, bytes, int]]:
     """Errands, each with a client and the number of its queries there that must go."""
     clients = {
         (position, client): len(waiters)
@@ -63,7 +63,7 @@ def _client_weights(counts: Counter[bytes], namespace_of: NamespaceOf) -> dict[b
     return {client: count + totals[namespaces[client]] for client, count in counts.items()}
 
 
-def _shared_weights(errands: Sequence[Errand], sizes: Sequence[int]) -> list[int]:
+def _shared_weights(errands: Sequence[PendingQuery], sizes: Sequence[int]) -> list[int]:
     totals: defaultdict[object, int] = defaultdict(int)
     for errand, size in zip(errands, sizes, strict=True):
         errand.ending = errand.ending or _last_two_labels(errand.name)

@@ -37,7 +37,7 @@ def tls_context(ca_bundle: str = "") -> ssl.SSLContext:
     return context
 
 
-class Request(msgspec.Struct, eq=False):
+class StreamRequest(msgspec.Struct, eq=False):
     query: bytes
     """Without its id, which each connection chooses."""
     done: Callable[[bytes | None], None]
@@ -50,7 +50,7 @@ class Request(msgspec.Struct, eq=False):
             self.stream.forget(self)
 
 
-class Streams:
+class StreamPool:
     """Opens a further connection only when those that it has are full or held up."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Streams:
         """Why the latest connection could not be made."""
         self.closed = False
 
-    def ask(self, request: Request) -> None:
+    def ask(self, request: StreamRequest) -> None:
         """Calls its `done` at most once, and later: with the reply, or None for a network error."""
         now = time.monotonic()
         for stream in self.open:
@@ -85,8 +85,8 @@ class Streams:
 
 
 class Stream(asyncio.Protocol):
-    def __init__(self, pool: Streams) -> None:
-        self.requests: dict[bytes, Request] = {}
+    def __init__(self, pool: StreamPool) -> None:
+        self.requests: dict[bytes, StreamRequest] = {}
         self._pool = pool
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count()
@@ -106,7 +106,7 @@ class Stream(asyncio.Protocol):
             return now - max(oldest.sent_at, self._connected_at) < HELD_UP_AFTER
         return True
 
-    def send(self, request: Request, now: float) -> None:
+    def send(self, request: StreamRequest, now: float) -> None:
         while (id_ := (next(self._ids) & 0xFFFF).to_bytes(2)) in self.requests:
             pass
         request.stream, request.id, request.sent_at = self, id_, now
@@ -116,7 +116,7 @@ class Stream(asyncio.Protocol):
                 self._loop.call_soon(self._flush)
             self._outbox.append(_framed(request))
 
-    def forget(self, request: Request) -> None:
+    def forget(self, request: StreamRequest) -> None:
         del self.requests[request.id]
         request.stream = None
         # A firewall that has forgotten a connection drops its packets without a word.
@@ -190,5 +190,5 @@ class Stream(asyncio.Protocol):
         self._outbox.clear()
 
 
-def _framed(request: Request) -> bytes:
+def _framed(request: StreamRequest) -> bytes:
     return (2 + len(request.query)).to_bytes(2) + request.id + request.query

@@ -10,13 +10,13 @@ from typing import Protocol
 
 import structlog
 
-from dataplane.address import Address
-from dataplane.dns.forward.exchange import Exchange, Question, Sent, show
-from dataplane.dns.forward.ports import Ports
-from dataplane.dns.forward.streams import Streams
+from dataplane.address import Address, show
+from dataplane.dns.forward.exchange import Exchange, SentQuery
+from dataplane.dns.forward.ports import UdpPool
+from dataplane.dns.forward.streams import StreamPool
 from dataplane.dns.message.names import ROOT, Name, child
 from dataplane.dns.message.records import SERVFAIL
-from dataplane.dns.message.wire import RCODE
+from dataplane.dns.message.wire import RCODE, Question
 from dataplane.dns.tally import Durations
 
 log = structlog.get_logger()
@@ -38,7 +38,7 @@ class Upstream:
     """
 
     def __init__(
-        self, address: Address, domain: Name, probes: Probes, streams: Streams | None = None
+        self, address: Address, domain: Name, probes: Probes, streams: StreamPool | None = None
     ) -> None:
         self.address = address
         self.healthy = True
@@ -49,7 +49,7 @@ class Upstream:
         self.durations: defaultdict[int, Durations] = defaultdict(Durations)
         self.failures: Counter[str] = Counter()
         self.udp = streams is None
-        self.streams = streams or Streams(address)
+        self.streams = streams or StreamPool(address)
         self._probes = probes
         self._replied_at = 0.0
         self._closed = False
@@ -60,8 +60,8 @@ class Upstream:
         self,
         question: Question,
         done: Callable[[Exchange, bytes | None], None],
-        ports: Ports,
-        sent: Sent | None = None,
+        ports: UdpPool,
+        sent: SentQuery | None = None,
     ) -> Exchange:
         return Exchange(
             ports.loop, self.address, question, done, ports, self.streams, self.udp, sent

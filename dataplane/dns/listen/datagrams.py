@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from dataplane.dns.forward.exchange import show
+from dataplane.address import show
 from dataplane.dns.message.names import pack_address, show_address
 from dataplane.dns.message.wire import MAX_UDP_SIZE
 

@@ -10,11 +10,12 @@ import struct
 import time
 from functools import partial
 
+from dataplane.address import show
 from dataplane.dns.fastpath import Form
-from dataplane.dns.forward.exchange import DONT_WAIT, inbox, query_for, show
-from dataplane.dns.forward.flight import LARGE_REPLY
+from dataplane.dns.forward.attempts import LARGE_REPLY
+from dataplane.dns.forward.exchange import DONT_WAIT, inbox, query_for
 from dataplane.dns.forward.lane import Underway
-from dataplane.dns.forward.streams import Request
+from dataplane.dns.forward.streams import StreamRequest
 from dataplane.dns.listen.responder import Client, Responder
 from dataplane.dns.message.names import Name, is_well_formed
 from dataplane.dns.message.records import HINFO, NOERROR, NXDOMAIN
@@ -81,7 +82,7 @@ class Express:
                 trip.close()
                 return False
         else:
-            trip.request = Request(query, partial(self._arrived, trip))
+            trip.request = StreamRequest(query, partial(self._arrived, trip))
             upstream.streams.ask(trip.request)
         self._lane.add(key, trip)
         return True

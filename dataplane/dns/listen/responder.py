@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from dataplane.dns.fastpath import FastPath
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.memory import key_of
 from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS
-from dataplane.dns.message.wire import RCODE, Query, parse_query
+from dataplane.dns.message.wire import RCODE, Query, Question, parse_query
 from dataplane.dns.node_cache import has_key, uncacheable, without_options
 from dataplane.dns.observers import Finished, Observer, log_query
 from dataplane.dns.request import Trail

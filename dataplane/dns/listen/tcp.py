@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from typing import cast
 
-from dataplane.dns.forward.exchange import show
+from dataplane.address import show
 from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.node_cache import KEY_HEADER

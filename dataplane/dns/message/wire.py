@@ -232,3 +232,12 @@ class Sections:
     def _remember(self, name: Name, offset: int) -> None:
         if offset <= _MAX_POINTER_TARGET and name != ROOT:
             self._offsets.setdefault(name, offset)
+
+
+class Question(msgspec.Struct, frozen=True, gc=False):
+    """All that an upstream learns of a client's query."""
+
+    name: Name
+    type: int
+    flags: int = 0
+    dnssec_ok: bool = False

@@ -57,7 +57,7 @@ class Rewriting:
 
 
 @dataclass(frozen=True)
-class Fixed:
+class FixedAnswer:
     rcode: int
     ttl: int
     records: Sequence[tuple[int, bytes | str]]

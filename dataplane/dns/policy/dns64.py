@@ -8,12 +8,11 @@ from ipaddress import IPv6Network
 
 from msgspec.structs import replace
 
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.aliases import chain, last_name
 from dataplane.dns.message.names import Name, labels_below
 from dataplane.dns.message.records import AAAA, NOERROR, NXDOMAIN, RRSIG, SOA, A, Answer, Record
 from dataplane.dns.message.reverse import IP6_ARPA, missing_digits, reverse_name
-from dataplane.dns.message.wire import CD
+from dataplane.dns.message.wire import CD, Question
 from dataplane.dns.policy.rule import Groups
 from dataplane.dns.request import Rewrite, Translate
 

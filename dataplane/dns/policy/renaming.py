@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.aliases import last_name
 from dataplane.dns.message.names import ROOT, Name, lineage, parent
 from dataplane.dns.message.records import (
@@ -24,6 +23,7 @@ from dataplane.dns.message.records import (
     Record,
     failure,
 )
+from dataplane.dns.message.wire import Question
 
 # Signatures, digests and proofs of absence, which are false under any other name.
 _TIED_TO_OWNER = frozenset((SIG, NXT, DS, RRSIG, NSEC, NSEC3, CDS, ZONEMD))

@@ -9,7 +9,7 @@ from dataplane.dns.message.names import ROOT, Name, lineage
 from dataplane.dns.policy.packed import NameIndex
 from dataplane.dns.policy.ranges import RangeIndex
 from dataplane.dns.policy.rule import Match, Rule, regex_subject
-from dataplane.dns.policy.screen import Screen
+from dataplane.dns.policy.suffixes import SuffixFilter
 from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Forward
 
@@ -30,7 +30,7 @@ class RuleSet:
         plain = [(position, it) for position, it in enumerate(matches) if it.regex is None]
         self._exact = NameIndex([(position, match.names) for position, match in plain])
         self._within = NameIndex([(position, _tops(match)) for position, match in plain])
-        self.screen = Screen(matches)
+        self.suffixes = SuffixFilter(matches)
         self.for_any_name = tuple(rules[position] for position, it in plain if ROOT in _tops(it))
         """The rules that concern a name which the screen does not single out."""
 

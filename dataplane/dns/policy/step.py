@@ -6,7 +6,7 @@ from functools import partial
 
 from dataplane.dns.message.names import ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A
-from dataplane.dns.policy.actions import Fixed, Rewriting
+from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.rule import Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.zonefile import ZoneFile
@@ -36,9 +36,11 @@ class Policy:
         for rule in rules.rules:
             rule.hits = hits.pop((rule.label, bool(rule.would)), 0)
         self.in_force, self.active = rules, bool(rules.rules)
-        screen = rules.screen
-        self.cut, self.tails = (-1, {ROOT}) if rules.for_any_name else (screen.cut, screen.tails)
-        self.exact = screen.exact
+        suffixes = rules.suffixes
+        self.cut, self.tails = (
+            (-1, {ROOT}) if rules.for_any_name else (suffixes.cut, suffixes.tails)
+        )
+        self.exact = suffixes.exact
         self._forget()
 
     def hits(self) -> Counter[tuple[str, bool]]:
@@ -116,7 +118,7 @@ class Policy:
 
     def rules_of(self, name: Name) -> tuple[Rule, ...]:
         """Those that take the name for some type and asker."""
-        if not self.in_force.screen.singles_out(name):
+        if not self.in_force.suffixes.may_match(name):
             return self.in_force.for_any_name
         rules = self._concerning.get(name)
         if rules is None:
@@ -131,7 +133,7 @@ class Policy:
         steps = len(name) * self.in_force.regex_size
         if steps <= _MAX_STEPS_OUT_OF_TURN or name in self._concerning:
             return False
-        return self.in_force.screen.singles_out(name)
+        return self.in_force.suffixes.may_match(name)
 
     def _forget(self) -> None:
         self._concerning.clear()
@@ -161,4 +163,4 @@ def _passes_on(rule: Rule, name: Name) -> bool:
 
 
 def _hides_all(rules: Sequence[Rule | None]) -> bool:
-    return all(it and isinstance(it.action, Fixed) and not it.action.records for it in rules)
+    return all(it and isinstance(it.action, FixedAnswer) and not it.action.records for it in rules)

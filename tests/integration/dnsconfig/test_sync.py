@@ -7,8 +7,9 @@ import pytest
 
 from api.dnsconfig import DnsConfig, InvalidConfig, Server
 from api.meta import ObjectMeta
-from controllers.dnsconfig.controller import Sync, once
+from controllers.dnsconfig.controller import once
 from controllers.dnsconfig.source import ConfigMap, Source
+from controllers.dnsconfig.sync import Sync
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import Unreachable

@@ -6,7 +6,7 @@ import dns.flags
 import dns.message
 import pytest
 
-from dataplane.dns.forward import flight, forwarder
+from dataplane.dns.forward import attempts, forwarder
 from dataplane.dns.forward.cache import STALE_SECONDS, Cache
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.response import parse_response
@@ -84,7 +84,7 @@ def test_a_flood_of_names_stays_within_the_real_bytes_and_spares_what_is_used(re
 def test_answers_and_denials_are_served_again_by_name_type_and_dnssec_flags(
     serve, upstream, monkeypatch
 ):
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     mock = upstream(answering("600 A 192.0.2.1"))
     server = serve(upstreams=[mock], max_ttl=600)
     checking_disabled = {"flags": dns.flags.RD | dns.flags.CD}

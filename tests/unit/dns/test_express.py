@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dataplane.dns.forward import flight, lane
+from dataplane.dns.forward import attempts, lane
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.listen.express import Express
 from dataplane.dns.listen.responder import Responder
@@ -78,7 +78,7 @@ def counts(server):
 
 
 def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(lane, "HAND_OVER_AFTER", 60)
     mock, names, general_runs = Upstream(ONE, over_tcp=addresses(60)), iter(range(10**6)), []
     with mock, Running([], [mock]) as express, Running([], [mock]) as general:
@@ -114,7 +114,7 @@ def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
 def test_a_slow_answer_is_asked_for_once_and_observed_once(
     serve, upstream, monkeypatch, hand_over_after
 ):
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(lane, "HAND_OVER_AFTER", hand_over_after)
     gate, observed = threading.Event(), []
     mock = upstream(lambda query: gate.wait(60) and ONE(query))
@@ -127,7 +127,7 @@ def test_a_slow_answer_is_asked_for_once_and_observed_once(
         assert result(dns.query.receive_udp(pod)[0]) == ["NOERROR", "192.0.2.1"]
         server.call(int)
     assert [(each.client, each.upstream) for each in observed] == [(b"\x7f\0\0\1", str(mock))]
-    assert len(mock.seen) == 1 and server.server.forwarder.flights == 0
+    assert len(mock.seen) == 1 and server.server.forwarder.pending_count == 0
 
 
 NAMES = ["web.default.svc.cluster.local", "new.cluster.local", "a.example", "host.example"]

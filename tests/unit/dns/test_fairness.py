@@ -12,7 +12,7 @@ import dns.query
 import pytest
 
 from dataplane.dns import locator, turns
-from dataplane.dns.forward import flight, forwarder
+from dataplane.dns.forward import attempts, forwarder
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.listen import tcp, udp
 from dataplane.dns.message.names import from_text
@@ -42,7 +42,7 @@ def wire(name, type_="A", **options):
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(turns, "MAX_WAIT", 60)
     monkeypatch.setattr(forwarder, "MAX_FLIGHTS", 40)
     monkeypatch.setattr(forwarder, "MAX_STUB_FLIGHTS", 30)
@@ -130,10 +130,10 @@ def test_finding_stub_servers_by_name_takes_few_slots(serve, gated, monkeypatch)
     stubs = {f"stub{number}": [(f"ns{number}.example", 53)] for number in range(50)}
     server = serve([], [gated], stubs)
     server.call(server.locator.refresh)
-    assert server.server.forwarder.flights == 8
+    assert server.server.forwarder.pending_count == 8
     gated.gate.set()
     eventually(lambda: not server.locator.missing and len(gated.seen) == 100)
-    eventually(lambda: server.server.forwarder.flights == 0)
+    eventually(lambda: server.server.forwarder.pending_count == 0)
     lookups = server.server.cache.misses + sum(server.server.cache.hits)
     server.call(server.locator.refresh)  # no TTL has ended
     assert server.server.cache.misses + sum(server.server.cache.hits) == lookups

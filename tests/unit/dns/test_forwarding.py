@@ -12,7 +12,7 @@ import dns.query
 import pytest
 import structlog.testing
 
-from dataplane.dns.forward import flight, forwarder, prober
+from dataplane.dns.forward import attempts, forwarder, prober
 from netsteward.demo.process import free_port
 from tests.support.dns import alias, causes, code, result, service
 from tests.support.dns_upstream import answering, denial, failing, reply_to, silent
@@ -25,14 +25,14 @@ WEB = service("default", "web", clusterIP="10.96.0.7")
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.25)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.25)
     monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.25)
 
 
 @pytest.fixture
 def patient(monkeypatch):
     """For tests that count what an upstream is asked: a slow machine must not cause a retry."""
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
 
 
 def held(behaviour):
@@ -68,7 +68,7 @@ def test_servfail_when_every_upstream_fails(serve, upstream, impatient, broken):
     server = serve(upstreams=[upstream(broken), upstream(broken)])
     reply = server.ask("a.example", use_edns=0)
     assert (code(reply), causes(reply)) == ("SERVFAIL", [22])
-    assert server.server.forwarder.flights == 0
+    assert server.server.forwarder.pending_count == 0
 
 
 def test_a_silent_upstream_is_asked_last_until_a_probe_finds_it_back(serve, upstream):
@@ -189,7 +189,7 @@ def test_queries_past_a_limit_are_refused_and_counted(
     server = serve([WEB], [upstream(TWO)], {"corp": [upstream(slow)]})
     with ThreadPoolExecutor() as pool:
         replies = pool.map(server.ask, ["a.corp", "b.corp"])
-        eventually(lambda: server.server.forwarder.flights == 2)
+        eventually(lambda: server.server.forwarder.pending_count == 2)
         assert code(server.ask("c.corp")) == "REFUSED"
         assert server.server.limits_reached[limit] == 1
         assert code(server.ask("a.example")) == others
@@ -205,7 +205,7 @@ def test_our_own_listener_as_upstream(serve, impatient):
         server = serve([WEB], [("127.0.0.1", port)], port=port)
         assert code(server.ask("a.example")) == "SERVFAIL"
         (looping,) = server.server.forwarder.route_for(b"\0").upstreams
-        eventually(lambda: looping.loops and server.server.forwarder.flights == 0)
+        eventually(lambda: looping.loops and server.server.forwarder.pending_count == 0)
         misses = server.server.cache.misses
         assert code(server.ask("b.example")) == "SERVFAIL"
         assert server.server.cache.misses == misses + 1  # it went nowhere

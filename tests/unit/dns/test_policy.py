@@ -13,11 +13,11 @@ from api.dnspolicy.faults import policy_faults
 from api.dnspolicy.parse import parse_regex, regex_is_valid
 from controllers.dns.explain import Explainer
 from controllers.dns.settings import Settings
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
+from dataplane.dns.message.wire import Question
 from dataplane.dns.policy import zonefile
 from dataplane.dns.policy.rule import regex_subject
-from dataplane.dns.policy.screen import domain_of_regex
+from dataplane.dns.policy.suffixes import domain_of_regex
 from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, service, values
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
 from tests.support.dns_server import (

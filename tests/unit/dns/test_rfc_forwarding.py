@@ -13,13 +13,13 @@ import dns.message
 import dns.rdata
 import pytest
 
-from dataplane.dns.forward import failures, flight, prober
+from dataplane.dns.forward import attempts, failures, prober
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import Record, failure
+from dataplane.dns.message.wire import Question
 from netsteward.demo.process import free_port
 from tests.support.dns import causes, code, result
 from tests.support.dns_policy import lines
@@ -36,7 +36,7 @@ NS = "example. 60 NS ns.example."
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """These tests count what an upstream is asked, which a slow machine must not change."""
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(failures, "FIRST_SECONDS", 60)
 
 
@@ -138,13 +138,13 @@ def test_6891_6_1_1_an_upstreams_opt_may_stand_anywhere_and_is_never_passed_on(s
 
 
 def test_9520_3_1_a_silent_server_is_asked_three_times(serve, upstream, monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.05)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.05)
     mock = upstream(lambda query: None if "a.example" in str(query) else ONE(query))
     server = serve(upstreams=[mock])
     assert ask_one(server, "a.example").why == "did not reply"
     assert code(server.ask("a.example")) == "SERVFAIL"
     eventually(lambda: len(mock.asked("a.example")) >= 3)
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     assert result(server.ask("later.example")) == FIRST
     assert len(mock.asked("a.example")) == 3
 
@@ -186,13 +186,13 @@ def test_9520_3_2_a_prefetch_that_failed_is_not_repeated(serve, upstream):
     ((key, entry),) = cache._entries.items()
     for _ in range(2):
         server.call(cache.refresh, key, entry)
-        eventually(lambda: server.server.forwarder.flights == 0)
+        eventually(lambda: server.server.forwarder.pending_count == 0)
     assert len(mock.seen) == 2 and result(server.ask("a.example")) == FIRST
 
 
 def test_9520_3_2_a_lasting_failure_is_kept_longer_and_all_are_bounded(monkeypatch):
     monkeypatch.undo()
-    kept, servers, now, times = failures.Failures(), [], 0, []
+    kept, servers, now, times = failures.FailureCache(), [], 0, []
     for pause in (0, 0, 0, 0, 0, 60):
         kept.keep(b"key", failure("down"), servers, started := (now := now + pause))
         while kept.current(b"key", servers, now):
@@ -205,7 +205,7 @@ def test_9520_3_2_a_lasting_failure_is_kept_longer_and_all_are_bounded(monkeypat
 
 
 def test_a_failure_names_each_server_with_its_cause(serve, upstream, monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.2)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.2)
     closed, hole = f"127.0.0.1:{(port := free_port())}", upstream(silent)
     found = ask_one(serve(upstreams=[hole, ("127.0.0.1", port)]), "a.example")
     assert (found.upstream, found.why) == (

@@ -8,7 +8,7 @@ import pytest
 from api.dnsconfig import parse_config
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.forward.upstreams import Upstreams
-from dataplane.dns.forward import flight, forwarder
+from dataplane.dns.forward import attempts, forwarder
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import from_text, to_text
@@ -27,7 +27,7 @@ QUERY = dns.message.make_query("a.example", "A")
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
 
 
 def declare(server, *forwardings):
@@ -107,7 +107,7 @@ def test_prefetch_renews_only_what_is_asked_for_near_its_end(serve, upstream, ru
     ((key, entry),) = cache._entries.items()
     mock.behaviour = TWO
     server.call(cache.fresh, key, entry.expires - 11)
-    assert server.server.forwarder.flights == 0 and len(mock.seen) == 1
+    assert server.server.forwarder.pending_count == 0 and len(mock.seen) == 1
     assert server.call(cache.fresh, key, entry.expires - 9) is entry
     eventually_equal(lambda: shown(ask_one(server, "a.example", rule)), SECOND)
     assert (cache.misses, len(mock.seen)) == (1, 2)

@@ -6,7 +6,7 @@ import threading
 import pytest
 import structlog.testing
 
-from dataplane.dns.forward import flight, prober, streams
+from dataplane.dns.forward import attempts, prober, streams
 from dataplane.dns.forward.forwarding import Forwarding
 from netsteward.demo.process import free_port
 from tests.support.dns import code, result
@@ -28,7 +28,7 @@ def certificate(tmp_path_factory):
 @pytest.fixture
 def patient(monkeypatch):
     """A slow machine must cause neither a retry nor a further connection."""
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(streams, "HELD_UP_AFTER", 60)
     monkeypatch.setattr(streams, "DEAD_AFTER", 60)
 
@@ -82,7 +82,7 @@ def test_a_server_that_cannot_be_verified_learns_no_name(
 
 
 def test_tls_never_falls_back_to_plain_text(over, stack, certificate, monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.1)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.1)
     address = "127.0.0.1", free_port()
     udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     udp.bind(address)
@@ -136,7 +136,7 @@ def test_what_a_closing_server_left_unanswered_is_asked_again(over, mock, patien
 
 
 def test_a_connection_that_has_gone_silent_is_replaced(over, mock, monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.3)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.3)
     monkeypatch.setattr(streams, "DEAD_AFTER", 0.2)
     plain = mock(ONE)
     server = over("TCP", plain)
@@ -148,7 +148,7 @@ def test_a_connection_that_has_gone_silent_is_replaced(over, mock, monkeypatch):
 
 
 def test_failover_and_health_are_as_over_udp(over, mock, monkeypatch):
-    monkeypatch.setattr(flight, "PATIENCE", 0.25)
+    monkeypatch.setattr(attempts, "PATIENCE", 0.25)
     monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.25)
     first = mock(silent)
     server = over("TCP", ("127.0.0.1", free_port()), first, mock(TWO))

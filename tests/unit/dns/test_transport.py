@@ -9,7 +9,7 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns.forward import flight
+from dataplane.dns.forward import attempts
 from dataplane.dns.listen import datagrams, tcp, udp
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_upstream import answering
@@ -132,7 +132,7 @@ def test_a_slow_query_holds_up_no_other_until_the_pipeline_is_full(
     serve, upstream, connect, monkeypatch
 ):
     monkeypatch.setattr(tcp, "MAX_PIPELINED", 3)
-    monkeypatch.setattr(flight, "PATIENCE", 60)
+    monkeypatch.setattr(attempts, "PATIENCE", 60)
     gate = threading.Event()
     slow = upstream(lambda query: gate.wait(60) and answering("60 A 192.0.2.1")(query))
     server = serve(cluster(), [slow])
@@ -142,7 +142,7 @@ def test_a_slow_query_holds_up_no_other_until_the_pipeline_is_full(
     connection.shutdown(socket.SHUT_WR)
     assert receive(connection).id == 1
     eventually(lambda: server.server.limits_reached["tcp_pipeline"])
-    assert server.server.forwarder.flights == 3
+    assert server.server.forwarder.pending_count == 3
     gate.set()
     assert {receive(connection).id for _ in range(8)} == set(range(9)) - {1}
     assert is_closed(connection)

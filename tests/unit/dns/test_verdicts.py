@@ -18,7 +18,7 @@ from controllers.dns.policy import selection, usage
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
-from dataplane.dns.policy import screen
+from dataplane.dns.policy import suffixes
 from dataplane.dns.policy.packed import NameSet
 from netsteward.tools.dns.explain.answer_diff import answer_diff
 from tests.support import released
@@ -278,14 +278,14 @@ def test_a_packed_set_is_exact(names, asked):
 
 
 def test_long_lists_match_exactly_though_the_screen_gets_coarser(monkeypatch):
-    monkeypatch.setattr(screen, "_MAX_TAILS", 10)
-    monkeypatch.setattr(screen, "_MAX_EXACT", 10)
+    monkeypatch.setattr(suffixes, "_MAX_TAILS", 10)
+    monkeypatch.setattr(suffixes, "_MAX_EXACT", 10)
     listed = [f"n{each}.t{each % 7}" for each in range(0, 3000, 2)]
     rules = in_force(policy("p", deny(domains=listed[:1000]), deny(names=listed[1000:])))
-    assert len(rules.screen.tails) <= 10
+    assert len(rules.suffixes.tails) <= 10
     for each in range(3000):
         name = from_text(f"n{each}.t{each % 7}")
-        assert rules.screen.singles_out(name) or each % 2
+        assert rules.suffixes.may_match(name) or each % 2
         assert [it.label for it in rules.concerning(name)] == [f"p/r{each // 2000}"][each % 2 :]
 
 

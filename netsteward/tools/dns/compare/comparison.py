@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from controllers.dns.watches import SERVICES
-from dataplane.address import Address
-from dataplane.dns.forward.exchange import Exchange, Question, show
+from dataplane.address import Address, show
+from dataplane.dns.forward.exchange import Exchange
 from dataplane.dns.message.names import from_text, labels_below, to_text
 from dataplane.dns.message.records import (
     ANY,
@@ -20,7 +20,7 @@ from dataplane.dns.message.records import (
     type_name,
 )
 from dataplane.dns.message.response import Unusable, parse_response
-from dataplane.dns.message.wire import Malformed
+from dataplane.dns.message.wire import Malformed, Question
 from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.known_differences import Case, title_of
 from netsteward.tools.dns.snapshot import DnsSnapshot

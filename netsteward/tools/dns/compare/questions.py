@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from controllers.dns.watches import SERVICES
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import type_code
+from dataplane.dns.message.wire import Question
 from netsteward.tools.dns.compare.probes import probes
 from netsteward.tools.dns.corefile.sources import Sources, from_files
 from netsteward.tools.dns.snapshot import DnsSnapshot

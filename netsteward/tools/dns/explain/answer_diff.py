@@ -12,7 +12,7 @@ from api.dnspolicy.parse import parse_zone
 from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
 from api.wording import some
 from controllers.dns.explain import Explainer, Explanation
-from dataplane.dns.forward.exchange import show
+from dataplane.address import show
 from dataplane.dns.message.names import to_text
 from dataplane.dns.message.records import type_name
 from dataplane.dns.policy.ranges import RangeIndex

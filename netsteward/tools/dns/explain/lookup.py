@@ -8,7 +8,7 @@ from api.kind import SERVICE
 from api.meta import show_key
 from api.status import READY
 from controllers.dns.explain import Explanation
-from dataplane.dns.forward.exchange import show
+from dataplane.address import show
 from dataplane.dns.message.names import from_text, pack_address, to_text
 from dataplane.dns.message.records import type_name
 from dataplane.dns.message.reverse import missing_digits

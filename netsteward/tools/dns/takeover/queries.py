@@ -8,9 +8,8 @@ from collections.abc import Sequence
 import aiohttp
 
 from dataplane.address import Address
-from dataplane.dns.forward.exchange import Question
 from dataplane.dns.message.records import IN
-from dataplane.dns.message.wire import HEADER, PAIR, RD
+from dataplane.dns.message.wire import HEADER, PAIR, RD, Question
 from manager.kube.connection import Connection
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.tools.dns.compare.comparison import Comparison, ask_once

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from dataplane.dns.forward.exchange import Question, show
+from dataplane.address import show
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import SOA
-from dataplane.dns.message.wire import HEADER
+from dataplane.dns.message.wire import HEADER, Question
 from manager.kube.client import Client
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.settings import RunFlags

@@ -14,7 +14,7 @@ _MAX_EXACT = 20_000
 _MAX_TAILS = 20_000
 
 
-class Screen:
+class SuffixFilter:
     """Past its limits it gets coarser, and not larger."""
 
     def __init__(self, matches: Iterable[Match]) -> None:
@@ -47,7 +47,7 @@ class Screen:
     def _shorten(self, cut: int) -> None:
         self.cut, self.tails = cut, {tail[cut:] for tail in self.tails}
 
-    def singles_out(self, name: Name) -> bool:
+    def may_match(self, name: Name) -> bool:
         """It may say so wrongly, but never the opposite."""
         return name[self.cut :] in self.tails or name in self.exact
 

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dataplane.dns.forward.exchange import Exchange, Question, Sent, show
-from dataplane.dns.forward.ports import Ports
+from dataplane.address import show
+from dataplane.dns.forward.exchange import Exchange, SentQuery
+from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.message.records import (
     NOERROR,
@@ -20,7 +21,7 @@ from dataplane.dns.message.records import (
     rcode_name,
 )
 from dataplane.dns.message.response import Response, Unusable, parse_response
-from dataplane.dns.message.wire import RCODE, Malformed
+from dataplane.dns.message.wire import RCODE, Malformed, Question
 from dataplane.dns.turns import Turns
 
 PATIENCE = 1.0
@@ -32,7 +33,7 @@ LARGE_REPLY = 1232
 _LOOPS = "forwards back to us"
 
 
-class Flight:
+class UpstreamAttempts:
     """Calls `done` once, with the first usable reply, or with a failure that names each server.
 
     With `turns`, reading a large reply and asking again count as the time of `client`.
@@ -40,7 +41,7 @@ class Flight:
 
     def __init__(
         self,
-        ports: Ports,
+        ports: UdpPool,
         upstreams: Sequence[Upstream],
         question: Question,
         done: Callable[[Response | Answer], None],
@@ -58,7 +59,7 @@ class Flight:
         self._rounds = 1
         self._timer = ports.loop.call_later(PATIENCE, self._time_is_up)
 
-    def resume(self, upstream: Upstream, sent: Sent, sent_at: float) -> Exchange:
+    def resume(self, upstream: Upstream, sent: SentQuery, sent_at: float) -> Exchange:
         """In place of the first `ask_next`, for a query that has already left."""
         self._untried.remove(upstream)
         exchange = upstream.ask(self._question, self._replied, self._ports, sent)
