@@ -17,8 +17,7 @@ from api.egress.spec import (
 )
 from api.meta import Json, show_key
 from api.status import READY, RECONCILING, STALLED
-from controllers.egress import isolation, takeover
-from controllers.egress import port_statuses as ledger
+from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import fault_of, routes_of, service_of
@@ -140,7 +139,7 @@ def _identities(ports: Iterable[Port | EgressPort]) -> set[tuple[str, int, str]]
 def port_statuses(
     egress: NetworkEgress, router: Router, routes: Mapping[str, Route]
 ) -> tuple[PortStatus, ...]:
-    saved = ledger.saved_in(router.rules_map).ports
+    saved = saved_ports.saved_in(router.rules_map).ports
     return tuple(
         PortStatus(port.name, port.port, port.protocol, saved[route], route[1])
         for port in egress.spec.ports
@@ -176,9 +175,9 @@ def _not_admitted(egress: NetworkEgress, router: Router, route: Route) -> Waitin
 
 
 def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
-    notes = takeover.annotations_of(router.rules_map, ledger.FULL, ledger.OVER_SHARE)
+    notes = takeover.annotations_of(router.rules_map, saved_ports.FULL, saved_ports.OVER_SHARE)
     namespace, share = egress.metadata.namespace, router.tenancy.ports_per_namespace
-    if namespace in notes.get(ledger.OVER_SHARE, "").split(","):
+    if namespace in notes.get(saved_ports.OVER_SHARE, "").split(","):
         limit = "the rest is kept for other namespaces" if share is None else f"{share} ports"
         return Waiting(
             "PortShareUsed",
@@ -186,7 +185,7 @@ def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
             f"({limit}): delete an egress, or set a larger {PORTS_PER_NAMESPACE} on Service "
             f"{show_key(router.forwarder.metadata.key)}",
         )
-    full = notes.get(ledger.FULL)
+    full = notes.get(saved_ports.FULL)
     if full is None:
         return None
     return Waiting(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from api.egress.router import Tenancy, read_tenancy
 from api.egress.spec import ALLOWED_NAMESPACES, RULES_KEY, NetworkEgress
 from api.meta import Key, Object, show_key
-from controllers.egress import port_statuses
+from controllers.egress import saved_ports
 from controllers.egress.ports import Route
 from controllers.egress.watches import (
     EGRESSES,
@@ -80,8 +80,8 @@ class Router:
 
     def _running(self, egress: NetworkEgress, view: View) -> set[Route]:
         """Status outlasts a lost file, and the slices serve where the CRD has no `status.ports`."""
-        saved = port_statuses.saved_in(self.rules_map).ports
-        used = (use for _, use in port_statuses.in_slices(egress, view))
+        saved = saved_ports.saved_in(self.rules_map).ports
+        used = (use for _, use in saved_ports.in_slices(egress, view))
         reported = {(port.protocol, port.dest) for port in egress.status.ports}
         return reported | {route for route, port in used if saved.get(route) == port}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from api.egress.router import ISOLATED, OWN_ADDRESSES
 from api.egress.spec import RULES_KEY, NetworkEgress
 from api.meta import Key, Object
-from controllers.egress import isolation, port_statuses, takeover
+from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Allocation, Demand, Route, allocate
 from controllers.egress.routers import Router, age, find_router
 from controllers.egress.routes import routes_of, service_of
@@ -69,18 +69,18 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
     # Rules that have lost their policy are withdrawn. The slices remember their ports.
     admitted = [] if exposed and ISOLATED in notes else egresses
     allocation = yield from _allocate(key, router, admitted, settings.port_range, view)
-    notes |= port_statuses.allocation_annotations(
+    notes |= saved_ports.allocation_annotations(
         allocation, settings.port_range
     ) | takeover.repair_annotation(rules_map)
     notes[OWN_ADDRESSES] = yield from _own_addresses(router, egresses, view)
     warnings = []
-    if fault := port_statuses.saved_in(rules_map).fault:
+    if fault := saved_ports.saved_in(rules_map).fault:
         warnings = [Waiting("RulesRebuilt", f"{RULES_KEY} was rebuilt from the slices: {fault}")]
     if fault := router.fault():
         warnings.append(Waiting("InvalidAnnotation", f"{fault}; nothing new is admitted"))
     return Plan(
         Ready("RulesSaved", f"{len(allocation.ports)} rules are saved"),
-        stages=[[_rules_map(router, port_statuses.write_rules(allocation.ports.items()), notes)]],
+        stages=[[_rules_map(router, saved_ports.write_rules(allocation.ports.items()), notes)]],
         warnings=warnings,
         again_after=step.wait,
     )
@@ -93,7 +93,7 @@ def _stand_back(router: Router, write: takeover.Write, step: takeover.Step) -> P
         rules_map = router.rules_map
         notes = takeover.annotations_of(
             rules_map,
-            port_statuses.FREED,
+            saved_ports.FREED,
             ISOLATED,
             OWN_ADDRESSES,
             takeover.REPAIRS,
@@ -121,7 +121,7 @@ def _rules_map(router: Router, text: str | None, notes: Mapping[str, str]) -> Ch
 def _allocate(
     key: Key, router: Router, egresses: Sequence[NetworkEgress], allowed: range, view: View
 ) -> Generator[None, None, Allocation]:
-    saved = port_statuses.saved_in(router.rules_map).ports
+    saved = saved_ports.saved_in(router.rules_map).ports
     may_grow = isolation.not_isolated(router, view) is None
     demands, unsaved = [], []
     for egress in egresses:
@@ -140,11 +140,9 @@ def _allocate(
     return allocate(
         demands,
         saved,
-        _claims(unsaved, view) if port_statuses.may_lack_rules(router.rules_map) else (),
+        _claims(unsaved, view) if saved_ports.may_lack_rules(router.rules_map) else (),
         in_slices=in_use,
-        freed=port_statuses.freed_in(
-            takeover.annotations_of(router.rules_map, port_statuses.FREED)
-        ),
+        freed=saved_ports.freed_in(takeover.annotations_of(router.rules_map, saved_ports.FREED)),
         allowed=allowed,
         share=router.tenancy.ports_per_namespace,
     )
@@ -179,13 +177,13 @@ def _own_addresses(
 
 
 def _in_use(egress: NetworkEgress, view: View) -> list[Route]:
-    return [route for _, (route, _) in port_statuses.in_slices(egress, view)]
+    return [route for _, (route, _) in saved_ports.in_slices(egress, view)]
 
 
 def _claims(egresses: Sequence[NetworkEgress], view: View) -> Iterator[tuple[Route, int]]:
     """The ports that these egresses had, by the best evidence first."""
     for egress in egresses:
-        yield from (use for _, use in port_statuses.in_slices(egress, view))
+        yield from (use for _, use in saved_ports.in_slices(egress, view))
     for egress in egresses:
         for port in egress.status.ports:
             if 1 <= port.forwarder_port <= 65535:

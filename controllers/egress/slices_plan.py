@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Mapping
 
 from api.egress.spec import NetworkEgress
-from controllers.egress import port_statuses, takeover
+from controllers.egress import saved_ports, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import routes_of, service_of
@@ -56,15 +56,15 @@ def ports_of(egress: NetworkEgress, router: Router, view: View) -> _Ports:
 
 def _saved_or_kept(egress: NetworkEgress, router: Router, view: View) -> _Ports:
     """Each port's saved rule. Until it has one, it keeps what it had where that is safe."""
-    routes, saved = routes_of(egress, view), port_statuses.saved_in(router.rules_map)
+    routes, saved = routes_of(egress, view), saved_ports.saved_in(router.rules_map)
     valid = bool(routes)
     ports = {
         name: (route, saved.ports[route]) for name, route in routes.items() if route in saved.ports
     }
     if valid and len(ports) == len(routes):
         return ports
-    damaged = port_statuses.may_lack_rules(router.rules_map)
-    for name, (route, number) in port_statuses.in_slices(egress, view):
+    damaged = saved_ports.may_lack_rules(router.rules_map)
+    for name, (route, number) in saved_ports.in_slices(egress, view):
         if valid and name not in routes:
             continue
         still_saved = saved.ports.get(route) == number
@@ -80,7 +80,7 @@ def _copy(source: SourceSlice, service: Service, ports: _Ports, view: View) -> C
     origin = f"{source.metadata.name}/{source.address_type}".encode()
     name = f"{service_name}-{hashlib.sha256(origin).hexdigest()[:10]}"
     app_protocols = {port.name: port.app_protocol for port in service.ports}
-    record = {port_statuses.RULES_USED: port_statuses.write_rules(ports.values())}
+    record = {saved_ports.RULES_USED: saved_ports.write_rules(ports.values())}
     ours = {SERVICE_NAME_LABEL: service_name, MANAGED_BY_LABEL: MANAGED_BY}
     body = {
         "metadata": {

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from api.egress.spec import NetworkEgress
 from api.meta import Key, Object
-from controllers.egress import isolation, port_statuses, takeover
+from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routes import routes_in_spec
 from controllers.egress.watches import (
@@ -53,7 +53,7 @@ def egresses_of_changed_rules(old: RulesMap, new: RulesMap, view: View) -> list[
     (router,) = router_served(forwarder)
     keys = []
     for route, port in (
-        port_statuses.saved_in(old).ports.items() ^ port_statuses.saved_in(new).ports.items()
+        saved_ports.saved_in(old).ports.items() ^ saved_ports.saved_in(new).ports.items()
     ):
         keys += [egress.metadata.key for egress in view[EGRESSES].by(_asks_for, (router, route))]
         for copy in view[COPIES].by(_sends_to, (router, port)):
@@ -122,13 +122,13 @@ def _standing(rules_map: RulesMap) -> object:
     """What every egress reads from the ConfigMap besides its own rules."""
     write = takeover.competing_write(rules_map, ())
     notes = takeover.annotations_of(
-        rules_map, takeover.TAKEN, port_statuses.FULL, port_statuses.OVER_SHARE
+        rules_map, takeover.TAKEN, saved_ports.FULL, saved_ports.OVER_SHARE
     )
     return (
         write and write.manager,
         notes,
         rules_map.data.keys(),
-        port_statuses.may_lack_rules(rules_map),
+        saved_ports.may_lack_rules(rules_map),
     )
 
 
