@@ -11,7 +11,7 @@ from controllers.dns.settings import Settings
 from controllers.dns.watches import ALL_SLICES
 from controllers.dns.zone.federation import Federations
 from controllers.dns.zone.publisher import Publisher
-from dataplane.dns.locator import Locator
+from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.informer import Handler
 from manager.kube.watch import NODES, T

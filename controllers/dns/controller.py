@@ -27,8 +27,8 @@ from controllers.dns.zone.follower import ZoneFollower
 from controllers.dns.zone.publisher import Publisher
 from dataplane.address import show
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.metrics import ServerMetrics
-from dataplane.dns.observers import FailureLog
+from dataplane.dns.observe.failure_log import FailureLog
+from dataplane.dns.observe.metrics import ServerMetrics
 from dataplane.dns.server import Server
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Controller, Task

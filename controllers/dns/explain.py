@@ -52,18 +52,18 @@ from dataplane.dns.message.records import (
     type_name,
 )
 from dataplane.dns.message.wire import Question
-from dataplane.dns.pipeline import Pipeline
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.request import (
     Forward,
     Request,
     Rewrite,
     Search,
-    Trail,
+    Trace,
     Translate,
     audited,
     enforced,
 )
+from dataplane.dns.resolve.pipeline import Pipeline
 from dataplane.dns.zone.authority import MAX_ALIASES
 from manager.kube.store import View
 from manager.kube.watch import NODES, Watch
@@ -172,12 +172,12 @@ class Explainer:
         question = Question(from_text(text), type_code(type_))
         request = Request(question, client, self.pipeline.askers[client])
         found = self._resolved(request)
-        rules = tuple(enforced(request.trail.rules))
-        names = [name for name, _, _ in request.trail.decisions]
+        rules = tuple(enforced(request.trace.rules))
+        names = [name for name, _, _ in request.trace.decisions]
         names += [each.data for each in found.records if each.type == PTR]
         objects = [(CLUSTER_DNS_POLICY.name, "", rule.partition("/")[0]) for rule in rules]
         objects += [item for name in names for item in self._behind(name)]
-        detours = _detours(request.trail)
+        detours = _detours(request.trace)
         reason = "; ".join(filter(None, (*detours, found.reason)))
         return replace(
             found,
@@ -185,9 +185,9 @@ class Explainer:
             reason=reason,
             rules=rules,
             detours=detours,
-            depends_on_client=request.trail.depends_on_client,
-            audit=tuple(audited(request.trail.rules)),
-            is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trail.decisions),
+            depends_on_client=request.trace.depends_on_client,
+            audit=tuple(audited(request.trace.rules)),
+            is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trace.decisions),
         )
 
     def _resolved(self, request: Request) -> Explanation:
@@ -196,7 +196,7 @@ class Explainer:
         try:
             onward, decision = next(resolution)
             while True:
-                found = self._forwarded(onward.question.name, decision, request.trail)
+                found = self._forwarded(onward.question.name, decision, request.trace)
                 if found.forwarded:
                     return found
                 onward, decision = resolution.send(Answer(REFUSED, cause=Cause.NOT_AUTHORITATIVE))
@@ -204,25 +204,25 @@ class Explainer:
             return self._answered(request, end.value)
 
     def _answered(self, request: Request, answer: Answer) -> Explanation:
-        trail, type_ = request.trail, request.question.type
-        name, step, last = trail.decisions[-1]
-        if len(trail.decisions) > MAX_ALIASES and answer.rcode == SERVFAIL:
-            what = "aliases and rewrites" if enforced(trail.rules) else "aliases"
+        trace, type_ = request.trace, request.question.type
+        name, step, last = trace.decisions[-1]
+        if len(trace.decisions) > MAX_ALIASES and answer.rcode == SERVFAIL:
+            what = "aliases and rewrites" if enforced(trace.rules) else "aliases"
             reason = f"the {what} form a loop, or a chain of more than {MAX_ALIASES}"
-            return Explanation("SERVFAIL", _aliases(trail), (), reason)
+            return Explanation("SERVFAIL", _aliases(trace), (), reason)
         if isinstance(last, Forward):
-            reason = self._forwarded(name, last, trail).reason
+            reason = self._forwarded(name, last, trace).reason
         elif step is self.pipeline.policy:
-            reason = f"the rule {enforced(trail.rules)[-1]} answers"
+            reason = f"the rule {enforced(trace.rules)[-1]} answers"
         else:
             assert isinstance(last, Answer)  # any other decision leads to a further one
             reason = self._reason(name, type_, last)
         return Explanation(rcode_name(answer.rcode), tuple(answer.records), (), reason)
 
-    def _forwarded(self, name: Name, decision: Forward, trail: Trail) -> Explanation:
-        aliases = _aliases(trail)
+    def _forwarded(self, name: Name, decision: Forward, trace: Trace) -> Explanation:
+        aliases = _aliases(trace)
         if (way := decision.forwarding) and way.servers:
-            rule = enforced(trail.rules)[-1]
+            rule = enforced(trace.rules)[-1]
             forwarded = Forwarded(to_text(name), ".", rule, way.servers, way.transport)
             return Explanation(None, aliases, (), f"the rule {rule} forwards it", forwarded)
         domain = self._domain_of(name)
@@ -336,15 +336,15 @@ class Explainer:
         return f"no ready endpoint named {'.'.join(labels)}"
 
 
-def _aliases(trail: Trail) -> tuple[Record, ...]:
-    answers = (decision for _, _, decision in trail.decisions if isinstance(decision, Answer))
+def _aliases(trace: Trace) -> tuple[Record, ...]:
+    answers = (decision for _, _, decision in trace.decisions if isinstance(decision, Answer))
     found = (each for answer in answers for each in answer.records if each.type == CNAME)
     return tuple(dict.fromkeys(found))
 
 
-def _detours(trail: Trail) -> tuple[str, ...]:
+def _detours(trace: Trace) -> tuple[str, ...]:
     found = []
-    for _, _, decision in trail.decisions:
+    for _, _, decision in trace.decisions:
         match decision:
             case Rewrite(name):
                 found.append(f"rewritten to {to_text(name)}")

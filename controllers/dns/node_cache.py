@@ -19,7 +19,7 @@ from api.nodelocaldns import (
     is_node_cache,
 )
 from dataplane.dns.message.names import pack_address
-from dataplane.dns.node_cache import NodeCaches
+from dataplane.dns.resolve.node_cache import NodeCaches
 from manager.kube.informer import Informer
 from manager.kube.store import View
 from manager.kube.watch import Watch

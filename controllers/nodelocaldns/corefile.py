@@ -5,7 +5,7 @@ from itertools import chain
 
 from api.nodelocaldns import DEFAULT_HEALTH_PORT, METRICS_PORT, REVERSE_ZONES, SECONDARY_PORTS
 from controllers.nodelocaldns.routes import EVERYTHING, Routes
-from dataplane.dns.node_cache import KEY_OPTION
+from dataplane.dns.resolve.node_cache import KEY_OPTION
 
 # The pod fills these in: with kube-dns-upstream's address, and with the mounted
 # upstreamNameservers or else the node's resolv.conf.

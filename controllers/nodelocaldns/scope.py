@@ -12,7 +12,7 @@ from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
 from api.meta import Identity, Json, Key, Labelled, Model, Object
 from api.nodelocaldns import CACHE_NAME, NODE_LOCAL_DNS, NodeLocalDNS
-from dataplane.dns.node_cache import KEY_BYTES
+from dataplane.dns.resolve.node_cache import KEY_BYTES
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
 from manager.runtime.roll import SPARE_LABELS

@@ -28,7 +28,7 @@ class Asker(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """Whether the lookup is the server's own, which no rule about clients takes."""
 
 
-STRANGER = Asker()
+ANONYMOUS = Asker()
 
 
 class Rewrite(msgspec.Struct, frozen=True, gc=False):
@@ -63,7 +63,7 @@ class Forward(msgspec.Struct, frozen=True, gc=False):
 Decision = Answer | Rewrite | Translate | Search | Forward
 
 
-class Reason(Protocol):
+class MatchedRule(Protocol):
     """A rule that took a query, or that would have if it did not only audit."""
 
     label: str
@@ -71,22 +71,22 @@ class Reason(Protocol):
     hits: int
 
 
-def enforced(rules: Iterable[Reason]) -> list[str]:
+def enforced(rules: Iterable[MatchedRule]) -> list[str]:
     """The labels of those that took the query."""
     return [rule.label for rule in rules if not rule.would]
 
 
-def audited(rules: Iterable[Reason]) -> list[str]:
+def audited(rules: Iterable[MatchedRule]) -> list[str]:
     """What the others would have done."""
     return [f"{rule.label} would {rule.would}" for rule in rules if rule.would]
 
 
-class Trail(msgspec.Struct, gc=False):
+class Trace(msgspec.Struct, gc=False):
     """What became of one query, over all the names that it led to."""
 
     decisions: list[tuple[Name, "Step | None", Decision]] = []
     """For each name, the step that decided, if any did."""
-    rules: list[Reason] = []
+    rules: list[MatchedRule] = []
     response: Response | None = None
     """The last one from an upstream, or from the cache."""
     depends_on_client: bool = False
@@ -104,7 +104,7 @@ class Trail(msgspec.Struct, gc=False):
         if outcome.cause and not self.cause:
             self.cause = outcome.cause.name.lower().replace("_", " ")
 
-    def note(self, rule: Reason) -> None:
+    def note(self, rule: MatchedRule) -> None:
         if rule not in self.rules:
             self.rules.append(rule)
 
@@ -119,8 +119,8 @@ class Request(msgspec.Struct, gc=False):
     question: Question
     client: bytes = b""
     """The packed address. The server's own lookups have none."""
-    asker: Asker = STRANGER
-    trail: Trail = msgspec.field(default_factory=Trail)
+    asker: Asker = ANONYMOUS
+    trace: Trace = msgspec.field(default_factory=Trace)
     depth: int = 0
     """How many aliases and rewrites led from the client's question to this one."""
     barred: tuple[type, ...] = ()

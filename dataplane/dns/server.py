@@ -8,7 +8,8 @@ import time
 from collections.abc import AsyncIterator, Iterator
 
 from dataplane.address import Address, show
-from dataplane.dns.fastpath import FastPath
+from dataplane.dns.fast.replies import FastPath
+from dataplane.dns.finished import Observer
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.listen.acceptor import Acceptor
@@ -17,11 +18,10 @@ from dataplane.dns.listen.sockets import bound
 from dataplane.dns.listen.tcp import Connections
 from dataplane.dns.listen.udp import UdpListener
 from dataplane.dns.message.wire import MAX_UDP_SIZE
-from dataplane.dns.observers import Observer
 from dataplane.dns.policy.ruleset import RuleSet
-from dataplane.dns.resolver import Resolver
+from dataplane.dns.resolve.resolver import Resolver
+from dataplane.dns.scheduler import FairScheduler
 from dataplane.dns.tally import Tally, no_limits_reached
-from dataplane.dns.turns import Turns
 from dataplane.dns.zone.authority import Authority
 
 
@@ -36,11 +36,11 @@ class Server:
         self.authority = authority
         self.cache = cache
         self.limits_reached = no_limits_reached()
-        self.turns = Turns(self.limits_reached)
-        self.forwarder = Forwarder(cache, self.limits_reached, self.turns, udp_size)
+        self.scheduler = FairScheduler(self.limits_reached)
+        self.forwarder = Forwarder(cache, self.limits_reached, self.scheduler, udp_size)
         self.resolver = Resolver(authority, self.forwarder)
         self.pipeline = self.resolver.pipeline
-        self.connections = Connections(self.limits_reached, self.turns)
+        self.connections = Connections(self.limits_reached, self.scheduler)
         self.tallies: dict[tuple[bool, socket.AddressFamily], Tally] = {}
         """By whether it is of TCP, and by address family."""
         self._log_queries = log_queries
@@ -100,7 +100,7 @@ class Server:
         udp = stack.enter_context(bound(address, socket.SOCK_DGRAM))
         tcp = stack.enter_context(bound(address, socket.SOCK_STREAM))
         responder = self.responder(False, udp.family)
-        listener = UdpListener(udp, responder, self.limits_reached, self.turns)
+        listener = UdpListener(udp, responder, self.limits_reached, self.scheduler)
         loop.add_reader(udp.fileno(), listener.readable)
         stack.callback(loop.remove_reader, udp.fileno())
         stack.callback(Acceptor(tcp, self.responder(True, tcp.family), self.connections).close)

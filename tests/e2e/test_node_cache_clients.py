@@ -13,7 +13,7 @@ import dns.query
 import dns.rcode
 import pytest
 
-from dataplane.dns.node_cache import KEY_OPTION
+from dataplane.dns.resolve.node_cache import KEY_OPTION
 from netsteward.demo import binaries
 from netsteward.demo.process import free_port, netsteward
 from netsteward.install import DEFAULT_NAMESPACE

@@ -13,8 +13,8 @@ from controllers.dns import watches
 from controllers.dns.explain import Explainer
 from controllers.dns.settings import Settings
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.locator import Locator
 from dataplane.dns.message.names import from_text
+from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.store import Store, View
 from netsteward.demo.process import free_port

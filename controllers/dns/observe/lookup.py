@@ -12,7 +12,7 @@ from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import Answer, rcode_name, type_code
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Question
-from dataplane.dns.request import Trail, audited, enforced
+from dataplane.dns.request import Trace, audited, enforced
 from dataplane.dns.server import Server
 
 PATH = "/dns/lookup"
@@ -45,11 +45,11 @@ def lookup_view(running: Callable[[], Server | None]) -> web.RouteDef:
 
 
 async def _look_up(server: Server, question: Question, client: bytes) -> Lookup:
-    trail, outcomes = Trail(), asyncio.Queue[Response | Answer]()
-    server.resolver.resolve(question, outcomes.put_nowait, client, trail)
-    trail.end_with(answer := await outcomes.get())
+    trace, outcomes = Trace(), asyncio.Queue[Response | Answer]()
+    server.resolver.resolve(question, outcomes.put_nowait, client, trace)
+    trace.end_with(answer := await outcomes.get())
     if isinstance(answer, Response):
         answer = answer.answer()
-    rules = [*enforced(trail.rules), *audited(trail.rules)]
+    rules = [*enforced(trace.rules), *audited(trace.rules)]
     records = list(map(str, answer.records))
-    return Lookup(rcode_name(answer.rcode), records, rules, trail.upstream, trail.cause)
+    return Lookup(rcode_name(answer.rcode), records, rules, trace.upstream, trace.cause)

@@ -9,9 +9,9 @@ import msgspec
 from aiohttp import web
 from prometheus_client import Gauge
 
-from dataplane.dns.live import frames
-from dataplane.dns.live.sampler import Sample, Sampler
 from dataplane.dns.message.names import from_text
+from dataplane.dns.observe import frames
+from dataplane.dns.observe.sampler import Sample, Sampler
 from dataplane.dns.server import Server
 from manager.pacing import paced
 

@@ -12,7 +12,7 @@ import msgspec
 from api.kind import POD
 from api.meta import Identity, Key, Model
 from dataplane.dns.message.names import pack_address
-from dataplane.dns.request import STRANGER, Asker
+from dataplane.dns.request import ANONYMOUS, Asker
 from manager.kube.store import Store
 from manager.kube.watch import Watch
 
@@ -91,7 +91,7 @@ class PodIndex(Store[Pod]):
         namespaces = {namespace for namespace, _ in holders}
         ways = [resolving for _, resolving in holders]
         if len(namespaces) != 1 or Resolving.AS_THE_NODE in ways:
-            return STRANGER
+            return ANONYMOUS
         return Asker(namespaces.pop(), ways == [Resolving.BY_THE_USUAL_PATH])
 
     def has_pod(self, namespace: str, address: bytes) -> bool:

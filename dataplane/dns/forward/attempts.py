@@ -22,7 +22,7 @@ from dataplane.dns.message.records import (
 )
 from dataplane.dns.message.response import Response, Unusable, parse_response
 from dataplane.dns.message.wire import RCODE, Malformed, Question
-from dataplane.dns.turns import Turns
+from dataplane.dns.scheduler import FairScheduler
 
 PATIENCE = 1.0
 """Seconds until the next server is asked too. A late reply from an earlier one still counts."""
@@ -36,7 +36,7 @@ _LOOPS = "forwards back to us"
 class UpstreamAttempts:
     """Calls `done` once, with the first usable reply, or with a failure that names each server.
 
-    With `turns`, reading a large reply and asking again count as the time of `client`.
+    With `scheduler`, reading a large reply and asking again count as the time of `client`.
     """
 
     def __init__(
@@ -45,13 +45,13 @@ class UpstreamAttempts:
         upstreams: Sequence[Upstream],
         question: Question,
         done: Callable[[Response | Answer], None],
-        turns: Turns | None = None,
+        scheduler: FairScheduler | None = None,
         client: bytes = b"",
     ) -> None:
         self._ports = ports
         self._question = question
         self._done = done
-        self._turns = turns
+        self._scheduler = scheduler
         self._client = client
         self._untried = list(upstreams)
         self._waiting: dict[Exchange, tuple[Upstream, float]] = {}
@@ -93,10 +93,10 @@ class UpstreamAttempts:
             self._fail()
 
     def _time_is_up(self) -> None:
-        if self._turns is None:
+        if self._scheduler is None:
             self._lose_patience()
         else:
-            self._turns.run(self._client, self._lose_patience)
+            self._scheduler.run(self._client, self._lose_patience)
 
     def _lose_patience(self) -> None:
         if not self._waiting:  # it ended while this waited for its turn
@@ -130,8 +130,8 @@ class UpstreamAttempts:
             self.ask_next()
             return
         upstream.replied(packet[3] & RCODE, time.monotonic() - sent_at)
-        if len(packet) > LARGE_REPLY and self._turns is not None:
-            self._turns.run(self._client, partial(self._read, exchange, packet), len(packet))
+        if len(packet) > LARGE_REPLY and self._scheduler is not None:
+            self._scheduler.run(self._client, partial(self._read, exchange, packet), len(packet))
         else:
             self._read(exchange, packet)
 

@@ -8,11 +8,11 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import partial
 
 from dataplane.address import Address
+from dataplane.dns.fast.underway import UnderwayQueries
 from dataplane.dns.forward.attempts import UpstreamAttempts
 from dataplane.dns.forward.cache import Cache, key_suffix, read_key
 from dataplane.dns.forward.failures import FailureCache
 from dataplane.dns.forward.forwarding import Forwarding
-from dataplane.dns.forward.lane import Lane
 from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.prober import Prober
 from dataplane.dns.forward.route import PendingQuery, as_forwarding
@@ -24,7 +24,7 @@ from dataplane.dns.message.names import ROOT, Name, closest
 from dataplane.dns.message.records import HINFO, NXDOMAIN, REFUSED, Answer, Cause, failure
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import MAX_UDP_SIZE, Question
-from dataplane.dns.turns import Turns
+from dataplane.dns.scheduler import FairScheduler
 
 MAX_FLIGHTS = 1000
 MAX_STUB_FLIGHTS = 900  # so that one dead stub domain costs other names no shedding
@@ -44,7 +44,7 @@ class Forwarder:
         self,
         cache: Cache,
         limits_reached: Counter[str],
-        turns: Turns | None = None,
+        scheduler: FairScheduler | None = None,
         udp_size: int = MAX_UDP_SIZE,
     ) -> None:
         self.routes: dict[Name, Route] = {}
@@ -57,10 +57,10 @@ class Forwarder:
         self._tagged: dict[bytes, Route] = {}
         self.cache = cache
         self._limits_reached = limits_reached
-        self._turns = turns or Turns(limits_reached)
+        self._scheduler = scheduler or FairScheduler(limits_reached)
         self._loop = asyncio.get_running_loop()
         self.ports = UdpPool(self._loop, udp_size=udp_size)
-        self.lane = Lane(self._turns)
+        self.lane = UnderwayQueries(self._scheduler)
         self._prober = Prober(self.ports)
         self._failures = FailureCache()
         cache.refresh = self._prefetch
@@ -236,7 +236,7 @@ class Forwarder:
             errand.route.in_order(),
             question,
             partial(self._landed, errand),
-            self._turns,
+            self._scheduler,
             errand.client,
         )
         earlier = self.lane.offered.get(errand.key)
@@ -343,4 +343,4 @@ class Forwarder:
 
         self._waiters -= len(waiters)
         for first in range(0, len(waiters), _REPLIES_PER_JOB):
-            self._turns.queue(client, partial(tell, waiters[first : first + _REPLIES_PER_JOB]))
+            self._scheduler.queue(client, partial(tell, waiters[first : first + _REPLIES_PER_JOB]))

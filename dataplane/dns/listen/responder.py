@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from dataplane.dns.fastpath import FastPath
-from dataplane.dns.memory import key_of
+from dataplane.dns.fast.answers import key_of
+from dataplane.dns.fast.replies import FastPath
+from dataplane.dns.finished import FinishedQuery, Observer, log_query
 from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS
 from dataplane.dns.message.wire import RCODE, Query, Question, parse_query
-from dataplane.dns.node_cache import has_key, uncacheable, without_options
-from dataplane.dns.observers import Finished, Observer, log_query
-from dataplane.dns.request import Trail
-from dataplane.dns.resolver import Resolver
+from dataplane.dns.request import Trace
+from dataplane.dns.resolve.node_cache import has_key, uncacheable, without_options
+from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.tally import Tally, counted_type
 
 
@@ -70,18 +70,18 @@ class Responder:
             if (reply := self._at_once_for_node_cache(query, received_at, source)) is not None:
                 client.send(reply)
                 return True
-        trail, waited = Trail(), False
+        trace, waited = Trace(), False
 
         def send(reply: bytes) -> None:
-            client.send(uncacheable(reply) if is_cached and trail.depends_on_client else reply)
+            client.send(uncacheable(reply) if is_cached and trace.depends_on_client else reply)
             rcode = BADVERS if query.rejection == BADVERS else reply[3] & RCODE
             seconds = time.monotonic() - received_at
             self.tally.responses[rcode] += 1
             self.tally.durations.observe(seconds)
             if self.observers or self.log_queries:
-                upstream = trail.upstream if waited else trail.failed
-                finished = Finished(
-                    source, reply, rcode, self._tcp, trail.rules, seconds, upstream, trail.cause
+                upstream = trace.upstream if waited else trace.failed
+                finished = FinishedQuery(
+                    source, reply, rcode, self._tcp, trace.rules, seconds, upstream, trace.cause
                 )
                 for observer in self.observers:
                     observer(finished)
@@ -91,7 +91,7 @@ class Responder:
                     )
 
         self.tally.requests[counted_type(query.type)] += 1
-        self.resolver.respond(query, self._tcp, send, source, trail)
+        self.resolver.respond(query, self._tcp, send, source, trace)
         waited = True
         return True
 
@@ -119,7 +119,7 @@ class Responder:
         fast_path.rules = ()
         reply = fast_path.reply(packet, now, source)
         if reply is not None:
-            finished = Finished(source, reply, reply[3] & RCODE, self._tcp, fast_path.rules)
+            finished = FinishedQuery(source, reply, reply[3] & RCODE, self._tcp, fast_path.rules)
             for observer in self.observers:
                 observer(finished)
         return reply

@@ -8,8 +8,8 @@ from typing import cast
 from dataplane.address import show
 from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
-from dataplane.dns.node_cache import KEY_HEADER
-from dataplane.dns.turns import TURN_SECONDS, Turns
+from dataplane.dns.resolve.node_cache import KEY_HEADER
+from dataplane.dns.scheduler import TURN_SECONDS, FairScheduler
 
 MAX_CONNECTIONS = 1000
 MAX_PIPELINED = 100
@@ -26,9 +26,11 @@ _BYTES_PER_TURN = 65536
 class Connections:
     """Those that are open, longest idle first. Past a limit, the client with the most loses one."""
 
-    def __init__(self, limits_reached: Counter[str], turns: Turns | None = None) -> None:
+    def __init__(
+        self, limits_reached: Counter[str], scheduler: FairScheduler | None = None
+    ) -> None:
         self.limits_reached = limits_reached
-        self.turns = turns or Turns(limits_reached)
+        self.scheduler = scheduler or FairScheduler(limits_reached)
         self.active_at: dict[Connection, float] = {}
         self._of_client: defaultdict[bytes, dict[Connection, None]] = defaultdict(dict)
         self._unweighed = 0
@@ -186,12 +188,12 @@ class Connection(asyncio.Protocol):
     def _serve_in_turn(self) -> None:
         if not self._scheduled:
             self._scheduled = True
-            self._connections.turns.run(self.source, self._serve)
+            self._connections.scheduler.run(self.source, self._serve)
 
     def _serve_soon(self) -> None:
         if not self._scheduled:
             self._scheduled = True
-            self._connections.turns.queue(self.source, self._serve)
+            self._connections.scheduler.queue(self.source, self._serve)
 
     def _serve(self) -> None:
         self._scheduled = False

@@ -14,10 +14,10 @@ from typing import Any
 
 import msgspec
 
+from dataplane.dns.fast.direct import DirectQueries
 from dataplane.dns.listen.datagrams import BATCH, datagrams
-from dataplane.dns.listen.express import Express
 from dataplane.dns.listen.responder import Responder
-from dataplane.dns.turns import TURN_SECONDS, Turns
+from dataplane.dns.scheduler import TURN_SECONDS, FairScheduler
 
 _SORTING_SECONDS = 2 * TURN_SECONDS
 _PACKET_OVERHEAD = 500  # of the objects that hold a packet while it waits
@@ -29,7 +29,7 @@ class UdpListener:
         listener: socket.socket,
         responder: Responder,
         limits_reached: Counter[str],
-        turns: Turns | None = None,
+        scheduler: FairScheduler | None = None,
     ) -> None:
         self.datagrams = datagrams(listener)
         self._limits_reached = limits_reached
@@ -37,13 +37,13 @@ class UdpListener:
         self._loop = asyncio.get_running_loop()
         self._responder = responder
         self._sender_of = responder.resolver.node_caches.sender_of
-        self._express = None if responder.log_queries else Express(responder)
-        self._turns = turns or Turns(limits_reached)
+        self._express = None if responder.log_queries else DirectQueries(responder)
+        self._scheduler = scheduler or FairScheduler(limits_reached)
 
     def readable(self) -> None:
         responder, datagrams = self._responder, self.datagrams
         now = started = time.monotonic()
-        if self._turns.left <= 0 and datagrams.is_backed_up():  # a flood goes on
+        if self._scheduler.left <= 0 and datagrams.is_backed_up():  # a flood goes on
             self._sort_backlog(now)
             return
         while packets := datagrams.receive():
@@ -75,7 +75,7 @@ class UdpListener:
 
     def _pass_on(self, packets: list[bytes], replies: list[bytes | None], at: float) -> None:
         """Those of the batch that have no reply. While clients take turns, none goes express."""
-        express = self._express if self._turns.left > 0 else None
+        express = self._express if self._scheduler.left > 0 else None
         for position, source in enumerate(self.datagrams.sources()):
             if replies[position] is None:
                 packet, client = packets[position], _Client(self, self.datagrams.peer(position))
@@ -84,7 +84,7 @@ class UdpListener:
 
     def _in_turn(self, packet: bytes, client: "_Client", received_at: float, source: bytes) -> None:
         job = partial(self._responder.in_general, packet, client, received_at, source)
-        self._turns.run(self._sender_of(packet, source), job, len(packet) + _PACKET_OVERHEAD)
+        self._scheduler.run(self._sender_of(packet, source), job, len(packet) + _PACKET_OVERHEAD)
 
     def _sort_backlog(self, now: float) -> None:
         datagrams = self.datagrams
@@ -97,7 +97,7 @@ class UdpListener:
                 peers = list(map(datagrams.peer, positions))
                 size = sum(map(len, theirs)) + _PACKET_OVERHEAD * len(theirs)
                 job = partial(self._answer_sorted, theirs, peers, now, source)
-                self._turns.queue(source, job, size, len(theirs))
+                self._scheduler.queue(source, job, size, len(theirs))
 
     def _answer_sorted(
         self, packets: list[bytes], peers: list[Any], received_at: float, source: bytes

@@ -59,7 +59,7 @@ class Policy:
             if delegating and rule in self.rules_of(delegating[1].apex):
                 continue  # only a rule for a part of the zone may take the name from its servers
             if rule.would:
-                request.trail.note(rule)
+                request.trace.note(rule)
                 continue
             decision: Decision | None
             if callable(rule.action):
@@ -71,7 +71,7 @@ class Policy:
             else:
                 decision = rule.action
             if not isinstance(decision, request.barred):
-                request.trail.note(rule)
+                request.trace.note(rule)
                 return decision
         return self._delegated(request, *delegating) if delegating else None
 
@@ -80,7 +80,7 @@ class Policy:
         route = self._route_for(name)
         if route is None or route is not self._route_for(zone.apex):
             return None  # a stub domain within the zone has it, or may turn out to
-        request.trail.note(rule)
+        request.trace.note(rule)
         return zone.delegate(name)
 
     def fitting(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:

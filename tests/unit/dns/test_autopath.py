@@ -8,9 +8,9 @@ import msgspec
 import pytest
 
 from controllers.dns.pods.index import Pod, PodIndex
-from dataplane.dns import resolver
 from dataplane.dns.message.names import from_text
-from dataplane.dns.request import STRANGER, Asker
+from dataplane.dns.request import ANONYMOUS, Asker
+from dataplane.dns.resolve import resolver
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, lines, packed, policy, rule
 from tests.support.dns_server import Running, namespace
@@ -39,9 +39,9 @@ def pod(name, *addresses, namespace="shop", metadata=(), **spec):
         ([pod("a", "fd00::1", os={"name": "windows"})], Asker("shop", False)),
         ([pod("a", "fd00::1", metadata={"deletionTimestamp": "now"})], Asker("shop", False)),
         ([pod("a", "fd00::1"), pod("b", "fd00::1")], Asker("shop", False)),
-        ([pod("a", "fd00::1"), pod("a", "fd00::1", namespace="tools")], STRANGER),
-        ([pod("a", "fd00::1", hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet")], STRANGER),
-        ([pod("a", "fd00::1"), pod("a", "fd00::2")], STRANGER),
+        ([pod("a", "fd00::1"), pod("a", "fd00::1", namespace="tools")], ANONYMOUS),
+        ([pod("a", "fd00::1", hostNetwork=True, dnsPolicy="ClusterFirstWithHostNet")], ANONYMOUS),
+        ([pod("a", "fd00::1"), pod("a", "fd00::2")], ANONYMOUS),
     ],
 )
 def test_only_what_is_certain_is_said_of_an_address(pods, asker):
@@ -50,7 +50,7 @@ def test_only_what_is_certain_is_said_of_an_address(pods, asker):
     for space, names in index.names().items():
         for name in names:
             index.remove((space, name))
-    assert (len(index), index.asker_at(packed("fd00::1"))) == (0, STRANGER)
+    assert (len(index), index.asker_at(packed("fd00::1"))) == (0, ANONYMOUS)
 
 
 @pytest.fixture(scope="module")

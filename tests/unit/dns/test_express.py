@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dataplane.dns.forward import attempts, lane
+from dataplane.dns.fast import underway
+from dataplane.dns.fast.direct import DirectQueries
+from dataplane.dns.forward import attempts
 from dataplane.dns.forward.cache import key_suffix
-from dataplane.dns.listen.express import Express
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import address_record
@@ -79,12 +80,12 @@ def counts(server):
 
 def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
     monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(lane, "HAND_OVER_AFTER", 60)
+    monkeypatch.setattr(underway, "HAND_OVER_AFTER", 60)
     mock, names, general_runs = Upstream(ONE, over_tcp=addresses(60)), iter(range(10**6)), []
     with mock, Running([], [mock]) as express, Running([], [mock]) as general:
-        take, in_general = Express.take, Responder.in_general
+        take, in_general = DirectQueries.take, Responder.in_general
         monkeypatch.setattr(
-            Express,
+            DirectQueries,
             "take",
             lambda self, *rest: self._cache is express.server.cache and take(self, *rest),
         )
@@ -115,7 +116,7 @@ def test_a_slow_answer_is_asked_for_once_and_observed_once(
     serve, upstream, monkeypatch, hand_over_after
 ):
     monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(lane, "HAND_OVER_AFTER", hand_over_after)
+    monkeypatch.setattr(underway, "HAND_OVER_AFTER", hand_over_after)
     gate, observed = threading.Event(), []
     mock = upstream(lambda query: gate.wait(60) and ONE(query))
     server = serve(upstreams=[mock])

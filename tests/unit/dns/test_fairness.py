@@ -11,12 +11,13 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns import locator, turns
+from dataplane.dns import scheduler
 from dataplane.dns.forward import attempts, forwarder
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.listen import tcp, udp
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.response import parse_response
+from dataplane.dns.resolve import locator
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_routes import ask_all, ask_one, results, shown
 from tests.support.dns_upstream import answering, reply_to
@@ -43,7 +44,7 @@ def wire(name, type_="A", **options):
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(turns, "MAX_WAIT", 60)
+    monkeypatch.setattr(scheduler, "MAX_WAIT", 60)
     monkeypatch.setattr(forwarder, "MAX_FLIGHTS", 40)
     monkeypatch.setattr(forwarder, "MAX_STUB_FLIGHTS", 30)
     monkeypatch.setattr(forwarder, "MAX_WAITING", 200)
@@ -169,12 +170,12 @@ class Clock:
 
 @pytest.fixture
 def clock(monkeypatch):
-    monkeypatch.setattr(turns, "time", clock := Clock())
+    monkeypatch.setattr(scheduler, "time", clock := Clock())
     return clock
 
 
 async def test_the_loop_is_shared_by_time_and_others_run_between_turns(clock):
-    shared, done = turns.Turns(Counter()), []
+    shared, done = scheduler.FairScheduler(Counter()), []
 
     def work(client, seconds):
         clock.now += seconds
@@ -196,9 +197,9 @@ async def test_the_loop_is_shared_by_time_and_others_run_between_turns(clock):
 
 
 async def test_the_longest_queue_loses_packets_but_never_a_reply_that_is_owed(clock, monkeypatch):
-    monkeypatch.setattr(turns, "MAX_QUEUED_BYTES", 1000)
+    monkeypatch.setattr(scheduler, "MAX_QUEUED_BYTES", 1000)
     limits, done = Counter(), Counter()
-    shared = turns.Turns(limits)
+    shared = scheduler.FairScheduler(limits)
     for number in range(100):
         shared.queue(b"heavy", lambda: done.update(["heavy"]), 100)
         shared.queue(b"heavy", lambda: done.update(["owed"]))
@@ -216,7 +217,7 @@ async def test_the_longest_queue_loses_packets_but_never_a_reply_that_is_owed(cl
 @pytest.mark.parametrize(("name", "type_"), [(BIG, "SRV"), (WEB, "A")])
 def test_a_query_overtakes_another_clients_flood(serve, stack, monkeypatch, name, type_):
     monkeypatch.setattr(udp, "TURN_SECONDS", 0)
-    monkeypatch.setattr(turns, "TURN_SECONDS", 1e-4)
+    monkeypatch.setattr(scheduler, "TURN_SECONDS", 1e-4)
     monkeypatch.setattr(udp, "_SORTING_SECONDS", 60)
     monkeypatch.setattr("dataplane.dns.listen.datagrams._LONG_QUEUE", 1)
     server, order = serve(cluster(100)), []

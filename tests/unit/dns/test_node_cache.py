@@ -9,10 +9,10 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns import turns
+from dataplane.dns import scheduler
 from dataplane.dns.listen import tcp
-from dataplane.dns.node_cache import KEY_OPTION
-from dataplane.dns.request import STRANGER, Asker
+from dataplane.dns.request import ANONYMOUS, Asker
+from dataplane.dns.resolve.node_cache import KEY_OPTION
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, lines, packed, policy, rewrite, rule
 from tests.support.dns_server import Running, namespace
@@ -51,7 +51,7 @@ def outside(query):
 def prepare(running):
     askers = {packed(address): Asker(name, True) for address, name in PODS.items()}
     server = running.server
-    server.pipeline.askers.know_pods(lambda address: askers.get(address, STRANGER))
+    server.pipeline.askers.know_pods(lambda address: askers.get(address, ANONYMOUS))
     server.pipeline.autopath.follow(())
     server.resolver.node_caches.keys = {KEY: {packed(LISTENING)}}
     running.call(server.enforce, in_force(policy("site", *RULES)))
@@ -172,8 +172,10 @@ def test_a_pod_that_asks_by_itself_keeps_its_ttl(rig):
 
 @pytest.mark.parametrize("send", [dns.query.udp, dns.query.tcp])
 def test_each_pod_has_its_own_turns(rig, monkeypatch, send):
-    clients, run = [], turns.Turns.run
-    monkeypatch.setattr(turns.Turns, "run", lambda *given: (clients.append(given[1]), run(*given)))
+    clients, run = [], scheduler.FairScheduler.run
+    monkeypatch.setattr(
+        scheduler.FairScheduler, "run", lambda *given: (clients.append(given[1]), run(*given))
+    )
     for pod in (SHOP, SANDBOX):
         ask(rig, query_for(WEB, key(), subnet(pod)), send=send)
     assert list(dict.fromkeys(clients)) == [packed(SHOP), packed(SANDBOX)]

@@ -9,7 +9,7 @@ from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.message.names import ROOT, from_text, to_text
 from dataplane.dns.message.records import address_record
 from dataplane.dns.message.response import parse_response
-from dataplane.dns.request import STRANGER, Asker
+from dataplane.dns.request import ANONYMOUS, Asker
 from tests.support.dns_fuzzing import essence, sample_authority
 from tests.support.dns_policy import answer, general, in_force, packed, policy, rewrite, rule
 from tests.support.dns_server import without_sockets
@@ -100,7 +100,7 @@ def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods,
         list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
         fill_cache(server, bool(form.get("want_dnssec")))
         if pods:
-            server.pipeline.askers.know_pods(lambda client: PODS.get(client, STRANGER))
+            server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
             server.pipeline.autopath.follow(())
         responder = server.responder(tcp)
         # The same queries each time, so that what was remembered of them could outlive its cause.
@@ -167,7 +167,7 @@ def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, 
     with without_sockets(sample_authority()) as server:
         list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
         fill_cache(server, False)
-        server.pipeline.askers.know_pods(lambda client: PODS.get(client, STRANGER))
+        server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
         server.pipeline.autopath.follow(())
         responder = server.responder(tcp=True)
         replies, first = run(policy(name, *audited, mode="Audit"))

@@ -9,7 +9,7 @@ import dns.rdatatype
 import pytest
 from structlog.testing import capture_logs
 
-from dataplane.dns.observers import FailureLog
+from dataplane.dns.observe.failure_log import FailureLog
 from netsteward.demo.process import free_port
 from tests.support.dns import alias, code, result, service
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule

@@ -5,8 +5,8 @@ import asyncio
 import dns.message
 
 from dataplane.dns.forward.cache import Cache
-from dataplane.dns.live import frames
-from dataplane.dns.live.sampler import Sampler
+from dataplane.dns.observe import frames
+from dataplane.dns.observe.sampler import Sampler
 from dataplane.dns.server import Server
 from manager.pacing import paced
 from tests.support.dns import service

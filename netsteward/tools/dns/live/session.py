@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import aiohttp
 import msgspec
 
-from dataplane.dns.live.frames import Frame
+from dataplane.dns.observe.frames import Frame
 from manager import logs
 from manager.kube.client import Client
 from manager.kube.connection import Connection

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
-from dataplane.dns.live.frames import TapFrame, Tapped
+from dataplane.dns.observe.frames import TapFrame, Tapped
 from netsteward.tools.dns.live.pods import addresses_in, sender_at
 from netsteward.tools.dns.live.session import Feed, Session
 from netsteward.tools.shared import output

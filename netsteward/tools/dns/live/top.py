@@ -12,8 +12,8 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from dataplane.dns.live.frames import Counts, TopFrame
 from dataplane.dns.message.names import Name, to_text
+from dataplane.dns.observe.frames import Counts, TopFrame
 from manager.text import printable
 from netsteward.tools.dns.live.pods import Sender, sender_at
 from netsteward.tools.dns.live.session import Feed, Session

@@ -17,7 +17,7 @@ from dataplane.dns.message.wire import (
     Question,
     encode_reply,
 )
-from dataplane.dns.request import Asker, Reason, Request
+from dataplane.dns.request import Asker, MatchedRule, Request
 
 _CAPACITY = 8 * 2**20
 _ENTRY_OVERHEAD = 450  # of Python's objects
@@ -25,7 +25,7 @@ _ENTRY_OVERHEAD = 450  # of Python's objects
 
 class Remembered(msgspec.Struct, gc=False):
     template: Template
-    rules: tuple[Reason, ...]
+    rules: tuple[MatchedRule, ...]
     version: int
     """Of the pipeline, when it began to work on the answer."""
     until: float
@@ -33,19 +33,19 @@ class Remembered(msgspec.Struct, gc=False):
     depends_on_client: bool
 
 
-class Memory(dict[tuple[bytes, Asker], Remembered]):
+class AnswerTemplates(dict[tuple[bytes, Asker], Remembered]):
     """By a key as in the cache, and the asker. A reader must check `version` and `until`."""
 
     _size = 0
 
     def keep(self, request: Request, answer: Answer, version: int, until: float) -> None:
-        question, trail = request.question, request.trail
+        question, trace = request.question, request.trace
         if answer.cause is not None or (template := _compiled(request, answer)) is None:
             return
         key = key_of(question)
         if (old := self.pop((key, request.asker), None)) is not None:
             self._size -= _size(key, old)
-        entry = Remembered(template, tuple(trail.rules), version, until, trail.depends_on_client)
+        entry = Remembered(template, tuple(trace.rules), version, until, trace.depends_on_client)
         if self._size + _size(key, entry) > _CAPACITY:
             self.clear()
             self._size = 0

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from dataplane.dns.forward.forwarder import Forwarder, Waiter
-from dataplane.dns.identity import identify
 from dataplane.dns.message.records import REFUSED, Answer, Cause
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Query, Question, encode_reply
-from dataplane.dns.node_cache import NodeCaches
-from dataplane.dns.pipeline import Pipeline
-from dataplane.dns.request import Decision, Forward, Request, Search, Trail
+from dataplane.dns.request import Decision, Forward, Request, Search, Trace
+from dataplane.dns.resolve.identity import identify
+from dataplane.dns.resolve.node_cache import NodeCaches
+from dataplane.dns.resolve.pipeline import Pipeline
 from dataplane.dns.zone.authority import Authority
 
 SEARCH_SECONDS = 1.0
@@ -33,32 +33,32 @@ class Resolver:
         tcp: bool,
         send: Callable[[bytes], None],
         client: bytes = b"",
-        trail: Trail | None = None,
+        trace: Trace | None = None,
     ) -> None:
-        """Calls `send` exactly once, now or later, when `trail` says how the reply came about."""
+        """Calls `send` exactly once, now or later, when `trace` says how the reply came about."""
         if query.rejection:
             cause = Cause.NOT_SUPPORTED if query.rejection == REFUSED else None
             refusal = Answer(query.rejection, cause=cause)
             send(identify(query, self.host_name) or encode_reply(query, refusal, query.limit(tcp)))
             return
         question = Question(query.name, query.type, query.flags, query.dnssec_ok)
-        trail = trail or Trail()
+        trace = trace or Trace()
 
         def done(outcome: Response | Answer) -> None:
-            for rule in trail.rules:
+            for rule in trace.rules:
                 rule.hits += 1
-            trail.end_with(outcome)
+            trace.end_with(outcome)
             if isinstance(outcome, Response):
                 send(outcome.reply(query, query.limit(tcp)))
             else:
                 send(encode_reply(query, outcome, query.limit(tcp)))
 
-        self.resolve(question, done, client, trail)
+        self.resolve(question, done, client, trace)
 
     def resolve(
-        self, question: Question, done: Waiter, client: bytes = b"", trail: Trail | None = None
+        self, question: Question, done: Waiter, client: bytes = b"", trace: Trace | None = None
     ) -> None:
-        request = Request(question, client, self.pipeline.askers[client], trail or Trail())
+        request = Request(question, client, self.pipeline.askers[client], trace or Trace())
         decision = self.pipeline.decide(request)
         if isinstance(decision, Forward):
             self.forward(request, decision, partial(self._pass_on, request, decision, done))
@@ -118,7 +118,7 @@ class _Run:
         if self._done is None:
             return
         if isinstance(outcome, Response):
-            self._request.trail.response = outcome
+            self._request.trace.response = outcome
             self._true_until = 0 if outcome.cause else min(self._true_until, outcome.current_until)
             self._advance(outcome.answer())
         else:
@@ -127,7 +127,7 @@ class _Run:
 
     def _remember(self, answer: Answer) -> None:
         request = self._request
-        if self._true_until and (request.trail.rules or isinstance(self._decision, Search)):
+        if self._true_until and (request.trace.rules or isinstance(self._decision, Search)):
             self._resolver.pipeline.memory.keep(request, answer, self._version, self._true_until)
 
     def _finish(self, answer: Answer) -> None:

@@ -1,22 +1,19 @@
 """Finished queries, for whoever watches them: logs, `dns top` and `dns tap`."""
 
-import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 import structlog
 
-from dataplane.dns.message.names import ROOT, Name, show_address, to_text
+from dataplane.dns.message.names import ROOT, Name, to_text
 from dataplane.dns.message.records import NOERROR, NXDOMAIN, rcode_name, type_name
 from dataplane.dns.message.wire import HEADER, read_name
-from dataplane.dns.request import Reason, audited, enforced
+from dataplane.dns.request import MatchedRule, audited, enforced
 
 log = structlog.get_logger()
 
-MAX_LINES_PER_SECOND = 500
 
-
-class Finished(msgspec.Struct, gc=False):
+class FinishedQuery(msgspec.Struct, gc=False):
     """The name and the type are read from the reply each time that they are asked for."""
 
     client: bytes
@@ -24,7 +21,7 @@ class Finished(msgspec.Struct, gc=False):
     reply: bytes
     rcode: int
     tcp: bool
-    rules: Sequence[Reason] = ()
+    rules: Sequence[MatchedRule] = ()
     seconds: float = 0.0
     """0 on the fast path, which reads no clock for a single query."""
     upstream: str = ""
@@ -67,11 +64,11 @@ class Finished(msgspec.Struct, gc=False):
         return self.rcode == NXDOMAIN or (self.rcode == NOERROR and self.reply[6:8] == b"\0\0")
 
 
-Observer = Callable[[Finished], None]
+Observer = Callable[[FinishedQuery], None]
 """Called on the event loop for each reply. It must be quick, and must not raise."""
 
 
-def log_query(finished: Finished, client: str) -> None:
+def log_query(finished: FinishedQuery, client: str) -> None:
     name, type_ = finished.question
     causes = {"rule": finished.rule, "audit": finished.audit, "upstream": finished.upstream}
     causes["cause"] = finished.cause
@@ -86,23 +83,3 @@ def log_query(finished: Finished, client: str) -> None:
         seconds=round(finished.seconds, 6),
         **{key: value for key, value in causes.items() if value},
     )
-
-
-class FailureLog:
-    """Logs `errors`, `denials` or both, but never so many that logging slows the answers."""
-
-    def __init__(self, kinds: Collection[str]) -> None:
-        self._errors, self._denials = "errors" in kinds, "denials" in kinds
-        self._second_ends = 0.0
-        self._lines = 0
-
-    def __call__(self, finished: Finished) -> None:
-        if not ((self._errors and finished.is_error) or (self._denials and finished.is_denial)):
-            return
-        if (now := time.monotonic()) >= self._second_ends:
-            if self._lines > MAX_LINES_PER_SECOND:
-                log.warning("too many queries to log", left_out=self._lines - MAX_LINES_PER_SECOND)
-            self._second_ends, self._lines = now + 1, 0
-        self._lines += 1
-        if self._lines <= MAX_LINES_PER_SECOND:
-            log_query(finished, show_address(finished.client) if finished.client else "")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from dataplane.dns.policy.ranges import RangeIndex
-from dataplane.dns.request import STRANGER, Asker
+from dataplane.dns.request import ANONYMOUS, Asker
 
 _SERVER = Asker(is_server=True)
 _MAX_REMEMBERED = 16_384
@@ -34,7 +34,7 @@ class Askers(dict[bytes, Asker]):
 
     def __missing__(self, client: bytes) -> Asker:
         # While askers do not matter, the fast path is given no address either.
-        asker = _SERVER if self.matter and not client else STRANGER
+        asker = _SERVER if self.matter and not client else ANONYMOUS
         if client and self._pod_at:
             asker = self._pod_at(client)
         if within := self._ranges.holding(client):

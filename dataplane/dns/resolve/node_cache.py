@@ -6,7 +6,6 @@ come from bridge and tunnel addresses that no API lists, and kube-proxy can masq
 query to the same ones.
 """
 
-from dataplane.dns.askers import Askers
 from dataplane.dns.message.names import ROOT
 from dataplane.dns.message.records import NOERROR, NOTIMP, OPT, SERVFAIL, SOA
 from dataplane.dns.message.template import denial_body
@@ -22,6 +21,7 @@ from dataplane.dns.message.wire import (
     read_name,
 )
 from dataplane.dns.policy.actions import made_up_soa
+from dataplane.dns.resolve.askers import Askers
 
 KEY_OPTION = 0xFDF3  # for local use (RFC 6891 9)
 KEY_BYTES = 16

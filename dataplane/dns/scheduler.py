@@ -32,7 +32,7 @@ class _Queue:
         return self.seconds < other.seconds
 
 
-class Turns:
+class FairScheduler:
     def __init__(self, limits_reached: Counter[str]) -> None:
         self.left = TURN_SECONDS
         """Seconds for which work may still run at once. None are left while any work waits."""

@@ -9,9 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 
 from msgspec.structs import replace
 
-from dataplane.dns.askers import Askers
-from dataplane.dns.autopath import Autopath
-from dataplane.dns.memory import Memory
+from dataplane.dns.fast.answers import AnswerTemplates
 from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import (
@@ -42,9 +40,11 @@ from dataplane.dns.request import (
     Rewrite,
     Search,
     Step,
-    Trail,
+    Trace,
     Translate,
 )
+from dataplane.dns.resolve.askers import Askers
+from dataplane.dns.resolve.autopath import Autopath
 from dataplane.dns.zone.authority import MAX_ALIASES, Authority
 
 Resolution = Generator[tuple[Request, Forward], Answer, Answer]
@@ -71,7 +71,7 @@ class Pipeline:
         self.askers = Askers()
         self.policy = Policy(authority, route_for)
         self.autopath = Autopath(authority, self.policy)
-        self.memory = Memory()
+        self.memory = AnswerTemplates()
         self.steps: Sequence[Step] = self.policy, self.autopath, OwnNames(authority)
         self._authority = authority
         self._route_for = route_for
@@ -105,12 +105,12 @@ class Pipeline:
         )
 
     def decide(self, request: Request) -> Decision:
-        request.trail.depends_on_client |= self.depends_on_client(request.question)
+        request.trace.depends_on_client |= self.depends_on_client(request.question)
         for step in self.steps:
             if (decision := step.decide(request)) is not None:
-                request.trail.decisions.append((request.question.name, step, decision))
+                request.trace.decisions.append((request.question.name, step, decision))
                 return decision
-        request.trail.decisions.append((request.question.name, None, _BY_DOMAIN))
+        request.trace.decisions.append((request.question.name, None, _BY_DOMAIN))
         return _BY_DOMAIN
 
     def carry_out(self, request: Request, decision: Decision) -> Resolution:
@@ -174,8 +174,8 @@ class Pipeline:
 
     def _takes(self, request: Request, decision: Decision) -> bool:
         """Whether the steps would decide so. No rule counts the question as a query."""
-        request.trail.depends_on_client |= self.depends_on_client(request.question)
-        return self.decide(replace(request, trail=Trail())) == decision
+        request.trace.depends_on_client |= self.depends_on_client(request.question)
+        return self.decide(replace(request, trace=Trace())) == decision
 
     def _translated(self, request: Request, decision: Translate) -> Resolution:
         name = request.question.name

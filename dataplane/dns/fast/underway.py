@@ -8,7 +8,7 @@ from typing import Any
 
 from dataplane.dns.forward.exchange import Exchange, SentQuery
 from dataplane.dns.forward.upstream import Upstream
-from dataplane.dns.turns import Turns
+from dataplane.dns.scheduler import FairScheduler
 
 HAND_OVER_AFTER = 0.25
 
@@ -22,13 +22,13 @@ class Underway(SentQuery):
     """The one that has taken it over."""
 
 
-class Lane:
-    def __init__(self, turns: Turns) -> None:
+class UnderwayQueries:
+    def __init__(self, scheduler: FairScheduler) -> None:
         self.underway: dict[bytes, Underway] = {}
         """By cache key. Whoever gets a plain answer removes its own."""
         self.offered: dict[bytes, Underway] = {}
         """While a query starts again: what the flight for its key should resume."""
-        self._turns = turns
+        self._scheduler = scheduler
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -60,6 +60,6 @@ class Lane:
         self._timer = None
         due = time.monotonic() - HAND_OVER_AFTER
         for key in [key for key, each in self.underway.items() if each.sent_at <= due]:
-            self._turns.run(b"", partial(self.hand_over, key))
+            self._scheduler.run(b"", partial(self.hand_over, key))
         if self.underway:
             self._timer = self._loop.call_later(HAND_OVER_AFTER, self._hand_over_slow)

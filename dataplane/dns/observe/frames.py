@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from dataplane.dns.finished import FinishedQuery
 from dataplane.dns.message.names import (
     ROOT,
     Name,
@@ -17,7 +18,6 @@ from dataplane.dns.message.names import (
     to_text,
 )
 from dataplane.dns.message.records import NXDOMAIN, SERVFAIL, rcode_name, type_name
-from dataplane.dns.observers import Finished
 
 TOP_PER_SECOND = 1000
 TAP_PER_SECOND = 20_000
@@ -86,7 +86,7 @@ class Filter:
     def fits_all(self) -> bool:
         return not self.clients and not self.rcodes and self.domain == ROOT
 
-    def fits(self, finished: Finished) -> bool:
+    def fits(self, finished: FinishedQuery) -> bool:
         if self.clients and finished.client not in self.clients:
             return False
         if self.rcodes and finished.rcode not in self.rcodes:
@@ -98,7 +98,7 @@ class Filter:
 
 
 def top_frame(
-    queries: Sequence[Finished], total: int, domain: Name, existing: Container[Name]
+    queries: Sequence[FinishedQuery], total: int, domain: Name, existing: Container[Name]
 ) -> Generator[None, None, TopFrame]:
     """`existing` are the names of the cluster's `domain`."""
     services = child("svc", domain)
@@ -116,7 +116,7 @@ def top_frame(
 
 
 def tap_frame(
-    queries: Sequence[Finished], total: int, wanted: Filter
+    queries: Sequence[FinishedQuery], total: int, wanted: Filter
 ) -> Generator[None, None, TapFrame]:
     seen = total if wanted.fits_all else len(queries)  # the rest is then known to fit, unread
     frame = TapFrame(total, seen, [], seen - len(queries))
@@ -140,7 +140,7 @@ def _is_search_noise(name: Name, services: Name, existing: Container[Name]) -> b
     return above is not None and parent(above) == services and parent(name) != above
 
 
-def _tapped(finished: Finished) -> Tapped:
+def _tapped(finished: FinishedQuery) -> Tapped:
     name, type_ = finished.question
     return Tapped(
         _shown(finished.client),

@@ -11,16 +11,16 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
+from dataplane.dns.fast.answers import Remembered
 from dataplane.dns.forward.cache import Cache, key_suffix
-from dataplane.dns.memory import Remembered
 from dataplane.dns.message.names import MAX_LABEL, MAX_NAME
 from dataplane.dns.message.records import ANY, EXISTS
 from dataplane.dns.message.template import Template
 from dataplane.dns.message.wire import AD, MAX_UDP_SIZE, RCODE, TC, parse_query, reply_opt
-from dataplane.dns.node_cache import KEY_HEADER
-from dataplane.dns.pipeline import Pipeline
-from dataplane.dns.request import Forward, Reason
-from dataplane.dns.resolver import Resolver
+from dataplane.dns.request import Forward, MatchedRule
+from dataplane.dns.resolve.node_cache import KEY_HEADER
+from dataplane.dns.resolve.pipeline import Pipeline
+from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.tally import Tally, counted_type
 from dataplane.dns.zone.authority import STORED_TYPES, Authority
 
@@ -57,7 +57,7 @@ class _Repeat(msgspec.Struct, gc=False):
     rcode: int
     denial: bool | None
     """None unless it came from the cache."""
-    rules: Sequence[Reason]
+    rules: Sequence[MatchedRule]
 
 
 class FastPath:
@@ -71,7 +71,7 @@ class FastPath:
         udp_size: int = MAX_UDP_SIZE,
     ) -> None:
         self.udp_size = udp_size
-        self.rules: Sequence[Reason] = ()
+        self.rules: Sequence[MatchedRule] = ()
         """Set whenever a rule takes a query, for whoever wants to know."""
         self._pipeline = resolver.pipeline if resolver else Pipeline(authority)
         self._policy, self._autopath = self._pipeline.policy, self._pipeline.autopath
@@ -131,7 +131,7 @@ class FastPath:
         name = packet[12:end].lower()
 
         entry = remembered = action = None
-        rules: Sequence[Reason] = ()
+        rules: Sequence[MatchedRule] = ()
         repeatable = self._room_for_repeats
         policy = self._policy
         if policy.active and (name[policy.cut :] in policy.tails or name in policy.exact):

@@ -11,17 +11,17 @@ import time
 from functools import partial
 
 from dataplane.address import show
-from dataplane.dns.fastpath import Form
+from dataplane.dns.fast.replies import Form
+from dataplane.dns.fast.underway import Underway
+from dataplane.dns.finished import FinishedQuery
 from dataplane.dns.forward.attempts import LARGE_REPLY
 from dataplane.dns.forward.exchange import DONT_WAIT, inbox, query_for
-from dataplane.dns.forward.lane import Underway
 from dataplane.dns.forward.streams import StreamRequest
 from dataplane.dns.listen.responder import Client, Responder
 from dataplane.dns.message.names import Name, is_well_formed
 from dataplane.dns.message.records import HINFO, NOERROR, NXDOMAIN
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.message.wire import PAIR, QR, RCODE, TC, Malformed
-from dataplane.dns.observers import Finished
 
 # The flags and the count of questions of a whole, final reply, whatever its AA, RD, RA, AD and CD.
 _PLAIN = frozenset(
@@ -44,7 +44,7 @@ class _Trip(Underway):
     received_at: float
 
 
-class Express:
+class DirectQueries:
     def __init__(self, responder: Responder) -> None:
         self._responder = responder
         self._fast_path = responder.fast_path
@@ -150,7 +150,7 @@ class Express:
         tally.durations.observe(seconds)
         for observer in responder.observers:
             observer(
-                Finished(trip.source, reply, rcode, False, (), seconds, show(upstream.address))
+                FinishedQuery(trip.source, reply, rcode, False, (), seconds, show(upstream.address))
             )
 
     def _hand_over(self, trip: _Trip, packet: bytes | None, error: OSError | None = None) -> None:

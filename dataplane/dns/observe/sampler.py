@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from dataplane.dns.observers import Finished
+from dataplane.dns.finished import FinishedQuery
 from dataplane.dns.server import Server
 
 _BURST_SECONDS = 2.0
@@ -22,7 +22,7 @@ _PERIOD = 0.1, 0.3  # of random length, or a client that asks at a steady beat c
 
 @dataclass(frozen=True)
 class Sample:
-    queries: list[Finished]
+    queries: list[FinishedQuery]
     total: int
     """All that were answered since the last sample."""
 
@@ -36,7 +36,7 @@ class Sampler(contextlib.ExitStack):
         self._per_second = per_second
         self._at_most = at_most
         self._budget = per_second * _BURST_SECONDS
-        self._queries: list[Finished] = []
+        self._queries: list[FinishedQuery] = []
         self._answered = self._count_answered()
         self._since = time.monotonic()
         self._detaching: asyncio.Handle | None = None
@@ -62,7 +62,7 @@ class Sampler(contextlib.ExitStack):
         self._room = min(self._budget, self._at_most)
         self.enter_context(self._server.observed_by(self._observe))
 
-    def _observe(self, finished: Finished) -> None:
+    def _observe(self, finished: FinishedQuery) -> None:
         if len(self._queries) < self._room:
             if len(finished.reply) > _KEPT_BYTES:
                 finished = replace(finished, reply=finished.reply[:_KEPT_BYTES])

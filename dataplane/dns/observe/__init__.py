@@ -1,0 +1,1 @@
+"""What the server reports of its work: metrics, logs and samples of queries."""

@@ -1,0 +1,1 @@
+"""The general path: what becomes of a query, and in which order."""
