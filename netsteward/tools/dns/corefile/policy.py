@@ -47,8 +47,8 @@ def held_back(rules: list[Json], domains: list[str]) -> set[str]:
 
     spec = msgspec.convert(_policy(0, rules), ClusterDNSPolicy).spec
     cluster = guard.ClusterNames.guessed(domains, [spec])
-    claims = list(guard.sample_rules(rules_of(NAME, spec), cluster))
-    return {each.label.partition("/")[2] for each in guard.culprits(claims, cluster)}
+    sampled = list(guard.sample_rules(rules_of(NAME, spec), cluster))
+    return {each.label.partition("/")[2] for each in guard.offenders(sampled, cluster)}
 
 
 def chunks(names: list[str]) -> Iterator[list[str]]:
