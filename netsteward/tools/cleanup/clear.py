@@ -8,13 +8,11 @@ import msgspec
 import tenacity
 
 from api.kind import DAEMON_SET, LEASE, POD, Kind
-from api.meta import Json, Key, Model, Object, show_key
+from api.meta import Key, Object, show_key
 from api.nodelocaldns import NODE_LOCAL_DNS
-from api.status import Status
 from controllers.nodelocaldns.advice import IN_USE
 from manager.kube.client import Client, path_of
 from manager.kube.errors import Conflict, NotFound
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.install import cleanup
 from netsteward.settings import RunFlags
@@ -27,31 +25,13 @@ from netsteward.tools.cleanup.remains import (
     running_parts,
 )
 from netsteward.tools.shared import output
+from netsteward.tools.shared.cluster import read_all, read_one
 from netsteward.tools.shared.installed import find_manager
-from netsteward.tools.shared.objects import Lease
+from netsteward.tools.shared.objects import CustomObject, Lease, Pod, Workload
 from netsteward.tools.shared.settings import CleanupFlags
 
 _AT_ONCE = 16
 _ATTEMPTS = 5
-
-
-class _Progress(Model):
-    observed_generation: int = 0
-    desired_number_scheduled: int = 0
-    number_ready: int = 0
-
-
-class _DaemonSet(Object):
-    status: _Progress = msgspec.field(default_factory=_Progress)
-
-
-class _Resource(Object):
-    status: Status = msgspec.field(default_factory=Status)
-
-
-class _Pod(Object):
-    spec: Json
-    status: Json
 
 
 async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str | None]:
@@ -77,7 +57,7 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
         await _spare_caches_in_use(client, found)
     if given["all"] and (rest := await rest_of_install(client, manager.flags, found)):
         found.append(rest)
-    image = manager.workload.spec.template.spec.containers[0].image if manager.workload else None
+    image = manager.workload.containers[0].image if manager.workload else None
     return found, given["image"] or image
 
 
@@ -116,7 +96,7 @@ async def _spare_caches_in_use(client: Client, found: Sequence[Remains]) -> None
     """Ends the command if it would delete a node cache that may be the pods' only resolver."""
     for kind, metadata in (each for left in found for each in left.objects):
         if kind == NODE_LOCAL_DNS:
-            cache = msgspec.json.decode(await client.get(kind, metadata.key), type=_Resource)
+            cache = msgspec.json.decode(await client.get(kind, metadata.key), type=CustomObject)
             use = cache.status.condition(IN_USE)
             if use and (use.status == "Unknown" or use.reason == "KubeletConfigured"):
                 output.fail(
@@ -129,13 +109,13 @@ async def _is_lease_renewed(client: Client, flags: RunFlags) -> bool:
     """A leader that loses its rights with its pod cannot give the Lease up, so it looks alive."""
     key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
     watch = Watch(LEASE, Lease, *key)
-    first = (await snapshot(client, watch)).get(key)
+    first = await read_one(client, watch)
     if first is None or not first.spec.holder_identity:
         return False
     output.line(f"Checking whether {first.spec.holder_identity} still leads", err=True)
     for _ in range(first.spec.lease_duration_seconds):
         await asyncio.sleep(1)
-        if (later := (await snapshot(client, watch)).get(key)) != first:
+        if (later := await read_one(client, watch)) != first:
             return bool(later and later.spec.holder_identity)
     return False
 
@@ -160,7 +140,7 @@ async def _remove_finalizers(client: Client, kind: Kind, key: Key) -> None:
 )
 async def _swept(client: Client, key: Key) -> int | None:
     """Returns the number of nodes, once all are cleared."""
-    found = msgspec.json.decode(await client.get(DAEMON_SET, key), type=_DaemonSet)
+    found = msgspec.json.decode(await client.get(DAEMON_SET, key), type=Workload)
     seen = found.status.observed_generation == found.metadata.generation
     nodes = found.status.desired_number_scheduled
     return nodes if seen and found.status.number_ready == nodes else None
@@ -168,7 +148,7 @@ async def _swept(client: Client, key: Key) -> int | None:
 
 async def _unswept(client: Client, namespace: str) -> list[str]:
     [label] = map("=".join, cleanup.LABELS.items())
-    pods = (await snapshot(client, Watch(POD, _Pod, namespace, labels=label))).all()
-    waiting = [pod for pod in pods if pod.status.get("phase") != "Running"]
-    names = sorted({pod.spec.get("nodeName", "one whose pod is not scheduled") for pod in waiting})
+    pods = await read_all(client, Watch(POD, Pod, namespace, labels=label))
+    waiting = [pod for pod in pods if pod.status.phase != "Running"]
+    names = sorted({pod.spec.node_name or "one whose pod is not scheduled" for pod in waiting})
     return names or [f"all, for no pod was admitted in {namespace}"]

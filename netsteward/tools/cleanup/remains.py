@@ -17,7 +17,6 @@ from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY
 from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
 from netsteward import wiring
@@ -25,7 +24,8 @@ from netsteward.install.admission import dns_guard
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.settings import RunFlags
-from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.arguments import arguments_of
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import OURS, role_flags
 from netsteward.tools.shared.objects import DEPLOYMENT, Workload
 from netsteward.tools.shared.output import count
@@ -74,13 +74,13 @@ class Remains:
 async def running_parts(client: Client, flags: RunFlags, has_leader: bool) -> set[str]:
     """The controllers of every manager, and `agent`. A manager outside the cluster has `flags`."""
     running: set[str] = set()
-    for each in (await custom_resources(client, Watch(DEPLOYMENT, Workload, labels=OURS))).all():
-        if (arguments := each.arguments("run")) is not None:
+    for each in await read_all(client, Watch(DEPLOYMENT, Workload, labels=OURS)):
+        if (arguments := arguments_of(each, "run")) is not None:
             running.update(role_flags("run", arguments)["controllers"] or wiring.NAMES)
     if not running and has_leader:
         running.update(flags["controllers"])
-    for each in (await custom_resources(client, Watch(DAEMON_SET, Workload, labels=OURS))).all():
-        if each.arguments(AGENT) is not None:
+    for each in await read_all(client, Watch(DAEMON_SET, Workload, labels=OURS)):
+        if arguments_of(each, AGENT) is not None:
             running.add(AGENT)
     return running
 
@@ -102,7 +102,7 @@ async def _rules(client: Client, managed: bool) -> Remains | None:
         gone = not managed or "pod" in firewall.status.get("agent", ())
         return gone and any(each["type"] == READY for each in conditions)
 
-    firewalls = (await custom_resources(client, Watch(NODE_FIREWALL, _NodeFirewall))).all()
+    firewalls = await read_all(client, Watch(NODE_FIREWALL, _NodeFirewall))
     if not (loaded := list(filter(in_kernel, firewalls))):
         return None
     nodes = sorted({each.spec.node_name for each in loaded})
@@ -149,7 +149,7 @@ async def _of_controller(client: Client, controller: Controller) -> Remains | No
 
 
 async def _stored(client: Client, kind: Kind) -> list[_Metadata]:
-    return [each.metadata for each in (await custom_resources(client, Watch(kind, _Object))).all()]
+    return [each.metadata for each in await read_all(client, Watch(kind, _Object))]
 
 
 async def _installed(client: Client, wanted: Iterable[Json]) -> list[tuple[Kind, ObjectMeta]]:
@@ -159,8 +159,8 @@ async def _installed(client: Client, wanted: Iterable[Json]) -> list[tuple[Kind,
         names[_kind_of(each)].add(each["metadata"]["name"])
     found = []
     for kind, own in names.items():
-        labelled = await snapshot(client, Watch(kind, Object, labels=OURS, metadata_only=True))
-        found += [(kind, each.metadata) for each in labelled.all() if each.metadata.name in own]
+        labelled = await read_all(client, Watch(kind, Object, labels=OURS, metadata_only=True))
+        found += [(kind, each.metadata) for each in labelled if each.metadata.name in own]
     return found
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from api.egress.spec import NetworkEgress
+from api.kind import POD
 from api.meta import Key, show_key
 from controllers.egress.watches import (
     COPIES,
@@ -30,6 +31,7 @@ from netsteward.tools.egress.objects import Objects
 from netsteward.tools.egress.relays import relay_links
 from netsteward.tools.shared.cluster import custom_resources
 from netsteward.tools.shared.debug import Target, Unreadable, find_targets, read_views
+from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import fail
 
 _OF_THE_ROUTER: tuple[Watch[Any], ...] = (FORWARDERS, RULES_MAPS, *SOURCES)
@@ -75,11 +77,10 @@ async def _find_relays(client: Client, objects: Objects) -> tuple[list[Target], 
     why = "only someone who may read the router's namespace can ask it"
     if router is not None:
         labels = ",".join(f"{name}={value}" for name, value in router.selector.items())
+        pods = Watch(POD, Pod, router.forwarder.metadata.namespace, labels=labels)
         why = "it is no pod that runs `netsteward forward`: give its debug address with --relay"
         try:
-            found = await find_targets(
-                client, "forward", router.forwarder.metadata.namespace, labels
-            )
+            found = await find_targets(client, "forward", pods)
         except Forbidden as error:
             why = str(error)
     by_name, names = {target.pod[1]: target for target in found if target.pod}, objects.relays()

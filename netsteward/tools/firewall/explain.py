@@ -24,7 +24,6 @@ from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
 from netsteward.tools.firewall.enforcement import doubts
 from netsteward.tools.firewall.failsafes import (
-    if_allowed,
     kubelet_peers,
     read_failsafes,
     taken_by_ebpf,
@@ -32,7 +31,7 @@ from netsteward.tools.firewall.failsafes import (
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.rule_diff import describe
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import Report
 from netsteward.tools.shared.settings import ExplainPacketFlags
@@ -176,15 +175,15 @@ async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExp
 
 async def _rules_of(client: Client, node: str) -> _NodeRules:
     watch = Watch(NODE_FIREWALL, NodeFirewall, fields=f"spec.nodeName={node}")
-    resources = (await custom_resources(client, watch)).all()
+    resources = await read_all(client, watch)
     named = {name for each in resources for rule in each.spec.rules for name in rule.sets}
     members = {name: await _members(client, name) for name in sorted(named)}
     return _NodeRules(resources, members, await doubts(client, resources, node))
 
 
 async def _members(client: Client, name: str) -> tuple[str, ...] | None:
-    found = await custom_resources(client, Watch(ADDRESS_SET, Members, name=name))
-    return next((each.status.addresses for each in found.all()), None)
+    found = await read_one(client, Watch(ADDRESS_SET, Members, name=name))
+    return found.status.addresses if found else None
 
 
 async def _whereabouts(
@@ -228,7 +227,7 @@ async def _taken(client: Client, packet: Packet, node: str) -> str | None:
 async def _proxy_mode(client: Client) -> str | None:
     for watch, key in (KUBE_PROXY, "config.conf"), (EKS_KUBE_PROXY, "config"):
         with contextlib.suppress(LookupError, ValueError):
-            return proxy_mode((await if_allowed(client, watch))[0].data[key])
+            return proxy_mode((await read_if_allowed(client, watch))[0].data[key])
     return None
 
 

@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import NamedTuple
 
+from api.kind import POD
 from api.wording import some_names
 from controllers.agent.flows import Flows
 from controllers.firewall.watches import AGENT_PODS
 from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
+from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.shared import debug, output
+from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import Report, count
 from netsteward.tools.shared.settings import WhichFlowsFlags
 
@@ -80,9 +83,8 @@ class Seen:
                 f"listed: its table of flows is full on {some_names(lost)}"
             )
         if self.unreadable:
-            gaps.append(
-                f"{count(len(self.unreadable), 'agent')} could not be read: {some_names(self.unreadable)}"
-            )
+            agents = count(len(self.unreadable), "agent")
+            gaps.append(f"{agents} could not be read: {some_names(self.unreadable)}")
         return gaps
 
 
@@ -139,7 +141,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
     targets = [debug.Target(address) for address in flags["agents"]]
     nodes = set(flags["nodes"])
     if client and not targets:
-        found = await debug.find_targets(client, "agent", "", AGENT_PODS.labels)
+        found = await debug.find_targets(client, "agent", Watch(POD, Pod, labels=AGENT_PODS.labels))
         targets = [each for each in found if not nodes or each.node in nodes]
         if missing := nodes - {each.node for each in targets}:
             output.fail(f"no agent's pod runs on {some_names(missing)}")

@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
-from api.kind import CONFIG_MAP, DAEMON_SET, ENDPOINT_SLICE, NODE
-from api.meta import Identity, Model, Object, show_key
+from api.kind import CONFIG_MAP, DAEMON_SET, NODE
+from api.meta import Object, show_key
 from dataplane.nft.model.rules import Direction, IpAddress
 from manager.kube.client import Client
 from manager.kube.watch import Watch
-from netsteward.tools.firewall.directory import Directory, Pod, addresses_of, parsed
-from netsteward.tools.firewall.failsafes import if_allowed
+from netsteward.tools.firewall.directory import Directory, addresses_of
 from netsteward.tools.firewall.ports import Port, port
+from netsteward.tools.shared.cluster import read_if_allowed
+from netsteward.tools.shared.objects import (
+    ConfigMap,
+    EndpointSlice,
+    Pod,
+    Workload,
+    parse_addresses,
+    slices_of,
+)
 
 _KUBELET = port("TCP", 10250)
 _DNS = port("UDP", 53)
@@ -44,65 +50,18 @@ class Need:
     with_pods: bool = False
 
 
-class _Variable(Model):
-    name: str
-    value: str = ""
-
-
-class _Container(Model):
-    name: str = ""
-    env: tuple[_Variable, ...] = ()
-
-
-class _PodSpec(Model):
-    containers: tuple[_Container, ...] = ()
-
-
-class _Template(Model):
-    spec: _PodSpec
-
-
-class _DaemonSetSpec(Model):
-    template: _Template
-
-
-class _DaemonSet(Model):
-    metadata: Identity
-    spec: _DaemonSetSpec
-
-
-class _ConfigMap(Model):
-    metadata: Identity
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-
-
-class _Endpoint(Model):
-    addresses: tuple[str, ...]
-
-
-class _SlicePort(Model):
-    port: int
-
-
-class _Slice(Model):
-    metadata: Identity
-    endpoints: tuple[_Endpoint, ...] | None = None
-    ports: tuple[_SlicePort, ...] | None = None
-
-
 async def read_needs(client: Client, directory: Directory) -> list[Need]:
     """What the user may not list is not visible."""
-    nodes = await if_allowed(client, Watch(NODE, Object, metadata_only=True))
+    nodes = await read_if_allowed(client, Watch(NODE, Object, metadata_only=True))
     containers = {
         container.name: {each.name: each.value for each in container.env}
-        for daemons in await if_allowed(client, Watch(DAEMON_SET, _DaemonSet))
-        for container in daemons.spec.template.spec.containers
+        for daemons in await read_if_allowed(client, Watch(DAEMON_SET, Workload))
+        for container in daemons.containers
     }
-    cilium = await if_allowed(client, Watch(CONFIG_MAP, _ConfigMap, name="cilium-config"))
+    cilium = await read_if_allowed(client, Watch(CONFIG_MAP, ConfigMap, name="cilium-config"))
     notes = {key: value for node in nodes for key, value in node.metadata.annotations.items()}
     network = dict(_pod_network(notes, containers, cilium[0].data if cilium else None))
-    labels = "kubernetes.io/service-name=kubernetes"
-    api_servers = await if_allowed(client, Watch(ENDPOINT_SLICE, _Slice, "default", labels=labels))
+    api_servers = await read_if_allowed(client, slices_of("default", "kubernetes"))
     peers = [it for node in directory.nodes.values() for it in addresses_of(node, "InternalIP")[:1]]
     return [
         *(
@@ -154,10 +113,10 @@ def _cilium(settings: Mapping[str, str]) -> Iterator[tuple[str, Port]]:
 
 
 def _control_plane(
-    slices: Iterable[_Slice], directory: Directory, nodes: Sequence[IpAddress]
+    slices: Iterable[EndpointSlice], directory: Directory, nodes: Sequence[IpAddress]
 ) -> Iterator[Need]:
     for each in slices:
-        servers = list(parsed(it.addresses[0] for it in each.endpoints or ()))
+        servers = list(parse_addresses(it.addresses[0] for it in each.endpoints or ()))
         if not servers or not each.ports:
             continue
         api = port("TCP", each.ports[0].port)

@@ -27,7 +27,7 @@ from netsteward.tools.firewall.directory import read_directory
 from netsteward.tools.firewall.failsafes import read_failsafes, taken_by_ebpf
 from netsteward.tools.firewall.needs import read_needs
 from netsteward.tools.firewall.rule_diff import RuleChange, rule_changes, set_changes
-from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import count, fail
 
@@ -57,9 +57,9 @@ class Preview:
 
 async def preview(client: Client, change: Change) -> Preview:
     nodes = (await snapshot(client, NODE_STATES)).all()
-    children = (await custom_resources(client, NODE_FIREWALLS)).all()
-    stored = {it.metadata.name: it for it in (await custom_resources(client, FIREWALLS)).all()}
-    sets = {it.metadata.name: it for it in (await custom_resources(client, SETS)).all()}
+    children = await read_all(client, NODE_FIREWALLS)
+    stored = {it.metadata.name: it for it in await read_all(client, FIREWALLS)}
+    sets = {it.metadata.name: it for it in await read_all(client, SETS)}
     for kind, name in change.deleted:
         if name not in (sets if kind == ADDRESS_SET.name else stored):
             fail(f"there is no {kind} {name} to delete")

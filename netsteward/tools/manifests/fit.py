@@ -8,14 +8,17 @@ import click
 from api.kind import NAMESPACE
 from manager.kube.client import Client
 from manager.kube.version import require_version
+from manager.kube.watch import Watch
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
 from netsteward.roles import agent
 from netsteward.tools.dns.takeover.missing_settings import missing_settings
 from netsteward.tools.shared import output
+from netsteward.tools.shared.arguments import arguments_of
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import find_agent
-from netsteward.tools.shared.kube_dns import BUDGET, budgets, dns_deployments, read_kube_dns
-from netsteward.tools.shared.objects import DEPLOYMENT
+from netsteward.tools.shared.kube_dns import dns_deployments, read_kube_dns
+from netsteward.tools.shared.objects import DEPLOYMENT, DISRUPTION_BUDGET, DisruptionBudget
 from netsteward.tools.shared.ownership import CRD, OUR_GROUP, of_others
 
 
@@ -52,16 +55,17 @@ async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, s
     if await of_others(client, NAMESPACE, install.namespace):  # our level would lock its pods out
         yield NAMESPACE.name, install.namespace
     [pods] = (each for each in install.manager() if each["kind"] == DEPLOYMENT.name)
-    for budget in await budgets(client, pods["metadata"]["namespace"]):
+    budgets = Watch(DISRUPTION_BUDGET, DisruptionBudget, pods["metadata"]["namespace"])
+    for budget in await read_all(client, budgets):
         labels = pods["spec"]["template"]["metadata"]["labels"]
         if budget.metadata.name != NAME and budget.covers(labels):  # two would block every drain
-            yield BUDGET.name, NAME
+            yield DISRUPTION_BUDGET.name, NAME
 
 
 async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]:
     """Those of the running agents' failsafe flags that are not given anew."""
     daemon_set = (await find_agent(client, {"node": "any"})).workload
-    running = _as_typed((daemon_set and daemon_set.arguments("agent")) or [])
+    running = _as_typed((daemon_set and arguments_of(daemon_set, "agent")) or [])
     anew = _as_typed(list(given))
     kept = [f"{flag}={value}" for flag, value in running.items() if flag not in anew]
     for argument in kept:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from manager import logs
 from manager.kube.client import Client
 from manager.kube.connection import Connection
-from manager.kube.errors import KubeError, NotFound
+from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.listing import snapshot
 from manager.kube.store import Store, View
 from manager.kube.watch import T, Watch
@@ -36,9 +36,28 @@ async def view_of(client: Client, watches: Iterable[Watch[Any]]) -> View:
     return View({watch: await snapshot(client, watch) for watch in watches}, datetime.now(UTC))
 
 
-async def custom_resources(client: Client, watch: Watch[T]) -> Store[T]:
-    """A kind whose CRD is not installed has no objects."""
+async def read_all(client: Client, watch: Watch[T]) -> list[T]:
+    """Lists the objects. A kind whose CRD is not installed has none."""
     try:
-        return await snapshot(client, watch)
+        return (await snapshot(client, watch)).all()
     except NotFound:
-        return Store()
+        if not watch.kind.is_custom:
+            raise
+        return []
+
+
+async def read_one(client: Client, watch: Watch[T]) -> T | None:
+    """Reads the object that the watch names, if it exists."""
+    return next(iter(await read_all(client, watch)), None)
+
+
+async def read_if_allowed(client: Client, watch: Watch[T]) -> list[T]:
+    """Lists the objects, or none if the user may not."""
+    try:
+        return await read_all(client, watch)
+    except Forbidden:
+        return []
+
+
+async def custom_resources(client: Client, watch: Watch[T]) -> Store[T]:
+    return Store(await read_all(client, watch))

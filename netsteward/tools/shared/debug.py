@@ -11,17 +11,17 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from api.kind import POD
-from api.meta import Identity, Key, Model, show_key
+from api.meta import Key, show_key
 from dataplane.address import Address
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import KubeError
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.settings import RunFlags
+from netsteward.tools.shared.arguments import arguments_of
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import Found, role_flags
-from netsteward.tools.shared.objects import PodSpec
+from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.port_forward import port_forward
 
 V = TypeVar("V")
@@ -48,21 +48,11 @@ class Target:
         return show_key(self.pod) if self.pod else _url(self.address).authority
 
 
-class _PodStatus(Model):
-    phase: str = ""
-
-
-class _Pod(Model):
-    metadata: Identity
-    spec: PodSpec
-    status: _PodStatus = msgspec.field(default_factory=_PodStatus)
-
-
-async def find_targets(client: Client, role: str, namespace: str, labels: str) -> list[Target]:
-    """The running pods with these labels in which a container runs `netsteward ROLE`."""
+async def find_targets(client: Client, role: str, pods: Watch[Pod]) -> list[Target]:
+    """Lists the running pods in which a container runs `netsteward ROLE`."""
     targets = []
-    for pod in (await snapshot(client, Watch(POD, _Pod, namespace, labels=labels))).all():
-        arguments = pod.spec.arguments(role, pod.metadata.namespace)
+    for pod in await read_all(client, pods):
+        arguments = arguments_of(pod, role)
         if arguments is not None and pod.status.phase == "Running":
             address = role_flags(role, arguments).get("debug_bind_address")
             targets.append(Target(address, pod.metadata.key, pod.spec.node_name, client.connection))
@@ -70,11 +60,10 @@ async def find_targets(client: Client, role: str, namespace: str, labels: str) -
 
 
 async def find_replicas(client: Client, manager: Found[RunFlags]) -> list[Target]:
-    """Raises KubeError if there is none."""
+    """Lists the manager's running pods. Raises KubeError if there is none."""
     if (deployment := manager.workload) is None:
         raise KubeError("no replica runs in a pod that you can see: give --replica HOST:PORT")
-    labels = ",".join(map("=".join, deployment.spec.selector.match_labels.items()))
-    if targets := await find_targets(client, "run", deployment.metadata.namespace, labels):
+    if targets := await find_targets(client, "run", deployment.pods):
         return targets
     raise KubeError(f"{manager.origin} has no running pod")
 
@@ -82,7 +71,7 @@ async def find_replicas(client: Client, manager: Found[RunFlags]) -> list[Target
 async def read_view(
     target: Target, path: str, type_: type[V], query: Mapping[str, str] | None = None
 ) -> V:
-    """A view that is one JSON document."""
+    """Reads a view that is one JSON document."""
     async with opened(target, path, query) as response:
         return msgspec.json.decode(await response.read(), type=type_)
 
@@ -90,11 +79,11 @@ async def read_view(
 async def read_views(
     targets: Sequence[Target], path: str, type_: type[V], query: Mapping[str, str] | None = None
 ) -> list[V | Unreadable]:
-    """The view of each target, or why it could not be read."""
-    turns = asyncio.Semaphore(_AT_ONCE)
+    """Reads the view of each target, or why it could not be read."""
+    slots = asyncio.Semaphore(_AT_ONCE)
 
     async def read(target: Target) -> V | Unreadable:
-        async with turns:
+        async with slots:
             try:
                 return await read_view(target, path, type_, query)
             except Unreadable as error:

@@ -1,6 +1,5 @@
 """Finds netsteward in a cluster, and the flags that it runs with."""
 
-import contextlib
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
@@ -13,10 +12,11 @@ from controllers.dnsconfig.source import InForce
 from manager.flag_types import Flags
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.roles import agent, forward, run
 from netsteward.settings import AgentFlags, RunFlags
+from netsteward.tools.shared.arguments import arguments_of
+from netsteward.tools.shared.cluster import read_all, read_if_allowed
 from netsteward.tools.shared.objects import DEPLOYMENT, Lease, Workload
 from netsteward.tools.shared.options import overrides
 from netsteward.tools.shared.output import fail
@@ -46,7 +46,7 @@ async def find_manager(client: Client, given: ManagerSearchFlags) -> Found[RunFl
         namespace = workload.metadata.namespace
     elif not namespace:  # a manager outside the cluster, such as the demo's
         namespace = await _lease_namespace(client, cast(RunFlags, {**run.parse([]), **mine}))
-    theirs = (workload and workload.arguments("run")) or []
+    theirs = (workload and arguments_of(workload, "run")) or []
     arguments = [f"--leader-elect-resource-namespace={namespace}", *theirs]
     flags = {**_parse(run.PARSER, arguments, origin), **mine}
     return Found(workload, cast(RunFlags, flags), origin)
@@ -55,7 +55,7 @@ async def find_manager(client: Client, given: ManagerSearchFlags) -> Found[RunFl
 async def find_agent(client: Client, given: NodeFlags) -> Found[AgentFlags]:
     """The flags of `agent`, in the same order."""
     workload, origin = await _find(client, DAEMON_SET, "agent", "")
-    theirs = (workload and workload.arguments("agent")) or []
+    theirs = (workload and arguments_of(workload, "agent")) or []
     arguments = [*theirs, f"--node-name={given['node']}"]  # the pod's comes from a variable
     mine = overrides(given, agent.PARSER)
     flags = {**_parse(agent.PARSER, arguments, origin), **mine}
@@ -94,10 +94,10 @@ async def _find(
     client: Client, kind: Kind, role: str, namespace: str
 ) -> tuple[Workload | None, str]:
     try:
-        labelled = await snapshot(client, Watch(kind, Workload, namespace, labels=OURS))
+        labelled = await read_all(client, Watch(kind, Workload, namespace, labels=OURS))
     except Forbidden:
         return None, f"the defaults: you may not list {kind.plural}"
-    found = [each for each in labelled.all() if each.arguments(role) is not None]
+    found = [each for each in labelled if arguments_of(each, role) is not None]
     if not found:
         return None, f"the defaults: no {kind.name} of netsteward was found"
     if len({each.metadata.namespace for each in found}) > 1 and role == "run":
@@ -109,8 +109,7 @@ async def _find(
 async def _lease_namespace(client: Client, flags: RunFlags) -> str:
     """A manager that only serves DNS holds no election, but its replicas keep a roll."""
     leases: list[Lease] = []
-    with contextlib.suppress(Forbidden):
-        for name in (flags["leader_elect_resource_name"], dnsconfig.roll(flags).key[1]):
-            leases = leases or (await snapshot(client, Watch(LEASE, Lease, name=name))).all()
+    for name in (flags["leader_elect_resource_name"], dnsconfig.roll(flags).key[1]):
+        leases = leases or await read_if_allowed(client, Watch(LEASE, Lease, name=name))
     newest = max(leases, key=lambda lease: lease.spec.renew_time or "", default=None)
     return newest.metadata.namespace if newest else flags["leader_elect_resource_namespace"]

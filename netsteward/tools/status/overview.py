@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from api.firewall.cluster import ENFORCED
 from api.firewall.node import NODE_FIREWALL, NodeFirewall
-from api.kind import LEASE, POD, Kind
-from api.meta import Model, Object, show_key
-from api.status import READY, Status
+from api.kind import LEASE, Kind
+from api.meta import show_key
+from api.status import READY
 from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.client import Client
 from manager.kube.errors import NotFound
@@ -21,46 +21,13 @@ from netsteward import wiring
 from netsteward.settings import RunFlags
 from netsteward.tools.firewall.enforcement import UNSEEN, doubts
 from netsteward.tools.shared import output
+from netsteward.tools.shared.cluster import read_all, read_one
 from netsteward.tools.shared.confirmations import Confirmations, confirmations, named
 from netsteward.tools.shared.installed import find_manager
-from netsteward.tools.shared.objects import Lease, Workload
+from netsteward.tools.shared.objects import CustomObject, Lease, Pod
 from netsteward.tools.shared.output import Report
 from netsteward.tools.shared.settings import StatusFlags
 from netsteward.tools.status.leftovers import Leftover, leftovers
-
-
-class _Resource(Object):
-    status: Status = msgspec.field(default_factory=Status)
-
-
-class _PodCondition(Model):
-    type: str
-    status: str
-    message: str = ""
-
-
-class _Waiting(Model):
-    reason: str = ""
-
-
-class _ContainerStatus(Model):
-    restart_count: int = 0
-    state: dict[str, _Waiting] = msgspec.field(default_factory=dict)
-
-
-class _PodStatus(Model):
-    phase: str = ""
-    conditions: tuple[_PodCondition, ...] = ()
-    container_statuses: tuple[_ContainerStatus, ...] = ()
-
-
-class _PodSpec(Model):
-    node_name: str = ""
-
-
-class _Pod(Object):
-    spec: _PodSpec
-    status: _PodStatus = msgspec.field(default_factory=_PodStatus)
 
 
 class Leader(Report):
@@ -163,7 +130,8 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
         leader = await read_leader(client, flags)
     else:
         leader = Leader(True, "", "none is elected with these flags")
-    replicas = await _replicas(client, deployment, leader) if deployment else []
+    pods = await read_all(client, deployment.pods) if deployment else []
+    replicas = [_replica(pod, leader) for pod in pods]
     wanted = deployment.spec.replicas if deployment else None
     enough = wanted is None or sum(replica.ready for replica in replicas) >= max(wanted, 1)
     config = None
@@ -192,11 +160,8 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
 
 async def read_leader(client: Client, flags: RunFlags) -> Leader:
     key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
-
-    async def read() -> Lease | None:
-        return (await snapshot(client, Watch(LEASE, Lease, *key))).get(key)
-
-    lease = await read()
+    watch = Watch(LEASE, Lease, *key)
+    lease = await read_one(client, watch)
     if lease is None:
         return Leader(False, "", f"none: there is no Lease {show_key(key)}")
     holder, renewed = lease.spec.holder_identity, lease.spec.renew_time
@@ -206,18 +171,12 @@ async def read_leader(client: Client, flags: RunFlags) -> Leader:
     if abs(age) > lease.spec.lease_duration_seconds:
         # Our clock may be the one that is wrong: only a Lease that stands still is dead.
         await asyncio.sleep(flags["leader_elect_retry_period"] * 1.5)
-        if (later := await read()) is None or later.spec == lease.spec:
+        if (later := await read_one(client, watch)) is None or later.spec == lease.spec:
             return Leader(False, "", f"none: {holder} has not renewed the Lease since {renewed}")
     return Leader(True, holder, f"{holder} (Lease {show_key(key)})")
 
 
-async def _replicas(client: Client, deployment: Workload, leader: Leader) -> list[Replica]:
-    labels = ",".join(map("=".join, deployment.spec.selector.match_labels.items()))
-    pods = await snapshot(client, Watch(POD, _Pod, deployment.metadata.namespace, labels=labels))
-    return [_replica(pod, leader) for pod in pods.all()]
-
-
-def _replica(pod: _Pod, leader: Leader) -> Replica:
+def _replica(pod: Pod, leader: Leader) -> Replica:
     name, status = pod.metadata.name, pod.status
     ready = any((each.type, each.status) == (READY, "True") for each in status.conditions)
     causes = [
@@ -263,7 +222,7 @@ async def _resources(client: Client, kind: Kind, *, required: bool) -> list[Reso
     try:
         if kind == NODE_FIREWALL:
             return await _node_firewalls(client)
-        found = (await snapshot(client, Watch(kind, _Resource))).all()
+        found = (await snapshot(client, Watch(kind, CustomObject))).all()
     except NotFound:
         advice = "install it with `netsteward manifests --crds | kubectl apply -f -`"
         cause = await why_too_old(client, "run") or advice
@@ -286,7 +245,7 @@ async def _node_firewalls(client: Client) -> list[Resource]:
     return rows
 
 
-def _readiness(resource: _Resource | NodeFirewall) -> tuple[str, str, str]:
+def _readiness(resource: CustomObject | NodeFirewall) -> tuple[str, str, str]:
     ready, enforced = resource.status.condition(READY), resource.status.condition(ENFORCED)
     generation = resource.metadata.generation
     if ready is None or ready.observed_generation not in (None, generation):

@@ -19,10 +19,11 @@ from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.model.rules import Packet
 from dataplane.nft.model.verdict import verdict
 from netsteward.tools.firewall.cuts import address_sets
-from netsteward.tools.firewall.directory import Directory, Pod
+from netsteward.tools.firewall.directory import Directory
 from netsteward.tools.firewall.flows import Seen, flow_report
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.suggest import SCAN_PORTS, suggest
+from netsteward.tools.shared.objects import Pod
 from tests.support.firewall import address_set
 from tests.support.tools import firewall, report, rule
 

@@ -22,7 +22,7 @@ def selected(backends: Backends) -> Check:
     if ours is None:
         problem = f"the pods run in {key[0]}, but kube-dns selects only in {NAMESPACE}"
         return Check("selector", False, f"{problem}: {_REFIT}")
-    if lacking := sorted(backends.service.spec["selector"].items() - ours.pod_labels.items()):
+    if lacking := sorted(backends.service.spec.selector.items() - ours.pod_labels.items()):
         labels = ", ".join(map("=".join, lacking))
         return Check("selector", False, f"kube-dns selects {labels}, which the pods lack: {_REFIT}")
     return Check("selector", True, "kube-dns selects netsteward's pods")
@@ -32,7 +32,7 @@ def ready(backends: Backends) -> Check:
     """Whether every replica takes the queries of each family and protocol."""
     wanted = max(backends.manager.spec.replicas, 1)
     found = Counter((each.family, each.protocol) for each in backends.ours)
-    for family in backends.service.spec["ipFamilies"]:
+    for family in backends.service.spec.ip_families:
         for protocol in dns_ports(backends.service).values():
             if found[family, protocol] < wanted:
                 return Check(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from netsteward.tools.dns.takeover.backends import Backends
-from netsteward.tools.shared.kube_dns import Deployment
+from netsteward.tools.shared.objects import Workload
 
 _BY_MARK = {
     "eks.amazonaws.com/component": (
@@ -33,8 +33,7 @@ def warnings(backends: Backends) -> Iterator[str]:
             yield f"{name}: the Deployment {scaler.metadata.name} scales it. Scale that to 0 first"
 
 
-def _scales(deployment: Deployment, name: str) -> bool:
+def _scales(deployment: Workload, name: str) -> bool:
     """As cluster-proportional-autoscaler is told to."""
-    containers = deployment.spec.template["spec"]["containers"]
-    words = [word for it in containers for word in (*it.get("command", ()), *it.get("args", ()))]
+    words = [word for it in deployment.containers for word in (*it.command, *it.args)]
     return bool(deployment.spec.replicas) and f"--target=deployment/{name}" in map(str.lower, words)
