@@ -23,7 +23,7 @@ from netsteward.tools.check.faults import (
 from netsteward.tools.check.headers import header_faults, is_ours, namesake_faults
 from netsteward.tools.egress.router_check import is_router, router_faults
 from netsteward.tools.firewall.rule_diff import RuleChange, show_changes
-from netsteward.tools.firewall.shadows import bare_denials, shadowed_rules
+from netsteward.tools.firewall.shadows import lone_deny_alls, shadowed_rules
 from netsteward.tools.shared import files, output
 from netsteward.tools.shared.documents import Document, documents
 from netsteward.tools.shared.output import Report, count
@@ -238,7 +238,7 @@ class Checker:
         if kind == CLUSTER_FIREWALL.name:  # takes the code of both the controller and the agent
             warnings += ((("", name), fault) for name, fault in shadowed_rules(objects))
             if not self._with_cluster:  # which shows what a deny-all would really cut
-                warnings += ((("", name), fault) for name, fault in bare_denials(objects))
+                warnings += ((("", name), fault) for name, fault in lone_deny_alls(objects))
         for key, fault in warnings:
             self._note(kept[key][1], "warning", [fault])
 

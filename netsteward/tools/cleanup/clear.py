@@ -54,7 +54,7 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
             0, Remains(AGENT, "no NodeFirewall tells of rules, but any node may have some", [])
         )
     if "nodelocaldns" not in asked:
-        await _spare_caches_in_use(client, found)
+        await _refuse_caches_in_use(client, found)
     if given["all"] and (rest := await rest_of_install(client, manager.flags, found)):
         found.append(rest)
     image = manager.workload.containers[0].image if manager.workload else None
@@ -92,7 +92,7 @@ async def clear(client: Client, left: Remains) -> None:
     await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
 
 
-async def _spare_caches_in_use(client: Client, found: Sequence[Remains]) -> None:
+async def _refuse_caches_in_use(client: Client, found: Sequence[Remains]) -> None:
     """Ends the command if it would delete a node cache that may be the pods' only resolver."""
     for kind, metadata in (each for left in found for each in left.objects):
         if kind == NODE_LOCAL_DNS:

@@ -114,7 +114,7 @@ async def rest_of_install(client: Client, flags: RunFlags, known: list[Remains])
     """All else that an install has made, but for the Namespaces, which may hold anything."""
     spared = set()
     for kind in (crd.kind for crd in resources({**flags, "controllers": wiring.NAMES})):
-        stored = await _stored(client, kind)
+        stored = await _metadata_of(client, kind)
         if not all(_is_ours(kind, each) for each in stored) or await is_shared(client, kind):
             spared.add((CRD.name, kind.resource))
     server = msgspec.json.decode(await client.request("GET", "/version"))
@@ -130,7 +130,7 @@ async def _of_controller(client: Client, controller: Controller) -> Remains | No
     objects: list[tuple[Kind, ObjectMeta]] = []
     held: list[tuple[Kind, ObjectMeta]] = []
     for kind in (crd.kind for crd in controller.crds):
-        stored = await _stored(client, kind)
+        stored = await _metadata_of(client, kind)
         if stored and await is_shared(client, kind):
             held += [(kind, each) for each in stored if _is_held(each)]
         else:
@@ -148,7 +148,7 @@ async def _of_controller(client: Client, controller: Controller) -> Remains | No
     return Remains(controller.name, message, objects, held)
 
 
-async def _stored(client: Client, kind: Kind) -> list[_Metadata]:
+async def _metadata_of(client: Client, kind: Kind) -> list[_Metadata]:
     return [each.metadata for each in await read_all(client, Watch(kind, _Object))]
 
 

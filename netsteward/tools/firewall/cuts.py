@@ -45,7 +45,7 @@ def cuts(
         firewalls, members = rules[names[0]], set(names)
         if not any(denies_all(each) for each in firewalls):
             continue
-        trial = _Trial(firewalls, failsafes)
+        trial = _NeedTester(firewalls, failsafes)
         for need in (need for node in ("", *names) for need in by_node[node]):
             on = {need.node} if need.node else members
             own = addresses_of(directory.nodes[need.node or names[0]])
@@ -56,7 +56,7 @@ def cuts(
     return found
 
 
-class _Trial:
+class _NeedTester:
     """A need's interface and, at times, its peer are unknown, so any that a rule names may do."""
 
     def __init__(self, firewalls: Sequence[Firewall], failsafes: Failsafes) -> None:

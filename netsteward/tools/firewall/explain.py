@@ -1,6 +1,5 @@
 """What a node's firewalls do with one packet, and why."""
 
-import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
@@ -14,24 +13,22 @@ from api.kind import NODE
 from api.node import NodeState
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.firewall.liveness import NOT_REPORTED, NotEnforcedReason
-from controllers.nodelocaldns.components import proxy_mode
-from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
 from dataplane.nft.model.rules import IpAddress, Packet
 from dataplane.nft.model.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.cuts import address_sets
-from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
+from netsteward.tools.firewall.directory import addresses_of
 from netsteward.tools.firewall.enforcement import doubts
 from netsteward.tools.firewall.failsafes import (
     kubelet_peers,
     read_failsafes,
-    taken_by_ebpf,
 )
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.rule_diff import describe
+from netsteward.tools.firewall.visibility import visibility
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one
+from netsteward.tools.shared.cluster import read_all, read_one
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import Report
 from netsteward.tools.shared.settings import ExplainPacketFlags
@@ -123,17 +120,6 @@ class _NodeRules:
             yield f"the AddressSet {name} is missing, and is taken to be empty"
 
 
-@dataclass(frozen=True)
-class _Whereabouts:
-    """Whether a packet is the node's own, which is the only kind that rules see."""
-
-    unseen: str | None = None
-    """Why it is not."""
-    unsure: str | None = None
-    """Its address at the node's end, if the cluster does not show whether the node holds that."""
-    notes: Sequence[str] = ()
-
-
 async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExplained:
     name = given["node"]
     node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
@@ -142,7 +128,7 @@ async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExp
     failsafes = await read_failsafes(client, agents.flags)
     if packet.direction == "Egress":
         failsafes = replace(failsafes, peers=(*failsafes.peers, *await kubelet_peers(client, name)))
-    where = await _whereabouts(client, packet, node, failsafes.local_dns)
+    where = await visibility(client, packet, node, failsafes.local_dns)
     unseen, notes, result = where.unseen, list(where.notes), Verdict("Allow")
     if not unseen:
         sets = address_sets({each: found or () for each, found in rules.members.items()})
@@ -184,58 +170,6 @@ async def _rules_of(client: Client, node: str) -> _NodeRules:
 async def _members(client: Client, name: str) -> tuple[str, ...] | None:
     found = await read_one(client, Watch(ADDRESS_SET, Members, name=name))
     return found.status.addresses if found else None
-
-
-async def _whereabouts(
-    client: Client, packet: Packet, node: NodeState, local_dns: Sequence[IpAddress]
-) -> _Whereabouts:
-    ingress, own = packet.direction == "Ingress", [*addresses_of(node), *local_dns]
-    near, far = (
-        (packet.destination, packet.source) if ingress else (packet.source, packet.destination)
-    )
-    if near in own or near.is_unspecified or near.is_multicast:
-        if far in own:
-            return _Whereabouts("the node sends it to itself")
-        return _Whereabouts(await _taken(client, packet, node.metadata.name))
-    directory = await read_directory(client)
-    holder, notes = directory.holder(near), []
-    if _may_be_the_bridge(near, directory, node):
-        return _Whereabouts(notes=[f"{near} is taken to be the node's address among its pods"])
-    if holder and holder.kind in ("Service", "load balancer"):
-        if (mode := await _proxy_mode(client)) == "ipvs":
-            return _Whereabouts(notes=[f"kube-proxy's IPVS mode puts {near} on the node"])
-        if mode is None:
-            notes.append("kube-proxy is taken not to be in IPVS mode, which puts it on the node")
-    if holder is None or holder.kind == "load balancer":
-        whose = f"the {holder}" if holder else "not listed in the Node"
-        note = f"{near} is {whose}: `ip route get {near}` on the node says local if it holds it"
-        return _Whereabouts(unsure=str(near), notes=[note])
-    way = "goes to" if ingress else "comes from"
-    return _Whereabouts(f"it {way} {holder}, not the node itself", notes=notes)
-
-
-async def _taken(client: Client, packet: Packet, node: str) -> str | None:
-    """Why no rule sees a packet to a host port or a Service's NodePort, if that is so."""
-    taken = next((it for it in await taken_by_ebpf(client, node) if it.match.takes(packet)), None)
-    if taken and taken.match.protocol == "Any":  # the whole range, of which Services use a part
-        ports = (it for each in (await read_directory(client)).services for it in each.spec.ports)
-        if (packet.protocol, packet.port) not in ((it.protocol, it.node_port) for it in ports):
-            return None
-    return taken.name if taken else None
-
-
-async def _proxy_mode(client: Client) -> str | None:
-    for watch, key in (KUBE_PROXY, "config.conf"), (EKS_KUBE_PROXY, "config"):
-        with contextlib.suppress(LookupError, ValueError):
-            return proxy_mode((await read_if_allowed(client, watch))[0].data[key])
-    return None
-
-
-def _may_be_the_bridge(address: IpAddress, directory: Directory, node: NodeState) -> bool:
-    """Network plugins give the node the first addresses of its pod range."""
-    around = directory.pod_range(address)
-    unclaimed = directory.holder(address) == Holder("pod range", node.metadata.name)
-    return around is not None and unclaimed and int(address) - int(around.network_address) < 2
 
 
 def _packet(given: ExplainPacketFlags, node: NodeState) -> Packet:

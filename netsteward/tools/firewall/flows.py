@@ -21,7 +21,7 @@ from netsteward.tools.shared.settings import WhichFlowsFlags
 _BATCH = 128  # so that the reports of a large fleet are not all held at once
 
 
-class Caught(NamedTuple):
+class FlowKey(NamedTuple):
     """Flows that differ only in the node that saw them."""
 
     firewall: str
@@ -48,8 +48,8 @@ class Overflow(Report):
 
 
 @dataclass
-class Seen:
-    flows: dict[Caught, Tally] = field(default_factory=dict)
+class FleetFlows:
+    flows: dict[FlowKey, Tally] = field(default_factory=dict)
     overflow: list[Overflow] = field(default_factory=list)
     agents: int = 0
     unreadable: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Seen:
                 continue
             peer = ip_address(it.source if it.direction == "Ingress" else it.destination)
             port = Port(it.protocol_number, it.icmp_type if it.port is None else it.port)
-            key = Caught(it.firewall, it.rule, it.action, it.mode, it.direction, peer, port)
+            key = FlowKey(it.firewall, it.rule, it.action, it.mode, it.direction, peer, port)
             tally = self.flows.setdefault(key, Tally())
             tally.packets += it.packets
             tally.bytes += it.bytes
@@ -136,7 +136,7 @@ class FlowReport(Report):
         output.fields(("Note", note) for note in self.notes)
 
 
-async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
+async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> FleetFlows:
     """From the agents that --agent names, else from the cluster's."""
     targets = [debug.Target(address) for address in flags["agents"]]
     nodes = set(flags["nodes"])
@@ -147,7 +147,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
             output.fail(f"no agent's pod runs on {some_names(missing)}")
         if not targets:
             output.fail("no agent's pod runs; for an agent outside a pod, give --agent HOST:PORT")
-    seen = Seen()
+    seen = FleetFlows()
     for start in range(0, len(targets), _BATCH):
         for report in await debug.read_views(targets[start : start + _BATCH], "/flows", Flows):
             if isinstance(report, debug.Unreadable):
@@ -161,7 +161,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> Seen:
     return seen
 
 
-def flow_report(seen: Seen, directory: Directory, limit: int) -> FlowReport:
+def flow_report(seen: FleetFlows, directory: Directory, limit: int) -> FlowReport:
     """The busiest first. A `limit` of 0 is none."""
     busiest = sorted(seen.flows.items(), key=lambda item: (-item[1].packets, str(item[0])))
     rows = [_row(*item, directory) for item in busiest[: limit or None]]
@@ -171,7 +171,7 @@ def flow_report(seen: Seen, directory: Directory, limit: int) -> FlowReport:
     return FlowReport(seen.agents, rows, seen.overflow, seen.unreadable, notes)
 
 
-def _row(caught: Caught, tally: Tally, directory: Directory) -> Row:
+def _row(caught: FlowKey, tally: Tally, directory: Directory) -> Row:
     port, ingress = caught.port, caught.direction == "Ingress"
     return Row(
         *caught[:5],

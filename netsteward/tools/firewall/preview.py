@@ -68,8 +68,8 @@ async def preview(client: Client, change: Change) -> Preview:
     emptied = [
         ClusterFirewall(stored[name].metadata, ClusterFirewallSpec()) for name in sorted(gone)
     ]
-    before = _given_now(nodes, children)
-    after = _given_then(nodes, before, [*given, *emptied])
+    before = _current_specs(nodes, children)
+    after = _specs_after(nodes, before, [*given, *emptied])
     old = {name: each.status.addresses or () for name, each in sets.items()}
     final = stored | {each.metadata.name: each for each in given}
     users = [each for name, each in final.items() if name not in gone]
@@ -104,7 +104,7 @@ async def preview(client: Client, change: Change) -> Preview:
     return Preview(changes, warnings)
 
 
-def _given_now(nodes: Sequence[NodeState], children: Sequence[NodeFirewall]) -> _Specs:
+def _current_specs(nodes: Sequence[NodeState], children: Sequence[NodeFirewall]) -> _Specs:
     specs: _Specs = {node.metadata.name: {} for node in nodes}
     for child in children:
         if child.spec.node_name in specs:
@@ -112,7 +112,7 @@ def _given_now(nodes: Sequence[NodeState], children: Sequence[NodeFirewall]) -> 
     return specs
 
 
-def _given_then(
+def _specs_after(
     nodes: Sequence[NodeState], now: _Specs, applied: Sequence[ClusterFirewall]
 ) -> _Specs:
     then = {node: dict(specs) for node, specs in now.items()}
@@ -129,7 +129,7 @@ def _given_then(
 async def _cuts(
     client: Client, failsafes: Failsafes, *states: tuple[_Specs, _Members]
 ) -> list[Cuts]:
-    rules = [_in_the_kernel(*state) for state in states]
+    rules = [_compiled(*state) for state in states]
     if not any(denies_all(firewall) for each in rules[-1].values() for firewall in each):
         return [{} for _ in states]  # which spares a list of all pods
     directory = await read_directory(client)
@@ -137,7 +137,7 @@ async def _cuts(
     return [cuts(each, needs, failsafes, directory) for each in rules]
 
 
-def _in_the_kernel(specs: _Specs, sets: _Members) -> dict[str, tuple[Firewall, ...]]:
+def _compiled(specs: _Specs, sets: _Members) -> dict[str, tuple[Firewall, ...]]:
     """Nodes with equal rules get the same objects."""
     loaded = address_sets(sets)
     made: dict[object, Firewall | None] = {}

@@ -28,7 +28,7 @@ def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
     The names must differ.
     """
     selectors = {repr(each.spec.node_selector): each.spec.node_selector for each in firewalls}
-    sets = _stand_ins({name for firewall in firewalls for name in firewall.spec.sets})
+    sets = _placeholder_sets({name for firewall in firewalls for name in firewall.spec.sets})
     for selector in selectors.values():
         shares = {
             firewall.metadata.name: Shares(replace(firewall.spec, node_selector=None))
@@ -49,7 +49,7 @@ def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
                     yield key[0], Fault(("spec", "clusterRules", positions[key]), _cause(found))
 
 
-def bare_denials(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, Fault]]:
+def lone_deny_alls(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, Fault]]:
     """Rules that stop everything in a direction in which these firewalls allow nothing.
 
     One that picks its own nodes is taken to be a quarantine.
@@ -103,7 +103,7 @@ def _follows(selector: LabelSelector | None, known: LabelSelector | None) -> boo
     )
 
 
-def _stand_ins(names: set[str]) -> dict[str, AddressSet]:
+def _placeholder_sets(names: set[str]) -> dict[str, AddressSet]:
     """A set's members can change, so only the same set, or every address, is sure to cover it."""
     return {
         name: AddressSet(name, tuple(ip_network(start + 2 * number) for start in _FAR_APART))

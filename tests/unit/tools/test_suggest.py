@@ -20,7 +20,7 @@ from dataplane.nft.model.rules import Packet
 from dataplane.nft.model.verdict import verdict
 from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import Directory
-from netsteward.tools.firewall.flows import Seen, flow_report
+from netsteward.tools.firewall.flows import FleetFlows, flow_report
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.suggest import SCAN_PORTS, suggest
 from netsteward.tools.shared.objects import Pod
@@ -68,7 +68,7 @@ def flow(peer, protocol, number=None, rule="rest", direction="Ingress", mode="Au
 
 
 def seen(*flows):
-    found = Seen()
+    found = FleetFlows()
     found.add(Flows("n2", list(flows), []))
     return found
 
