@@ -1,6 +1,5 @@
 """How fast rules reach the kernel, in namespaces of its own: `python -m bench.nft`, as root."""
 
-import asyncio
 import contextlib
 import json
 import random
@@ -59,7 +58,7 @@ def load(report):
                 started = time.monotonic()
                 section = render.section(render.section_key("large"), firewall("large", *rules))
                 messages = changes.replacement(render.table([section], Failsafes()), {})
-                asyncio.run(kernel.commit(messages))
+                kernel.commit(messages)
                 times.append(time.monotonic() - started)
         summarise(
             report, f"parse, render and load 1,000 rules with 10,000 addresses, {shape}", times

@@ -39,7 +39,7 @@ class Enforcer:
         watches: Watches,
         resolver: PeerResolver,
     ) -> None:
-        self.findings: list[Report] = []
+        self.reports: list[Report] = []
         self.has_enforced = False
         self._node = node
         self._table = table
@@ -203,18 +203,18 @@ class Enforcer:
         return order.waiting({key: it.effect for key, it in changes.items()}, lacking, harmless)
 
     def _judge(self) -> None:
-        told = {(it.judged.metadata.uid, it.digest, it.outcome) for it in self.findings}
+        told = {(it.judged.metadata.uid, it.digest, it.outcome) for it in self.reports}
         loaded, pending = self.in_kernel, self._loader.pending
         waiting = self._waiting(self._loader.refused.keys())
         self._gaps = {key: it for key, it in self._gaps.items() if key in loaded}
-        self.findings = []
+        self.reports = []
         for key, entry in self._entries.items():
             outcome, gaps = self._why_not_loaded(key, pending, waiting.get(key)), None
             if outcome is None:
                 gaps = self._gaps_of(key, loaded[key])
                 outcome = report.in_kernel(loaded[key].firewall, gaps, self.problem())
             digest, meta = loaded[key].digest if key in loaded else "", entry.metadata
-            self.findings.append(Report(entry.resource, outcome, digest, gaps))
+            self.reports.append(Report(entry.resource, outcome, digest, gaps))
             if (meta.uid, digest, outcome) not in told:
                 say = log.info if isinstance(outcome, Ready) else log.warning
                 say(outcome.message, name=meta.name, generation=meta.generation)

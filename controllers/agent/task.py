@@ -5,7 +5,6 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -14,27 +13,26 @@ import structlog
 from aiohttp import web
 from prometheus_client import REGISTRY
 
-from api.firewall.node import NODE_FIREWALL, RULES_VERSION, AgentPod, NodeFirewallStatus, Reporter
+from api.firewall.node import NODE_FIREWALL, RULES_VERSION, AgentPod, Reporter
 from controllers.agent.enforcer import Enforcer
 from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.flows import read_flows
 from controllers.agent.metrics import RuleCounters
 from controllers.agent.report import Report
 from controllers.agent.resolver import PeerResolver
+from controllers.agent.status import StatusLoop
 from controllers.agent.table.loaded import Table
 from controllers.agent.table.probe import ApiProbe
 from controllers.agent.table.saved import SavedTable
 from controllers.agent.watch import RIGHTS
-from controllers.agent.watches import STALE_SECONDS, Watches
+from controllers.agent.watches import Watches
 from dataplane.nft import local_dns
 from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.kernel import NftError
-from manager.kube.errors import KubeError
 from manager.kube.informer import Informer
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Context, Controller, Task
 from manager.runtime.plan import Failed
-from manager.runtime.status_writer import StatusWriter
 
 log = structlog.get_logger()
 
@@ -47,10 +45,11 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 class _Running:
     """The parts that exist only with a connection."""
 
-    path: ApiProbe
+    probe: ApiProbe
     watches: Watches
     enforcer: Enforcer
     informer: Informer[RawNodeFirewall]
+    status: StatusLoop
 
 
 def controller(
@@ -73,54 +72,50 @@ class Agent(Task):
         self._table = Table(self._saved)
         self._running: _Running | None = None
         self._nft_error: str | None = None
-        self._status_error: str | None = None
-        self._reported_at = time.monotonic()
         self._changing = asyncio.Lock()
         self._changed = asyncio.Event()
-        self._news = asyncio.Event()
 
     def not_ready(self) -> str | None:
-        """The manager believes the agent's reports only while it is ready."""
+        """Why the manager must not believe the agent's reports now."""
         running = self._running
         if self._nft_error:
             return self._nft_error
         if running is None or not running.enforcer.has_enforced:
             return (running.informer.problem if running else None) or "the rules are not loaded yet"
-        if self._status_error and time.monotonic() - self._reported_at > STALE_SECONDS:
-            return self._status_error
-        return running.watches.stale() or running.enforcer.failsafe_problem()
+        stale = running.status.stale() or running.watches.stale()
+        return stale or running.enforcer.failsafe_problem()
 
     def problem(self) -> str | None:
-        if self._running is None or self._nft_error:
+        if (running := self._running) is None or self._nft_error:
             return None
-        problems = self._running.informer.problem, self._status_error, self._saved.problem
-        return next(filter(None, problems), None) or self._running.enforcer.problem()
+        problems = running.informer.problem, running.status.problem, self._saved.problem
+        return next(filter(None, problems), None) or running.enforcer.problem()
 
     def views(self) -> Sequence[web.RouteDef]:
         return [web.get("/flows", self._serve_flows)]
 
     async def drain(self) -> None:
-        """A change that is on trial must be kept or taken back; no other may begin."""
+        """Waits until a change that is on trial is kept or taken back, and lets no other begin."""
         await self._changing.acquire()
 
     async def run(self, context: Context) -> None:
         resolver = PeerResolver()
         async with contextlib.AsyncExitStack() as stack:
-            path = await stack.enter_async_context(ApiProbe(context.client.connection, resolver))
-            watches = stack.enter_context(Watches(context.informers, self._changed.set))
-            probe = partial(path.reach, self._table.stopped)
-            enforcer = Enforcer(self._node, self._table, self._saved, probe, watches, resolver)
-            informer = stack.enter_context(context.informers.use(self._watch))
-            self._running = running = _Running(path, watches, enforcer, informer)
-            writer = StatusWriter(context.client, informer)
-            stack.enter_context(informer.subscribed(partial(self._notice, writer)))
+            probe = await stack.enter_async_context(ApiProbe(context.client.connection, resolver))
+            watches = Watches(context.informers, self._changed.set)
+            stack.callback(watches.close)
+            reach = partial(probe.reach, self._table.stopped)
+            enforcer = Enforcer(self._node, self._table, self._saved, reach, watches, resolver)
+            informer = watches.start(self._watch)
+            status = StatusLoop(context.client, informer, self._reporter)
+            self._running = running = _Running(probe, watches, enforcer, informer, status)
             counters = RuleCounters(enforcer.counts)
             REGISTRY.register(counters)
             stack.callback(REGISTRY.unregister, counters)
             async with asyncio.TaskGroup() as loops:
                 loops.create_task(self._keep_kernel(running))
-                loops.create_task(self._keep_status(running, writer))
-                loops.create_task(self._keep_way(running, resolver))
+                loops.create_task(status.run())
+                loops.create_task(self._refresh_peers(running, resolver))
 
     async def _serve_flows(self, _: web.Request) -> web.Response:
         if self._running is None or not self._running.enforcer.has_enforced:
@@ -132,19 +127,12 @@ class Agent(Task):
             raise web.HTTPServiceUnavailable(text=str(error)) from error
         return web.Response(body=msgspec.json.encode(flows), content_type="application/json")
 
-    def _notice(
-        self, writer: StatusWriter, old: RawNodeFirewall | None, new: RawNodeFirewall | None
-    ) -> None:
-        if old is not None and new is None:
-            writer.forget(old.metadata.key)
-        self._news.set()
-
-    async def _keep_way(self, running: _Running, resolver: PeerResolver) -> None:
+    async def _refresh_peers(self, running: _Running, resolver: PeerResolver) -> None:
         while True:
             await asyncio.sleep(CHECK_SECONDS if running.informer.problem else _RESOLVE_SECONDS)
             await resolver.refresh()
             if self._table.content.egress_stops:
-                await running.path.keep_open()
+                await running.probe.keep_open()
 
     async def _keep_kernel(self, running: _Running) -> None:
         next_tick = time.monotonic() + CHECK_SECONDS
@@ -159,7 +147,7 @@ class Agent(Task):
                 if str(error) != self._nft_error:
                     log.error("cannot keep the rules in the kernel", error=str(error))
                 self._nft_error = str(error)
-            self._news.set()
+            running.status.publish(self._reports(running))
             if is_tick:
                 next_tick = time.monotonic() + CHECK_SECONDS
             if self._table.content is before:  # else it may need fewer failsafes and watches now
@@ -176,7 +164,7 @@ class Agent(Task):
         await self._enforce(running, tick=tick)
 
     async def _enforce(self, running: _Running, *, tick: bool) -> None:
-        peers = tuple(dict.fromkeys((*self._failsafes.peers, *await running.path.peers())))
+        peers = tuple(dict.fromkeys((*self._failsafes.peers, *await running.probe.peers())))
         failsafes = replace(self._failsafes, peers=peers, local_dns=local_dns.addresses())
         store = running.watches.read(self._watch)
         # Half a list would read as the removal of the other half.
@@ -184,37 +172,12 @@ class Agent(Task):
         resources = store.all() if is_whole and not isinstance(store, str) else None
         await running.enforcer.enforce(resources, failsafes, tick=tick)
 
-    async def _keep_status(self, running: _Running, writer: StatusWriter) -> None:
-        while True:
-            await self._news.wait()
-            self._news.clear()
-            errors = []
-            for finding in self._findings(running):
-                meta = finding.judged.metadata
-                try:
-                    await writer.write(meta, partial(self._revised, running.informer, finding))
-                except KubeError as error:
-                    errors.append(f"cannot write the status of {meta.name}: {error}")
-            if errors and errors[0] != self._status_error:
-                log.warning(errors[0])
-            if not errors:
-                self._reported_at = time.monotonic()
-            self._status_error = errors[0] if errors else None
-
-    def _findings(self, running: _Running) -> list[Report]:
+    def _reports(self, running: _Running) -> Sequence[Report]:
         if self._nft_error:
             failed = Failed("LoadFailed", self._nft_error)
             return [Report(each, failed) for each in running.informer.store.all()]
         # In a pod, readiness says this, and adds no write to a server that is in trouble.
         if self._reporter.pod is None and (stale := running.watches.stale()):
             failed = Failed("WatchFailing", stale)
-            return [replace(each, outcome=failed) for each in running.enforcer.findings]
-        return running.enforcer.findings
-
-    def _revised(
-        self, informer: Informer[RawNodeFirewall], finding: Report, old: NodeFirewallStatus
-    ) -> NodeFirewallStatus:
-        latest = informer.store.get(finding.judged.metadata.key)
-        if latest is None or latest.edition != finding.judged.edition:
-            return old
-        return finding.status(old, self._reporter, datetime.now(UTC))
+            return [replace(each, outcome=failed) for each in running.enforcer.reports]
+        return running.enforcer.reports

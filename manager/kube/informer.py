@@ -71,7 +71,7 @@ class Informer(Generic[T]):
         A missing right or CRD is no break: no wait would mend it.
         """
         self.problem: str | None = NOT_LISTED
-        self.heard_at = time.monotonic()
+        self.heard_at = self.failing_since = time.monotonic()
         self._client = client
         self._seconds = seconds
         self._listed = listed
@@ -265,6 +265,8 @@ class Informer(Generic[T]):
             log.info("listing again", watch=str(self.watch), cause=str(error))
             return
         ERRORS.labels(str(self.watch)).inc()
+        if self.problem is None:
+            self.failing_since = time.monotonic()
         problem = str(error)
         if isinstance(error, NotFound):
             problem = (

@@ -51,13 +51,12 @@ def _load_saved_rules(state_dir: Path, flags: ServerFlags) -> None:
 
 
 def _clean_up(state_dir: Path | None) -> None:
-    import asyncio
 
     from controllers.agent.table.saved import FILE_NAME
     from dataplane.nft.netlink import changes, kernel, objects
 
     try:
-        asyncio.run(kernel.commit(changes.REMOVAL))
+        kernel.commit(changes.REMOVAL)
         if state_dir:
             (state_dir / FILE_NAME).unlink(missing_ok=True)
     except (kernel.NftError, OSError) as error:

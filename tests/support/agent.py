@@ -51,7 +51,7 @@ class Node:
     def restart(self):
         self.content = Content.inherited(self.content.objects)
         self.enforcer = Enforcer(
-            "node", self, SavedTable(), self._probe, self.watches, PeerResolver()
+            "node", self, SavedTable(None), self._probe, self.watches, PeerResolver()
         )
 
     @property
@@ -69,7 +69,7 @@ class Node:
         """The reason of each firewall that is not Ready."""
         for count in range(ticks + 1):
             await self.enforcer.enforce(resources, self.failsafes, tick=count > 0)
-        reasons = {it.judged.metadata.name: it.outcome.reason for it in self.enforcer.findings}
+        reasons = {it.judged.metadata.name: it.outcome.reason for it in self.enforcer.reports}
         return {name: reason for name, reason in reasons.items() if reason != "InKernel"}
 
     async def _probe(self):

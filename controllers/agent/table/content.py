@@ -31,12 +31,10 @@ class Content:
     sets: AddressSets = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, sections: Sections, failsafes: Failsafes, sets: AddressSets | None = None
-    ) -> "Content":
-        """Of `sets`, it keeps those that a section needs."""
+    def of(cls, sections: Sections, failsafes: Failsafes, sets: AddressSets) -> "Content":
+        """The table with these sections, and with those of the sets that they need."""
         needed = {key for each in sections.values() for key in each.needs}
-        sets = {key: objects for key, objects in (sets or {}).items() if key in needed}
+        sets = {key: objects for key, objects in sets.items() if key in needed}
         shared = (item for objects in sets.values() for item in objects)
         return cls(render.table(sections.values(), failsafes, shared), sections, failsafes, sets)
 

@@ -1,5 +1,6 @@
 """Keeps the kernel's table as it was last loaded."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import Iterable
@@ -30,12 +31,12 @@ _READING_SHARE = 0.003
 
 
 class Table:
-    def __init__(self, saved: SavedTable | None = None) -> None:
+    def __init__(self, saved: SavedTable) -> None:
         self.content = Content()
         self.counts: dict[str, Count] = {}
         self.is_known = False
         """Whether the kernel has been read once. Until then, `content` says nothing."""
-        self._saved = saved or SavedTable()
+        self._saved = saved
         self._shape: str | None = None
         self._outline: object = None
         self._generation = 0  # at which the table was last read
@@ -49,14 +50,14 @@ class Table:
             await _commit(replacement(content.objects, self.counts))
         self.content, self._shape = content, None
         with contextlib.suppress(NftError):  # then the next check loads it again
-            await self.remember()
+            await self._remember()
 
-    async def restore(self, content: Content) -> None:
+    async def _restore(self, content: Content) -> None:
         """Replaces the whole table. If this fails, the next `check` tries again."""
         self.content, self._shape = content, None
         await self.load(content)
 
-    async def remember(self) -> None:
+    async def _remember(self) -> None:
         """Notes how the kernel lists what was just loaded, to tell later edits by."""
         self._outline = kernel.outline()
         reading = await self._read()
@@ -74,7 +75,7 @@ class Table:
         if (may_wait and kernel.outline() == self._outline) or await self._is_intact():
             return
         log.warning("the table is not as it was loaded; restoring it")
-        await self.restore(self.content)
+        await self._restore(self.content)
         REPAIRS.inc()
 
     def refresh_counts(self) -> None:
@@ -92,17 +93,17 @@ class Table:
 
     async def _inherit(self) -> None:
         self._outline = kernel.outline()
-        reading, objects = await self._read(), await kernel.objects()
+        reading, objects = await self._read(), await asyncio.to_thread(kernel.objects)
         # An agent that ran nft saved nothing, so a file is older than its table.
         saved = None if reading.written_by_nft else await self._saved.read()
         self.content, self._shape = Content.inherited(objects), reading.shape
         self.is_known = True
         if reading.written_by_nft or reading.dormant:
             log.info("loading the table again, awake and in a form that every nft can read")
-            await self.restore(self.content)
+            await self._restore(self.content)
         elif saved and saved.sections and not self.content.sections:
             log.info("loading the saved rules", firewalls=len(saved.sections))
-            await self.restore(saved)
+            await self._restore(saved)
 
     async def _is_intact(self) -> bool:
         if self._shape is not None and kernel.generation() != self._generation:
@@ -121,7 +122,7 @@ class Table:
 
     async def _read(self) -> Reading:
         generation, started = kernel.generation(), time.process_time()
-        reading = await kernel.read()
+        reading = await asyncio.to_thread(kernel.read)
         self._generation = generation
         self._next_reading = time.monotonic() + (time.process_time() - started) / _READING_SHARE
         return reading
@@ -129,4 +130,4 @@ class Table:
 
 async def _commit(messages: Iterable[Message]) -> None:
     with LOAD_SECONDS.time():
-        await kernel.commit(messages)
+        await asyncio.to_thread(kernel.commit, messages)

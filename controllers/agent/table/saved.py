@@ -35,9 +35,9 @@ class _Document(msgspec.Struct, omit_defaults=True):
 
 
 class SavedTable:
-    """Without a folder, nothing is kept."""
+    """Reads and writes the file in a folder. Without a folder, nothing is kept."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self.proven: Content | None = None
         """The last table with which the API server answered, as the file has it."""
         self._held: Content | None = None
@@ -61,7 +61,7 @@ class SavedTable:
         return self._held
 
     async def write(self, held: Content, proven: Content | None) -> None:
-        """A failure is reported in `problem`, and the next call tries again."""
+        """Saves both tables. A failure is reported in `problem`, and the next call tries again."""
         proven = proven or held
         if self._path is None or (held is self._held and proven is self.proven):
             return

@@ -1,10 +1,12 @@
-"""Our table in the kernel, through netlink. No other table is read or written."""
+"""Reads and writes our table in the kernel, and no other.
 
-import asyncio
+Each call blocks. For a large table, `commit`, `objects` and `read` belong in a thread.
+"""
+
 import contextlib
 import errno
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dataplane.netlink.framing import Fields, Message, Refused, Socket, parse, split, string, text
@@ -44,7 +46,7 @@ _MODULES = {
 
 
 class NftError(Exception):
-    """Its text is fit to show to a person."""
+    """A failure of nftables, in words that are fit to show to a person."""
 
 
 @dataclass(frozen=True)
@@ -67,18 +69,40 @@ class Counted:
     seconds_left: int
 
 
-async def commit(messages: Iterable[Message]) -> None:
+def commit(messages: Iterable[Message]) -> None:
     """Carries out all of the messages, or none."""
-    await asyncio.to_thread(_commit, messages)
+    with _connected() as kernel:
+        kernel.send([_BEGIN, *messages, _END])
 
 
-async def objects() -> Sequence[Object]:
+def objects() -> list[Object]:
     """What the table holds, so that it can be added again. Empty if there is none."""
-    return await asyncio.to_thread(_objects)
+    with _connected() as kernel:
+        if not _list(kernel, nf.NFT_MSG_GETTABLE):
+            return []
+        sets = map(Set.decode, _list(kernel, nf.NFT_MSG_GETSET))
+        return [
+            Table(),
+            *(each.filled_from(map(parse, _given_elements(kernel, each))) for each in sets),
+            *map(Counter, _counts(kernel)),
+            *map(Chain.decode, _list(kernel, nf.NFT_MSG_GETCHAIN)),
+            *map(Rule.decode, _list(kernel, nf.NFT_MSG_GETRULE)),
+        ]
 
 
-async def read() -> Reading:
-    return await asyncio.to_thread(_read)
+def read() -> Reading:
+    with _connected() as kernel:
+        if not (table := _list(kernel, nf.NFT_MSG_GETTABLE)):
+            return Reading("", {})
+        rules, sets = _list(kernel, nf.NFT_MSG_GETRULE), _list(kernel, nf.NFT_MSG_GETSET)
+        shape = hashlib.blake2b()
+        for fields in (*table, *_list(kernel, nf.NFT_MSG_GETCHAIN), *rules):
+            shape.update(b"".join(fields.values()))
+        for each in map(Set.decode, sets):  # a hash table changes its order as it grows
+            shape.update(each.name.encode() + b"".join(sorted(_given_elements(kernel, each))))
+        found = _counts(kernel)
+    dormant = bool(table[0].number(nf.NFTA_TABLE_FLAGS) & nf.NFT_TABLE_F_DORMANT)
+    return Reading(shape.hexdigest(), found, len(rules), any(map(Set.is_by_nft, sets)), dormant)
 
 
 def generation() -> int:
@@ -136,40 +160,6 @@ def _cause(error: OSError) -> str:
     if modules and error.errno == errno.ENOENT:  # which a missing set gives too
         cause = f"it lacks {'a set, or ' if 'lookup' in needs else ''}the module {modules}"
     return f"the kernel refused {subject}: {cause}"
-
-
-def _commit(messages: Iterable[Message]) -> None:
-    with _connected() as kernel:
-        kernel.send([_BEGIN, *messages, _END])
-
-
-def _objects() -> list[Object]:
-    with _connected() as kernel:
-        if not _list(kernel, nf.NFT_MSG_GETTABLE):
-            return []
-        sets = map(Set.decode, _list(kernel, nf.NFT_MSG_GETSET))
-        return [
-            Table(),
-            *(each.filled_from(map(parse, _given_elements(kernel, each))) for each in sets),
-            *map(Counter, _counts(kernel)),
-            *map(Chain.decode, _list(kernel, nf.NFT_MSG_GETCHAIN)),
-            *map(Rule.decode, _list(kernel, nf.NFT_MSG_GETRULE)),
-        ]
-
-
-def _read() -> Reading:
-    with _connected() as kernel:
-        if not (table := _list(kernel, nf.NFT_MSG_GETTABLE)):
-            return Reading("", {})
-        rules, sets = _list(kernel, nf.NFT_MSG_GETRULE), _list(kernel, nf.NFT_MSG_GETSET)
-        shape = hashlib.blake2b()
-        for fields in (*table, *_list(kernel, nf.NFT_MSG_GETCHAIN), *rules):
-            shape.update(b"".join(fields.values()))
-        for each in map(Set.decode, sets):  # a hash table changes its order as it grows
-            shape.update(each.name.encode() + b"".join(sorted(_given_elements(kernel, each))))
-        found = _counts(kernel)
-    dormant = bool(table[0].number(nf.NFTA_TABLE_FLAGS) & nf.NFT_TABLE_F_DORMANT)
-    return Reading(shape.hexdigest(), found, len(rules), any(map(Set.is_by_nft, sets)), dormant)
 
 
 def _counts(kernel: Socket) -> dict[str, Count]:

@@ -16,6 +16,7 @@ from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.flows import read_flows
 from controllers.agent.table.content import Content
 from controllers.agent.table.loaded import Table
+from controllers.agent.table.saved import SavedTable
 from dataplane.nft.compile import conditions, render
 from dataplane.nft.model.verdict import verdict
 from dataplane.nft.netlink import kernel
@@ -60,7 +61,7 @@ def rig():
         with outside.entered():
             wire = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
         with wire:
-            yield node, wire, Table()
+            yield node, wire, Table(SavedTable(None))
 
 
 def _transport(packet, length):
@@ -118,7 +119,7 @@ def _observe(node, content, firewalls):
     """The bytes of each rule's counter, and of each flow."""
     loaded = map(Compiled, firewalls, content.sections.values(), [None] * len(firewalls))
     with node.entered():
-        counts, flows = asyncio.run(kernel.read()).counts, read_flows("node", loaded).flows
+        counts, flows = kernel.read().counts, read_flows("node", loaded).flows
     found = Counter({name: count.bytes for name, count in counts.items()})
     for it in flows:
         flow = it.source, it.destination, it.protocol_number, it.port or 0, it.icmp_type
@@ -162,6 +163,6 @@ def test_the_kernel_agrees_with_the_verdict(rig, firewalls, failsafes, batch, ma
 def test_each_nft_can_list_the_table_and_load_that_again(version, firewalls, failsafes, many_sets):
     with Host() as node, Host() as other:
         with node.entered():
-            asyncio.run(Table().load(_content(firewalls, failsafes, many_sets)))
+            asyncio.run(Table(SavedTable(None)).load(_content(firewalls, failsafes, many_sets)))
         node.run(nft(version), "--json", "list", "ruleset")
         other.run(nft(version), "--file", "-", stdin=node.run(nft(version), "list", "ruleset"))

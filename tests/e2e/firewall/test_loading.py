@@ -1,6 +1,5 @@
 """Whatever `check` accepts, the kernel loads, at a cost that follows its size."""
 
-import asyncio
 import random
 import socket
 from ipaddress import ip_address
@@ -97,8 +96,8 @@ def load(host, manifest):
     sets = [each for name in usage.address_sets for each in address_set(AddressSet(name))]
     objects = render.table([section], Failsafes(), sets)
     with host.entered():
-        asyncio.run(kernel.commit(changes.replacement(objects, {})))
-        assert asyncio.run(kernel.read()).rules == sum(isinstance(it, Rule) for it in objects)
+        kernel.commit(changes.replacement(objects, {}))
+        assert kernel.read().rules == sum(isinstance(it, Rule) for it in objects)
     size = sum(len(each.body) for each in changes.changes((), section.objects))
     assert size <= BYTES_PER_RULE * usage.rules + BYTES_PER_ENTRY * usage.entries
     # One more is the set of protocols, which all firewalls share.
@@ -131,7 +130,7 @@ def test_the_longest_kernel_rule_loads_and_each_nft_reads_it(version):
 
 def commit(objects):
     with Host() as host, host.entered():
-        asyncio.run(kernel.commit(changes.replacement(objects, {})))
+        kernel.commit(changes.replacement(objects, {}))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Real TCP, UDP and ICMP through the rendered table."""
 
-import asyncio
 import re
 import socket
 import struct
@@ -41,7 +40,7 @@ def load(site, *firewalls, **failsafes):
 
 def commit(site, objects):
     with site.node.entered():
-        asyncio.run(kernel.commit(changes.replacement(objects, {})))
+        kernel.commit(changes.replacement(objects, {}))
 
 
 @both_families
@@ -232,7 +231,7 @@ def test_audit_counts_and_logs_but_neither_drops_nor_allows(site):
     for port in range(1000, 1020):  # more than the log's limit
         assert udp(site.outside, site.node, NODE[4], port) == PASSES
     with site.node.entered():
-        counts = asyncio.run(kernel.read()).counts
+        counts = kernel.read().counts
     key = render.section_key("trial")
     assert [counts[render.counter_name(key, each)].packets for each in audit.rules] == [1, 20]
     assert re.search(
@@ -258,7 +257,7 @@ def test_a_table_that_is_read_back_can_be_loaded_again_whole_or_by_section(site)
     load(site, firewall("x", *rules), firewall("y", *rules, mode="Audit", priority=-3))
     before = site.table()
     with site.node.entered():
-        objects = asyncio.run(kernel.objects())
+        objects = kernel.objects()
     commit(site, objects)
     assert site.table() == before
     commit(site, render.table(render.sections_in(objects), Failsafes()))

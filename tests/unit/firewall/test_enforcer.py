@@ -31,7 +31,7 @@ async def test_an_edit_is_loaded_though_its_generation_was_seen_before():
         assert await node.want(resource) == {}
         [compiled] = node.enforcer.in_kernel.values()
         assert compiled.firewall.rules[0].match.ports == ((port, port),)
-        assert node.enforcer.findings[0].digest == resource.decoded().spec.digest()
+        assert node.enforcer.reports[0].digest == resource.decoded().spec.digest()
 
 
 BROKEN = {
@@ -156,7 +156,7 @@ async def test_an_egress_deny_comes_after_the_kubelets_failsafes_which_outlast_t
 
 async def bypass(node, *rules, **spec):
     assert await node.want(received("a", *rules, **spec)) == {}
-    status = node.enforcer.findings[0].status(NodeFirewallStatus(), Reporter(), datetime.now(UTC))
+    status = node.enforcer.reports[0].status(NodeFirewallStatus(), Reporter(), datetime.now(UTC))
     return found.message if (found := status.condition("Bypassed")) else ""
 
 

@@ -150,15 +150,15 @@ class Node(history.RuleBasedStateMachine):
             self.runner.run(self.enforcer.enforce(resources, failsafes, tick=tick))
         except Killed:
             self.start()
-        except NftError:  # the agent reports this in place of its findings
+        except NftError:  # the agent reports this in place of its reports
             return
         self.ready_means_in_the_kernel()
 
     def ready_means_in_the_kernel(self):
-        for finding in self.enforcer.findings:
-            if isinstance(finding.outcome, Ready):
-                version = finding.judged.metadata.labels["version"]
-                assert self.kernel.versions[finding.judged.metadata.name] == version
+        for report in self.enforcer.reports:
+            if isinstance(report.outcome, Ready):
+                version = report.judged.metadata.labels["version"]
+                assert self.kernel.versions[report.judged.metadata.name] == version
                 assert self.kernel.server == self.named_server
                 assert not version.endswith(".set") or self.kernel.member == self.member
 
