@@ -144,7 +144,7 @@ class Enforcer:
         self._find_orphans(held, {each.firewall.name for each in compiled})
 
     def _find_orphans(self, held: Sections, succeeded: Set[str]) -> None:
-        """`succeeded` are the firewalls that have a NodeFirewall, under whatever name."""
+        """Finds rules that outlast their NodeFirewall. `succeeded` have one, by whatever name."""
         found = set()
         for key in held.keys() - self._entries.keys() - KUBELET.keys():
             if held[key].name in succeeded:
@@ -238,7 +238,7 @@ class Enforcer:
         return None
 
     def _gaps_of(self, key: str, compiled: Compiled) -> Gaps:
-        """Remembers the answer, which is too costly to work out at each tick."""
+        """What passes a loaded firewall. It is remembered, as each tick cannot afford it."""
         failsafes = self._table.content.failsafes or Failsafes()
         question = compiled.digest, failsafes, self._passing
         if key not in self._gaps or self._gaps[key][0] != question:

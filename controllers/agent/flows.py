@@ -45,7 +45,7 @@ class Flows(msgspec.Struct):
 
 
 def read_flows(node: str, loaded: Iterable[Compiled]) -> Flows:
-    """From the kernel. The busiest flows come first."""
+    """Reads the flows from the kernel. The busiest come first."""
     found, counts = Flows(node, [], []), kernel.counts()
     for compiled in loaded:
         found.flows += _flows_of(compiled)

@@ -95,7 +95,7 @@ SERVERS = Watch(ENDPOINT_SLICE, ServerSlice, "default", "kubernetes", optional=T
 
 
 def pods_of(node: str) -> Watch[ProbedPod]:
-    """Leaves out pods that have ended, whose addresses may be another's by now."""
+    """The node's pods, less those that have ended: their addresses may be another's by now."""
     fields = f"spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed"
     return Watch(POD, ProbedPod, fields=fields, optional=True)
 
@@ -115,7 +115,7 @@ async def learn(node: str, watches: Watches, resolver: PeerResolver) -> dict[str
 
 
 def ways_to_the_server(learnt: Mapping[str, list[Peer] | str]) -> Iterator[Failsafe]:
-    """Each is named without its address, so that a server that moves changes no node's status."""
+    """The learnt servers, named without addresses, so that one that moves changes no status."""
     for key in (ENDPOINTS, PUBLISHED):
         if not isinstance(peers := learnt[key], str):
             for each in Failsafes((), peers=tuple(peers)).entries:

@@ -30,7 +30,7 @@ class Gaps:
 
     @classmethod
     def of(cls, firewall: Firewall, failsafes: Failsafes, others: Sequence[Failsafe]) -> "Gaps":
-        """The name of each of the `others` says why its traffic passes."""
+        """Finds the gaps. The name of each of the `others` says why its traffic passes."""
         passing = [*others, *map(_explained, failsafes.entries)]
         found = islice(analysis.bypassed(firewall, passing), _NAMED)
         causes = (f"rule {rule.name} names a port that stays open: {it.name}" for rule, it in found)
@@ -42,7 +42,7 @@ class Report:
     judged: RawNodeFirewall
     outcome: Outcome
     digest: str = ""
-    """Of its rules that are in the kernel, if they are known."""
+    """The digest of its rules that are in the kernel, if they are known."""
     gaps: Gaps | None = None
 
     def status(self, old: NodeFirewallStatus, by: Reporter, now: datetime) -> NodeFirewallStatus:

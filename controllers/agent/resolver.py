@@ -20,7 +20,7 @@ _RESOLV_CONF = Path("/etc/resolv.conf")
 
 
 class PeerResolver:
-    """Remembers its answers, so that only the first question about a URL waits for DNS."""
+    """Resolves URLs and keeps the answers, so that only the first question waits for DNS."""
 
     def __init__(self) -> None:
         self._addresses: dict[tuple[str, int], set[Peer]] = {}

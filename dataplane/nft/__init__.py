@@ -1,9 +1,7 @@
 """Firewall rules, from their meaning to the kernel.
 
-`model` and `failsafes` say what rules mean. `verdict` and `analysis` reason about them, for tools.
-
-    model -> render, conditions, flows -> objects, expressions -> changes -> kernel
-             what the table holds         typed; encode themselves  a diff    the only I/O
+    model            ->  compile               ->  netlink
+    what rules mean      what the table holds      messages, a diff, and the only I/O
 
 The agent speaks netlink itself, and never runs `nft`. That program reads every table on the node,
 and versions of it crash on each other's notes in sets. So we read only our own table, and write

@@ -51,7 +51,6 @@ def _load_saved_rules(state_dir: Path, flags: ServerFlags) -> None:
 
 
 def _clean_up(state_dir: Path | None) -> None:
-
     from controllers.agent.table.saved import FILE_NAME
     from dataplane.nft.netlink import changes, kernel, objects
 

@@ -19,7 +19,7 @@ class Entry:
     resource: RawNodeFirewall
     compiled: Compiled | Stalled
     usage: NodeUsage = field(default_factory=NodeUsage)
-    """Of its last version that was accepted, which may still be in the kernel."""
+    """What its last accepted version takes, which may still be in the kernel."""
     lacks_room: bool = False
 
     @property
@@ -40,7 +40,7 @@ class Entry:
 def updated(
     old: dict[str, Entry], resources: Iterable[RawNodeFirewall], in_kernel: Container[str]
 ) -> dict[str, Entry]:
-    """By section key. Where room is short, it goes to those in the kernel, and then by priority."""
+    """The entries by section key. Scarce room goes to those in the kernel, and then by priority."""
     present = {section_key(each.metadata.name): each for each in resources}
     entries = {key: old[key] for key in present.keys() & old.keys()}
     waiting = []

@@ -32,7 +32,7 @@ class Effect:
 
     @classmethod
     def of(cls, place: tuple[int, str], spec: NodeFirewallSpec | None) -> "Effect":
-        """A spec that cannot be read might allow anything."""
+        """The effect of a spec. One that cannot be read might allow anything."""
         if spec is None:
             return cls(place, {(each, None): Spans([_ALL_PORTS]) for each in DIRECTIONS}, {})
         rules = spec.rules if spec.mode == "Enforce" else ()

@@ -32,7 +32,7 @@ class Owner(Object):
 
 
 def is_still_asked_for(firewall: str, node: str, created: str | None, watches: Watches) -> bool:
-    """`created` is when the NodeFirewall was made, if known. While in doubt, rules stay."""
+    """Whether rules must stay, as they do in doubt. `created` is when their NodeFirewall was."""
     owners = watches.read(Watch(CLUSTER_FIREWALL, Owner, name=firewall, optional=True))
     if isinstance(owners, str):
         return True

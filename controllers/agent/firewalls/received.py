@@ -53,7 +53,7 @@ class RawNodeFirewall(Object):
         return spec.priority, firewall_name(stripped)
 
     def decoded(self) -> NodeFirewall:
-        """Raises `ValueError`, also for an unknown field: without it, a rule might match more."""
+        """Decodes it, or raises `ValueError`: without an unknown field, a rule might match more."""
         try:
             spec = msgspec.json.decode(self.raw_spec, type=NodeFirewallSpec)
         except msgspec.ValidationError as error:

@@ -22,13 +22,13 @@ def firewall_name(resource: NodeFirewall) -> str:
 def to_firewall(
     name: str, spec: NodeFirewallSpec, sets: Mapping[str, AddressSet] | None = None
 ) -> Firewall:
-    """The spec must have no `rule_faults`."""
+    """Converts a spec, which must have no `rule_faults`."""
     rules = tuple(to_rule(rule, sets) for rule in spec.rules)
     return Firewall(name, rules, spec.priority, spec.mode == "Audit")
 
 
 def to_rule(rule: FirewallRule, sets: Mapping[str, AddressSet] | None = None) -> Rule:
-    """A set that is not in `sets` might hold any address, and so stands for all."""
+    """Converts a rule. A set that is not in `sets` might hold any address, so it stands for all."""
 
     def named(names: Iterable[str]) -> tuple[AddressSet, ...]:
         known = sets or {}

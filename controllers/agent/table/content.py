@@ -12,7 +12,7 @@ Sections = Mapping[str, Section]
 AddressSets = Mapping[str, Sequence[Object]]
 
 FAILSAFES = "failsafes"
-"""Their key, among the keys of sections and AddressSets."""
+"""The key of the failsafes, among the keys of sections and AddressSets."""
 PROBES, ENDPOINTS, PUBLISHED = "fwprobes", "fwendpoints", "fwpublished"
 KUBELET = {
     PROBES: "probes of the kubelet",

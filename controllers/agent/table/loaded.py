@@ -79,7 +79,7 @@ class Table:
         REPAIRS.inc()
 
     def refresh_counts(self) -> None:
-        """If the kernel has lost a counter, its last value stands."""
+        """Reads the counters. If the kernel has lost one, its last value stands."""
         with contextlib.suppress(NftError):
             self.counts |= kernel.counts()
 

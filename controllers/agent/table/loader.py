@@ -40,7 +40,7 @@ Probe = Callable[[], Awaitable[Reach]]
 
 
 class Loader:
-    """Make it once the table has been read from the kernel."""
+    """Loads changes, and takes them back. Make it once the table has been read from the kernel."""
 
     def __init__(self, table: Table, probe: Probe, saved: SavedTable) -> None:
         self.refused: dict[str, Outcome] = {}
@@ -166,14 +166,14 @@ class Loader:
         return None
 
     async def _roll_back(self, content: Content) -> None:
-        """Raises NftError if it cannot, and then the next review tries again."""
+        """Loads an earlier table. After an NftError, the next review tries again."""
         await self._table.load(content)
         ROLLBACKS.inc()
         log.error("rolled back a change that stopped new connections to the API server")
 
 
 def _may_block(sections: Collection[Section]) -> bool:
-    """Replies always pass, unless a tunnel wraps them in packets of its own."""
+    """Whether these could stop the API server. Its replies pass, unless a tunnel wraps them."""
     if any(each.egress_stops for each in sections):
         return True
     return any(each.ingress_stops for each in sections) and has_tunnel()

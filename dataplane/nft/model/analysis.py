@@ -87,7 +87,7 @@ def _covers(wide: Match, narrow: Match, family: int) -> bool:
 
 
 def _overlap(rule: Match, failsafe: Match) -> bool:
-    """A failsafe names one protocol, and no interface."""
+    """Whether some packet fits both. A failsafe names one protocol, and no interface."""
     return (
         rule.direction == failsafe.direction
         and rule.number in (None, failsafe.number)

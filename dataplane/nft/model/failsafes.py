@@ -79,7 +79,7 @@ class Failsafe:
 
 @dataclass(frozen=True)
 class Failsafes:
-    """The defaults are the agent's, less its way to the API server, which only it knows."""
+    """What passes on one node. The defaults are the agent's, less its way to the API server."""
 
     ports: tuple[int, ...] = DEFAULT_PORTS
     """Inbound TCP."""
@@ -121,7 +121,7 @@ class Failsafes:
 
     @cached_property
     def local_dns_traffic(self) -> list[Match]:
-        """The queries."""
+        """The queries to the node's DNS cache."""
         if not (addresses := tuple(map(ip_network, self.local_dns))):
             return []
         protocols: tuple[Protocol, ...] = "UDP", "TCP"

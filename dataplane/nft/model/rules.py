@@ -69,7 +69,7 @@ class AddressSet:
 
     @cached_property
     def spans(self) -> dict[int, Spans]:
-        """By IP version."""
+        """The members, by IP version."""
         return {family: spans_of(self.networks, family) for family in ADDRESS_BITS}
 
 
@@ -101,7 +101,7 @@ class Match:
 
     @property
     def number(self) -> int | None:
-        """Of the IP protocol. None fits all."""
+        """The number of the IP protocol. None fits all."""
         return PROTOCOL_NUMBERS.get(self.protocol, self.protocol_number)
 
     @property
@@ -115,7 +115,7 @@ class Match:
 
     @cached_property
     def families(self) -> dict[int, Addresses]:
-        """By IP version, leaving out one in which no packet can match."""
+        """The addresses by IP version, leaving out one in which no packet can match."""
         found = {
             family: Addresses(
                 _side(self.sources, self.source_sets, family),
@@ -141,7 +141,7 @@ class Match:
         )
 
     def takes_interface(self, name: str) -> bool:
-        """Given a prefix, whether it takes every interface that has it."""
+        """Whether it takes this interface, or every interface that has this prefix."""
         return not self.interfaces or any(fits(name, each) for each in self.interfaces)
 
 

@@ -9,7 +9,7 @@ Span = tuple[int, int]
 
 
 class Spans:
-    """Ranges that overlap or touch are merged: nftables refuses a set in which they are not."""
+    """Sorted ranges. Those that overlap or touch are merged, as nftables requires."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
         self._spans: list[Span] = []

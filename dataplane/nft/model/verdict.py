@@ -20,7 +20,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Verdict:
-    """With neither `decided_by` nor `failsafe`, the packet passes because no rule matches."""
+    """What becomes of a packet. With neither `decided_by` nor `failsafe`, no rule matches it."""
 
     action: Action
     decided_by: Hit | None = None

@@ -6,7 +6,7 @@ from dataplane.netlink.framing import Message
 from dataplane.nft.netlink.objects import Chain, Count, Counter, Object, Rule, Set, Table
 
 REMOVAL = (*Table().add(), Table().delete())
-"""Adding the table first makes the deletion succeed where there is none."""
+"""Removes the table. Adding it first makes that succeed where there is none."""
 
 
 class _Index:

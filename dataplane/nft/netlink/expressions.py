@@ -223,6 +223,7 @@ _TYPE_ICMP_TYPE, _TYPE_ICMP6_TYPE = Datatype(14, 1), Datatype(29, 1)
 _TYPE_TCP_FLAG, _TYPE_ICMP_CODE = Datatype(15, 1), Datatype(32, 1)
 _TYPE_MARK, _TYPE_CT_STATE = Datatype(19, 4, host_order=True), Datatype(26, 4, host_order=True)
 _TYPE_FIB_ADDR, _TYPE_IFNAME = Datatype(38, 4, host_order=True), Datatype(41, 16, host_order=True)
+_IPV4_SOURCE_AT, _IPV6_SOURCE_AT, _TCP_FLAGS_AT, _ICMP_CODE_AT = 12, 8, 13, 1  # in their headers
 
 MARK = _meta(_TYPE_MARK, nf.NFT_META_MARK)
 PROTOCOL = _meta(_TYPE_INET_PROTOCOL, nf.NFT_META_L4PROTO)
@@ -231,23 +232,24 @@ INTERFACE = {
     "Egress": _meta(_TYPE_IFNAME, nf.NFT_META_OIFNAME),
 }
 ADDRESS = {
-    4: _ends(_TYPE_IPADDR, 12, nf.NFT_PAYLOAD_NETWORK_HEADER),
-    6: _ends(_TYPE_IP6ADDR, 8, nf.NFT_PAYLOAD_NETWORK_HEADER),
+    4: _ends(_TYPE_IPADDR, _IPV4_SOURCE_AT, nf.NFT_PAYLOAD_NETWORK_HEADER),
+    6: _ends(_TYPE_IP6ADDR, _IPV6_SOURCE_AT, nf.NFT_PAYLOAD_NETWORK_HEADER),
 }
 ADDRESS_TYPE = Ends(_address_type(nf.NFTA_FIB_F_SADDR), _address_type(nf.NFTA_FIB_F_DADDR))
 PORT = _ends(_TYPE_INET_SERVICE, 0, nf.NFT_PAYLOAD_TRANSPORT_HEADER)
 ICMP_TYPE = {4: _payload(_TYPE_ICMP_TYPE, 0), 6: _payload(_TYPE_ICMP6_TYPE, 0)}
-ICMP_CODE = _payload(_TYPE_ICMP_CODE, 1)
+ICMP_CODE = _payload(_TYPE_ICMP_CODE, _ICMP_CODE_AT)
 
 _FAMILY = _meta(_TYPE_NFPROTO, nf.NFT_META_NFPROTO)
 IS_FAMILY = {4: _FAMILY.equals(nf.NFPROTO_IPV4), 6: _FAMILY.equals(nf.NFPROTO_IPV6)}
 
 _STATE = _field(_TYPE_CT_STATE, "ct", nf.NFTA_CT_DREG, u32(nf.NFTA_CT_KEY, nf.NFT_CT_STATE))
 IS_INVALID = _STATE.masked(nf.NF_CT_STATE_INVALID_BIT).is_none_of(0)
-IS_ESTABLISHED = _STATE.masked(2 << nf.IP_CT_ESTABLISHED | 2 << nf.IP_CT_RELATED).is_none_of(0)
+_ESTABLISHED_OR_RELATED = nf.NF_CT_STATE_ESTABLISHED_BIT | nf.NF_CT_STATE_RELATED_BIT
+IS_ESTABLISHED = _STATE.masked(_ESTABLISHED_OR_RELATED).is_none_of(0)
 
 _SYN, _ACK = 0x02, 0x10
-IS_NO_BARE_SYN = _payload(_TYPE_TCP_FLAG, 13).masked(_SYN | _ACK).is_none_of(_SYN)
+IS_NO_BARE_SYN = _payload(_TYPE_TCP_FLAG, _TCP_FLAGS_AT).masked(_SYN | _ACK).is_none_of(_SYN)
 
 ACCEPT, DROP, RETURN = _verdict(nf.NF_ACCEPT), _verdict(nf.NF_DROP), _verdict(nf.NFT_RETURN)
 RESET, UNREACHABLE = _reject(nf.NFT_REJECT_TCP_RST), _reject(nf.NFT_REJECT_ICMPX_UNREACH)

@@ -217,7 +217,7 @@ class Set(msgspec.Struct, frozen=True):
         return [self.members[at : at + step] for at in range(0, len(self.members), step)]
 
     def _elements(self, type_: int, ranges: Sequence[bytes]) -> Iterator[Message]:
-        """A range is an element, and a second one that is marked as the first key past it."""
+        """Encodes each range as an element, and a second one for the first key past it."""
         size, is_interval = self.key.size, "interval" in self.flags
         # Keys are of one size, so the framing is worked out once.
         padding, highest = bytes(-size % 4), b"\xff" * size
@@ -236,7 +236,7 @@ class Set(msgspec.Struct, frozen=True):
 
 
 Object = Table | Chain | Rule | Set | Counter
-"""These are also what the saved table holds, field for field."""
+"""Any part of the table. The saved table holds these, field for field."""
 
 
 def _note(value: bytes) -> bytes:
