@@ -14,11 +14,11 @@ PATH = "/relay/rules"
 _DIAL_SECONDS = 8.0  # less than a command waits for a view
 
 
-class Latest(Model):
+class LatestDial(Model):
     outcome: str
     time: str
     seconds_ago: int
-    """By the relay's clock, which the reader's may differ from."""
+    """Measured by the relay's clock, which the reader's may differ from."""
     detail: str = ""
 
 
@@ -26,7 +26,7 @@ class LoadedRule(Model):
     rule: Rule
     unbound: str = ""
     """Why its port cannot be bound."""
-    latest: Latest | None = None
+    latest: LatestDial | None = None
 
 
 class RelayView(Model):
@@ -35,7 +35,7 @@ class RelayView(Model):
 
 
 async def loaded_rules(relay: Relay, ports: Sequence[int], dial: str) -> list[LoadedRule]:
-    """The rules on these ports. Those that lead to the host `dial` are dialled first."""
+    """Lists the rules on these ports. Those that lead to the host `dial` are dialled first."""
     found = (relay.rule_on(protocol, port) for port in ports for protocol in ("TCP", "UDP"))
     rules = list(filter(None, found))
     asked = [rule for rule in rules if split_destination(rule.dest)[0] == dial]
@@ -43,10 +43,10 @@ async def loaded_rules(relay: Relay, ports: Sequence[int], dial: str) -> list[Lo
     return [LoadedRule(rule, relay.unbound.get(rule, ""), _latest(relay, rule)) for rule in rules]
 
 
-def _latest(relay: Relay, rule: Rule) -> Latest | None:
+def _latest(relay: Relay, rule: Rule) -> LatestDial | None:
     stats = relay.stats.get(rule)
     if stats is None or stats.latest is None:
         return None
     outcome, at, detail = stats.latest
     when = timestamp(datetime.fromtimestamp(at, UTC))
-    return Latest(outcome, when, round(time.time() - at), detail)
+    return LatestDial(outcome, when, round(time.time() - at), detail)

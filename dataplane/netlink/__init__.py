@@ -1,1 +1,1 @@
-"""Talks to the kernel over netlink, for nftables and the relay alike."""
+"""Talks to the kernel over netlink: `framing` for any protocol, `interfaces` for rtnetlink."""

@@ -93,7 +93,8 @@ class Socket:
         self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, protocol)
         self._sent: Sequence[Message] = ()
         for option in _NETLINK_NO_ENOBUFS, _NETLINK_CAP_ACK, _NETLINK_GET_STRICT_CHK:
-            self._socket.setsockopt(_SOL_NETLINK, option, 1)
+            with contextlib.suppress(OSError):  # the relay also runs on kernels that lack them
+                self._socket.setsockopt(_SOL_NETLINK, option, 1)
 
     def __enter__(self) -> Self:
         return self

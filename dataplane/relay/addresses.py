@@ -13,7 +13,7 @@ from typing import Any
 from dataplane.relay.rules import split_destination
 
 _MAX_RUNNING = {False: 256, None: 768, True: 1024}
-"""By whether a name's last lookup succeeded: names that hang cannot take every thread."""
+"""The limit on lookups, by whether a name's last one succeeded: those that hang leave threads."""
 _REMEMBERED_NAMES = 16384
 _THREAD_IDLE_SECONDS = 10
 
@@ -38,13 +38,13 @@ def literal(dest: str) -> Sequence[SocketAddress]:
 
 
 class Resolver:
-    """Asks anew for each connection. Those that wait for one name share a lookup.
+    """Resolves a name anew for each connection. Those that wait for one name share a lookup.
 
     Each lookup has a thread at once, so a name that hangs holds up no other. The threads are
     daemons, unlike an executor's, so it does not hold up the exit either.
     """
 
-    def __init__(self, lookup: Lookup = system_lookup) -> None:
+    def __init__(self, lookup: Lookup) -> None:
         self._lookup = lookup
         self._running: dict[str, asyncio.Future[_Result]] = {}
         self._succeeded: dict[str, bool] = {}

@@ -30,14 +30,14 @@ _LOOPBACK: dict[int, IPv4Address | IPv6Address] = {
 
 
 def parse_ranges(text: str) -> tuple[Range, ...]:
-    """Addresses and ranges, between commas or spaces. Raises ValueError with the cause."""
+    """Reads addresses and ranges, between commas or spaces. Raises ValueError with the cause."""
     return tuple(_as_dialled(ipaddress.ip_network(it)) for it in text.replace(",", " ").split())
 
 
 class Denied:
-    """The built-in ranges but for those in `allowed`, and all of `denied`."""
+    """Denies the built-in ranges but for those in `allowed`, and all of `denied`."""
 
-    def __init__(self, denied: Iterable[Range] = (), allowed: Iterable[Range] = ()) -> None:
+    def __init__(self, denied: Iterable[Range], allowed: Iterable[Range]) -> None:
         self._denied, self._allowed = tuple(denied), tuple(allowed)
         self._built_in = {it: what for what, text in _BUILT_IN.items() for it in parse_ranges(text)}
         self.why = lru_cache(maxsize=16384)(self._why)

@@ -24,6 +24,6 @@ class Limits:
 
 
 def has_room(limit: int, in_all: int, under_rule: int) -> bool:
-    """The last eighth of a limit is kept for modest rules, so that one flood stops no other."""
+    """Whether a rule may take one more. The last eighth is kept for rules that hold less."""
     reserve = limit // 8
     return in_all < (limit if under_rule < reserve else limit - reserve)

@@ -16,7 +16,7 @@ Ready = Callable[[int], None]
 
 
 class Poller:
-    """A socket is registered once, so back-pressure costs no system call.
+    """Calls a handler for each ready socket. It registers once, so back-pressure costs no call.
 
     The loop's own readers would not do: uvloop drops one for good at the socket's first error.
     After an event it waits a moment for the next one itself, which saves a round of the loop and
@@ -24,7 +24,7 @@ class Poller:
     `soon`, needs the loop.
     """
 
-    def __init__(self, tasks: Sized = ()) -> None:
+    def __init__(self, tasks: Sized) -> None:
         self._epoll = select.epoll()
         self._handlers: dict[int, Ready] = {}
         self._tasks = tasks

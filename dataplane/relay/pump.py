@@ -19,15 +19,15 @@ class _Pipe(NamedTuple):
 
 
 class Buffers:
-    """Shared by all connections: a pipe is lent only while it has bytes in it."""
+    """The scratch buffer and pipes of all connections. A pipe is lent only while it has bytes."""
 
-    def __init__(self, pipes: int = PIPES) -> None:
+    def __init__(self) -> None:
         self.scratch = memoryview(bytearray(_COPY_BYTES))
         self._spare: list[_Pipe] = []
-        self._unmade = pipes
+        self._unmade = PIPES
 
     def borrow(self) -> _Pipe | None:
-        """None while slow readers have them all."""
+        """An empty pipe, or None while slow readers have them all."""
         if self._spare:
             return self._spare.pop()
         if not self._unmade:
@@ -55,7 +55,7 @@ class Buffers:
 
 
 class Pump:
-    """Reads only what the sink has room for, give or take a pipe: that is the back-pressure."""
+    """Moves bytes from source to sink. It reads only what the sink takes, give or take a pipe."""
 
     def __init__(
         self,
@@ -75,11 +75,11 @@ class Pump:
         self.stalled = False
         """Whether it waits for the sink, and not for the source."""
         self.may_splice = True
-        """splice never gets past urgent data, which telnet, FTP and Oracle clients send."""
+        """False after urgent data, which stops splice. Telnet, FTP and Oracle clients send it."""
         self.ended = False
 
     def run(self) -> bool:
-        """Returns whether there may be more to move right now. Raises what the sockets do."""
+        """Moves what it can, and returns whether more may be ready. Raises what the sockets do."""
         try:
             for _ in range(_ROUNDS):
                 if self.ended:
@@ -159,7 +159,7 @@ class Pump:
         return pipe if self._held else None
 
     def _copy(self) -> None:
-        """Without a pipe: peek, send, and consume only what was sent."""
+        """Moves bytes without a pipe: it peeks, sends, and consumes only what was sent."""
         scratch = self._buffers.scratch
         size = self._source.recv_into(scratch, 0, socket.MSG_PEEK)
         if not size:

@@ -6,37 +6,37 @@ from collections.abc import Iterable
 
 import structlog
 
-from dataplane.relay.addresses import Resolver
+from dataplane.relay.addresses import Lookup, Resolver, system_lookup
 from dataplane.relay.limits import Limits
 from dataplane.relay.rules import Rule
 from dataplane.relay.shared import Shared
 from dataplane.relay.stats import RuleStats, describe
 from dataplane.relay.tcp import TcpListener, first_to_connect
-from dataplane.relay.udp import UdpListener
+from dataplane.relay.udp import UdpListener, UdpPorts
 
 log = structlog.get_logger()
 
-_UPKEEP_SECONDS = 1.0
-_DRAIN_POLL_SECONDS = 0.05
+_MAINTAIN_SECONDS = 1.0
 _DRAINING_SESSION_IDLE = 2.0  # a UDP session has no end but silence
 
 
 class Relay:
-    """Make it on the running loop, and keep `maintain` running."""
+    """Serves a set of rules. Make it on the running loop, and keep `maintain` running."""
 
-    def __init__(self, host: str, limits: Limits, resolver: Resolver | None = None) -> None:
-        self._shared = Shared(host, limits, resolver or Resolver())
+    def __init__(self, host: str, limits: Limits, lookup: Lookup = system_lookup) -> None:
+        self._shared = Shared(host, limits, Resolver(lookup))
+        self._udp_ports = UdpPorts()
         self._rules: dict[tuple[str, int], Rule] = {}
         self._listeners: dict[tuple[str, int], TcpListener | UdpListener] = {}
         self._former: set[Rule] = set()
         self._draining = False
         self.stats: dict[Rule, RuleStats] = {}
-        """Of the present rules, and of former ones until their last connection ends."""
+        """The counts of the present rules, and of former ones until their last connection ends."""
         self.unbound: dict[Rule, str] = {}
         """The rules whose port could not be bound, and why."""
 
     def set_rules(self, rules: Iterable[Rule]) -> None:
-        """Touches only the listeners whose rule differs, and no open connection."""
+        """Replaces the rules. It touches only the listeners that differ, and no connection."""
         before = self._rules
         self._rules = {} if self._draining else {(rule.protocol, rule.port): rule for rule in rules}
         for key in before.keys() - self._rules.keys():
@@ -70,16 +70,18 @@ class Relay:
             stats.note("connected" if rule.protocol == "TCP" else "resolved")
 
     async def maintain(self) -> None:
-        """Settles new connections, binds again what could not be, and expires idle sessions."""
+        """Starts new connections' timers, binds again what failed, and expires idle sessions."""
         limits, new_connections = self._shared.limits, self._shared.new_connections
         idle = limits.session_idle_seconds
         while True:
-            await asyncio.sleep(min(_UPKEEP_SECONDS, idle / 2, limits.connect_seconds / 2))
+            await asyncio.sleep(min(_MAINTAIN_SECONDS, idle / 2, limits.connect_seconds / 2))
             while new_connections:
                 new_connections.popitem()[1]()
             for rule in list(self.unbound):
                 self._listen(rule)
-            self._sweep(idle)
+            for port in list(self._udp_ports.in_use):
+                port.expire(min(idle, _DRAINING_SESSION_IDLE) if self._draining else idle)
+            self._forget_former_rules()
 
     async def drain(self) -> None:
         """Accepts nothing new, and waits for what is open to end, up to the limit."""
@@ -90,8 +92,8 @@ class Relay:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(shared.limits.drain_seconds):
                 while shared.connections or shared.sessions:
-                    await asyncio.sleep(_DRAIN_POLL_SECONDS)
-                    self._sweep(_DRAINING_SESSION_IDLE)
+                    shared.flow_ended.clear()
+                    await shared.flow_ended.wait()
         if shared.connections:
             log.warning("cutting connections that did not end", count=len(shared.connections))
 
@@ -108,8 +110,10 @@ class Relay:
             listener.serve(stats)
             return
         try:
-            kind = TcpListener if rule.protocol == "TCP" else UdpListener
-            self._listeners[key] = kind(self._shared, stats)
+            if rule.protocol == "TCP":
+                self._listeners[key] = TcpListener(self._shared, stats)
+            else:
+                self._listeners[key] = UdpListener(self._shared, self._udp_ports, stats)
         except OSError as error:
             self.unbound[rule] = error.strerror or str(error)
             stats.count("bind", f"cannot listen, and will keep trying: {self.unbound[rule]}")
@@ -117,22 +121,16 @@ class Relay:
             if self.unbound.pop(rule, None):
                 log.info("listening after all", protocol=rule.protocol, port=rule.port)
 
-    def _sweep(self, idle_seconds: float) -> None:
-        """It runs between packets, so it leaves alone the rules that have nothing to clear up."""
-        for port in list(self._shared.udp_ports):
-            port.expire(idle_seconds)
+    def _forget_former_rules(self) -> None:
         for rule in list(self._former):
+            key = rule.protocol, rule.port
             if self._is_present(rule):
                 self._former.remove(rule)
             elif not self.stats[rule].active:
-                self._forget(rule)
-
-    def _forget(self, rule: Rule) -> None:
-        self._former.remove(rule)
-        del self.stats[rule]
-        key = rule.protocol, rule.port
-        if key in self._listeners and self._listeners[key].closed:
-            del self._listeners[key]
+                self._former.remove(rule)
+                del self.stats[rule]
+                if key in self._listeners and self._listeners[key].closed:
+                    del self._listeners[key]
 
     def _is_present(self, rule: Rule) -> bool:
         return self._rules.get((rule.protocol, rule.port)) == rule

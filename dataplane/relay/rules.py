@@ -26,7 +26,7 @@ _decode = msgspec.json.Decoder(list[Rule] | None).decode  # Go writes an empty l
 
 
 def parse_rules(text: str) -> list[Rule]:
-    """All of the rules or none: a file that is wrong in one place is trusted in no other."""
+    """Reads all of the rules or none: a file that is wrong in one place is trusted in no other."""
     try:
         rules: list[Rule] = _decode(text.removeprefix("\ufeff")) or []
     except (msgspec.DecodeError, RecursionError) as error:

@@ -3,13 +3,13 @@
 import asyncio
 import errno
 import socket
-from collections.abc import Callable, Coroutine, Sequence, Sized
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol
 
 from dataplane.relay.addresses import Resolver, SocketAddress
 from dataplane.relay.denied import Denied
-from dataplane.relay.interfaces import Mesh
 from dataplane.relay.limits import Limits
+from dataplane.relay.mesh import Mesh
 from dataplane.relay.poller import Poller
 from dataplane.relay.pump import Buffers
 from dataplane.relay.rules import Rule
@@ -20,38 +20,25 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
-class UdpPort(Protocol):
-    """A UDP port and its sessions."""
-
-    @property
-    def sessions(self) -> Sized: ...
-
-    def expire(self, idle_seconds: float) -> None: ...
-
-    def evict(self) -> None: ...
-
-
 class Shared:
+    """The sockets, buffers and checks that every listener uses, and all that is open."""
+
     def __init__(self, host: str, limits: Limits, resolver: Resolver) -> None:
         self.host = host
         """Empty for every address of both families."""
         self.limits = limits
-        self.resolver = resolver
+        self._resolver = resolver
         self._tasks: set[asyncio.Task[None]] = set()
         self.poller = Poller(self._tasks)
         self.buffers = Buffers()
         self.connections: set[Closable] = set()
         self.sessions: set[Closable] = set()
+        self.flow_ended = asyncio.Event()
         self.listening: set[tuple[str, int]] = set()
         self.new_connections: dict[Closable, Callable[[], None]] = {}
-        """Connections made since the last upkeep, and what was put off in case they end first."""
-        self.udp_ports: set[UdpPort] = set()
-        """The ports that have a session."""
-        self.busiest_udp_port: UdpPort | None = None
-        self.queued_bytes = 0
-        """Of datagrams that wait for a name to be resolved, or for a first reply."""
+        """The connections whose timers have not started yet, and what starts them."""
         self.own_addresses: frozenset[str] = frozenset()
-        """Those that lead back to this router: its egresses' Services, and its pods."""
+        """The addresses that lead back to this router: its egresses' Services, and its pods."""
         self._denied = Denied(limits.denied, limits.allowed)
         self._mesh = Mesh(limits.allowed_interfaces)
 
@@ -86,11 +73,11 @@ class Shared:
         return not tunnel
 
     async def addresses(self, rule: Rule) -> list[SocketAddress]:
-        """Where to connect for a rule."""
-        return self.permitted(rule, await self.resolver.resolve(rule.dest))
+        """Resolves a rule's destination to the addresses that may be dialled."""
+        return self.permitted(rule, await self._resolver.resolve(rule.dest))
 
     def permitted(self, rule: Rule, found: Sequence[SocketAddress]) -> list[SocketAddress]:
-        """Leaves out denied addresses, and the relay's own, which would go on for ever."""
+        """Leaves out denied addresses, and those that would loop. Raises if none is left."""
         permitted = []
         refusal: OSError | None = None
         for address in found:
@@ -117,7 +104,7 @@ class Shared:
             task.cancel()
         for flow in (*self.connections, *self.sessions):
             flow.close()
-        self.resolver.close()
+        self._resolver.close()
         self.buffers.close()
         self.poller.close()
 

@@ -36,7 +36,7 @@ class RuleStats:
         self.opened = 0
         self.active = 0
         self.bytes = [0, 0]
-        """Towards the destination, and back."""
+        """The bytes sent towards the destination, and back."""
         self.errors: Counter[str] = Counter()
         self.latest: tuple[str, float, str] | None = None
         """How the last dial ended, when, and the details. Success is `connected` or `answered`."""
@@ -65,17 +65,18 @@ class RuleStats:
         self.note(reason, detail)
         self._dial_failed_at = time.time()
 
-    def last_dial(self) -> tuple[bool, float] | None:
-        """Whether the last dial worked, and when it was.
+    def last_dial(self) -> tuple[str, float] | None:
+        """The result of the last dial, `ok` or `failed`, and when it was.
 
         A UDP target need not answer. So a datagram that left counts, unless one just failed.
         """
         if self.latest is None:
             return None
         outcome, at, _ = self.latest
+        worked = outcome in ("connected", "answered")
         if outcome in ("sent", "resolved"):
-            return time.time() - self._dial_failed_at > _REFUSAL_STANDS, at
-        return outcome in ("connected", "answered"), at
+            worked = time.time() - self._dial_failed_at > _REFUSAL_STANDS
+        return "ok" if worked else "failed", at
 
 
 def describe(error: OSError) -> tuple[str, str]:

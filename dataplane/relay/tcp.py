@@ -17,8 +17,8 @@ from socket import SocketType
 import aiohappyeyeballs
 
 from dataplane.relay.addresses import SocketAddress, literal
-from dataplane.relay.interfaces import IP_PKTINFO, interface_of_stream
 from dataplane.relay.limits import has_room
+from dataplane.relay.mesh import IP_PKTINFO, interface_of_stream
 from dataplane.relay.pump import Pump
 from dataplane.relay.shared import Shared
 from dataplane.relay.stats import RuleStats, describe
@@ -42,9 +42,11 @@ _KEEP_ALIVE = (
 
 
 class TcpListener:
+    """Accepts the clients of one port."""
+
     def __init__(self, shared: Shared, stats: RuleStats) -> None:
         self._shared = shared
-        self.stats = stats
+        self._stats = stats
         self.closed = False
         self._socket = shared.bind(socket.SOCK_STREAM, stats.rule.port)
         self._family = self._socket.family
@@ -59,7 +61,7 @@ class TcpListener:
 
     def serve(self, stats: RuleStats) -> None:
         """Sends new connections to this rule's destination."""
-        self.stats = stats
+        self._stats = stats
 
     def retire(self) -> None:
         """Serves the clients whose handshake is done already, and accepts no more."""
@@ -82,18 +84,18 @@ class TcpListener:
             except BlockingIOError:
                 return
             except OSError as error:
-                self.stats.failed(error)
+                self._stats.failed(error)
                 shared.poller.later(_ACCEPT_RETRY, self._accept)
                 return
             if self._admits(client, peer[0]):
-                Connection(shared, self.stats, client).start()
+                Connection(shared, self._stats, client).start()
             else:
                 _reset(client)
                 client.close()
         shared.poller.soon(self._accept)
 
     def _admits(self, client: SocketType, peer: str) -> bool:
-        shared, stats = self._shared, self.stats
+        shared, stats = self._shared, self._stats
         if not shared.admits(stats, peer, interface_of_stream(client, peer)):
             return False
         room = has_room(shared.limits.connections, len(shared.connections), stats.active)
@@ -103,7 +105,7 @@ class TcpListener:
 
 
 class Connection:
-    """Passes a FIN on as a FIN, each way by itself, and any failure as a reset."""
+    """Joins a client to the destination. It passes on each FIN, and any failure as a reset."""
 
     __slots__ = ("_accepted_at", "_due", "_pumps", "_shared", "_sockets", "_tally")
 
@@ -120,7 +122,7 @@ class Connection:
         stats.active += 1
 
     def start(self) -> None:
-        """An address is dialled at once. Only a name costs a task."""
+        """Dials the destination: an address at once, and a name in a task."""
         rule = self._tally.rule
         if found := literal(rule.dest):
             try:
@@ -128,9 +130,9 @@ class Connection:
             except OSError as error:
                 self._fail(error)
         else:
-            self._shared.spawn(self.open())
+            self._shared.spawn(self._resolve_and_connect())
 
-    async def open(self) -> None:
+    async def _resolve_and_connect(self) -> None:
         shared = self._shared
         try:
             async with asyncio.timeout(shared.limits.connect_seconds):
@@ -143,7 +145,7 @@ class Connection:
             self._fail(error)
 
     def close(self) -> None:
-        """Cuts it off. A reset keeps the peers from taking a part of the stream for the whole."""
+        """Resets both sides, so that neither takes a part of the stream for the whole."""
         for sock in self._sockets:
             _reset(sock)
         self._release()
@@ -168,7 +170,7 @@ class Connection:
         self._shared.poller.watch(upstream, partial(self._ready, 1), stream=True)
 
     def _start_timers(self) -> None:
-        """Sets up what only a connection that lasts has any use for."""
+        """Starts keep-alive and the connect timeout, which a short connection is spared."""
         shared = self._shared
         for sock in self._sockets:
             _keep_alive(sock)
@@ -221,7 +223,7 @@ class Connection:
                 self._release()
 
     def _was_reset_after_connecting(self) -> bool:
-        """With bytes to read: a server may say why it turns a client away, and reset."""
+        """Whether the server sent bytes first, as one does to say why it refuses a client."""
         return fcntl.ioctl(self._sockets[1], termios.FIONREAD, bytes(4)) != bytes(4)
 
     def _error_of(self, side: int) -> OSError:
@@ -262,6 +264,7 @@ class Connection:
         while self._sockets:
             shared.poller.discard(self._sockets.pop())
         shared.connections.remove(self)
+        shared.flow_ended.set()
         shared.new_connections.pop(self, None)
         self._tally.active -= 1
 

@@ -9,8 +9,8 @@ from socket import SocketType
 from typing import Any
 
 from dataplane.relay.addresses import SocketAddress, literal
-from dataplane.relay.interfaces import IP_PKTINFO, interface_of_datagram
 from dataplane.relay.limits import has_room
+from dataplane.relay.mesh import IP_PKTINFO, interface_of_datagram
 from dataplane.relay.shared import Shared
 from dataplane.relay.stats import RuleStats, describe
 
@@ -25,17 +25,42 @@ _ONLY_THIS_DATAGRAM = (errno.EAGAIN, errno.ENOBUFS, errno.EMSGSIZE)
 _NO_SOCKET_LEFT = (errno.EMFILE, errno.ENFILE, errno.EAGAIN)  # EAGAIN: no source port
 _NONBLOCKING_DATAGRAM = socket.SOCK_DGRAM | socket.SOCK_NONBLOCK
 _CONTROL_BYTES = socket.CMSG_SPACE(20)
+_EVICTED = "closed the longest idle session: see --max-udp-sessions"
 
 _Control = tuple[int, int, bytes]
 _Client = tuple[Any, _Control]
 """Its address, and the interface and the address of ours that it sent to."""
 
 
+class UdpPorts:
+    """The listeners that have a session, which share the limits on sessions and queues."""
+
+    def __init__(self) -> None:
+        self.in_use: set[UdpListener] = set()
+        self.queued_bytes = 0
+        """Of datagrams that wait for a name to be resolved, or for a first reply."""
+        self._busiest: UdpListener | None = None
+
+    def update_busiest(self, port: "UdpListener") -> None:
+        if self._busiest is None or len(port.sessions) > len(self._busiest.sessions):
+            self._busiest = port
+
+    def make_room(self) -> bool:
+        """Closes the longest idle session of the busiest port, unless that is its last."""
+        if self._busiest is None or len(self._busiest.sessions) < 2:
+            return False
+        self._busiest.stats.count("evicted", _EVICTED)
+        next(iter(self._busiest.sessions.values())).close()
+        return True
+
+
 class UdpListener:
-    def __init__(self, shared: Shared, stats: RuleStats) -> None:
-        self._shared = shared
+    """Receives the datagrams of one port, and gives each client a session."""
+
+    def __init__(self, shared: Shared, ports: UdpPorts, stats: RuleStats) -> None:
+        self._shared, self._ports = shared, ports
         self.stats = stats
-        self.accepting = True
+        self._accepting = True
         self.closed = False
         self.sessions: OrderedDict[_Client, Session] = OrderedDict()
         """The longest idle first."""
@@ -53,11 +78,11 @@ class UdpListener:
 
     def serve(self, stats: RuleStats) -> None:
         """Sends new clients to this rule's destination."""
-        self.stats, self.accepting = stats, True
+        self.stats, self._accepting = stats, True
 
     def retire(self) -> None:
         """Takes no new client. The socket stays for as long as its sessions do."""
-        self.accepting = False
+        self._accepting = False
         if not self.sessions:
             self.close()
 
@@ -65,17 +90,13 @@ class UdpListener:
         limit = time.monotonic() - idle_seconds
         while self.sessions and (idlest := next(iter(self.sessions.values()))).used_at < limit:
             idlest.close()
-        self._update_busiest()
-
-    def evict(self) -> None:
-        self.stats.count("evicted", "closed the longest idle session: see --max-udp-sessions")
-        next(iter(self.sessions.values())).close()
+        self._ports.update_busiest(self)
 
     def forget(self, client: _Client) -> None:
         del self.sessions[client]
         if not self.sessions:
-            self._shared.udp_ports.remove(self)
-            if not self.accepting:
+            self._ports.in_use.remove(self)
+            if not self._accepting:
                 self.close()
 
     def close(self) -> None:
@@ -108,36 +129,33 @@ class UdpListener:
         shared = self._shared
         address, (level, _, info) = client
         interface = interface_of_datagram(level, info)
-        if not (self.accepting and shared.admits(self.stats, address[0], interface)):
+        if not (self._accepting and shared.admits(self.stats, address[0], interface)):
             return None
         room = has_room(shared.limits.sessions, len(shared.sessions), self.stats.active)
-        if not room and (self._is_stuck() or not _make_room(shared)):
+        if not room and (self._is_resolving() or not self._ports.make_room()):
             self.stats.dial_failed("limit", "too many sessions: see --max-udp-sessions")
             return None
-        session = self.sessions[client] = Session(shared, self, client)
-        shared.udp_ports.add(self)
-        self._update_busiest()
+        session = self.sessions[client] = Session(shared, self._ports, self, client)
+        self._ports.in_use.add(self)
+        self._ports.update_busiest(self)
         session.start()
         return self.sessions.get(client)
 
-    def _is_stuck(self) -> bool:
-        """While its name hangs, a new session would only wait in the place of an older one."""
+    def _is_resolving(self) -> bool:
+        """Whether its name hangs. A new session would then only wait in an older one's place."""
         return bool(self.sessions) and next(iter(self.sessions.values())).resolving
-
-    def _update_busiest(self) -> None:
-        largest = self._shared.busiest_udp_port
-        if largest is None or len(self.sessions) > len(largest.sessions):
-            self._shared.busiest_udp_port = self
 
 
 class Session:
-    """A socket of its own towards the destination, so that replies find their client.
+    """One client's socket towards the destination, by which the replies find that client.
 
     UDP has no handshake: an address that refuses before its first reply gives way to the next.
     """
 
-    def __init__(self, shared: Shared, listener: UdpListener, client: _Client) -> None:
-        self._shared, self._listener, self._client = shared, listener, client
+    def __init__(
+        self, shared: Shared, ports: UdpPorts, listener: UdpListener, client: _Client
+    ) -> None:
+        self._shared, self._ports, self._listener, self._client = shared, ports, listener, client
         self._source = _as_source(client[1])
         self._tally = listener.stats
         self._socket: SocketType | None = None
@@ -155,24 +173,24 @@ class Session:
         return self._socket is None
 
     def start(self) -> None:
-        """An address is dialled at once, so that no datagram has to wait."""
+        """Dials the destination: an address at once, and a name in a task."""
         rule = self._tally.rule
         if found := literal(rule.dest):
             try:
                 self._untried = self._shared.permitted(rule, found)
             except OSError as error:
-                self._move_on(error)
+                self._try_next_address(error)
             else:
                 self._connect()
         else:
-            self._shared.spawn(self.open())
+            self._shared.spawn(self._resolve_and_connect())
 
-    async def open(self) -> None:
+    async def _resolve_and_connect(self) -> None:
         try:
             async with asyncio.timeout(self._shared.limits.connect_seconds):
                 self._untried = await self._shared.addresses(self._tally.rule)
         except OSError as error:
-            self._move_on(error)
+            self._try_next_address(error)
         else:
             if self in self._shared.sessions:
                 self._connect()
@@ -182,30 +200,31 @@ class Session:
         if (self._socket is None or self._untried) and self._may_queue():
             self._unanswered.append(bytes(data))
             self._queued += len(data) + _DATAGRAM_OVERHEAD
-            self._shared.queued_bytes += len(data) + _DATAGRAM_OVERHEAD
+            self._ports.queued_bytes += len(data) + _DATAGRAM_OVERHEAD
         elif self._socket is None:
             self._tally.count("dropped", "dropped a datagram while resolving the destination")
         if self._socket is not None:
             try:
                 self._transmit(self._socket, data)
             except OSError as error:
-                self._move_on(error)
+                self._try_next_address(error)
 
     def close(self) -> None:
         self._disconnect()
         self._forget_queue()
         if self in self._shared.sessions:
             self._shared.sessions.remove(self)
+            self._shared.flow_ended.set()
             self._listener.forget(self._client)
             self._tally.active -= 1
 
     def _may_queue(self) -> bool:
-        plenty = self._shared.queued_bytes < _MOST_QUEUED_IN_ALL
+        plenty = self._ports.queued_bytes < _MOST_QUEUED_IN_ALL
         return self._queued < (_MOST_QUEUED if plenty else _ALWAYS_QUEUED)
 
     def _forget_queue(self) -> None:
         self._unanswered.clear()
-        self._shared.queued_bytes -= self._queued
+        self._ports.queued_bytes -= self._queued
         self._queued = 0
 
     def _connect(self) -> None:
@@ -217,21 +236,21 @@ class Session:
             for data in self._unanswered:
                 self._transmit(self._socket, data)
         except OSError as error:
-            self._move_on(error)
+            self._try_next_address(error)
         if not self._untried:
             self._forget_queue()
 
     def _socket_to(self, address: SocketAddress) -> SocketType:
-        """The system may run out of sockets below our own limit."""
+        """Connects, and evicts a session if the system has no socket left below our limit."""
         try:
             return _connected(address)
         except OSError as error:
             self._listener.sessions.move_to_end(self._client)  # not to be evicted for itself
-            if error.errno in _NO_SOCKET_LEFT and _make_room(self._shared):
+            if error.errno in _NO_SOCKET_LEFT and self._ports.make_room():
                 return _connected(address)
             raise
 
-    def _move_on(self, error: OSError) -> None:
+    def _try_next_address(self, error: OSError) -> None:
         self._disconnect()
         if self._untried:
             self._connect()
@@ -263,7 +282,7 @@ class Session:
                 return
             except OSError as error:
                 if error.errno not in _ONLY_THIS_DATAGRAM:
-                    self._move_on(error)
+                    self._try_next_address(error)
                     return
                 continue
             if not self._answered:
@@ -278,15 +297,6 @@ class Session:
             except OSError as error:
                 self._tally.count("dropped", f"dropped a reply: {error.strerror}")
         self._shared.poller.soon(self._receive)
-
-
-def _make_room(shared: Shared) -> bool:
-    """The port with the most sessions gives one up, though never its last."""
-    port = shared.busiest_udp_port
-    if port is None or len(port.sessions) < 2:
-        return False
-    port.evict()
-    return True
 
 
 def _connected(address: SocketAddress) -> SocketType:

@@ -37,7 +37,7 @@ def test_the_unspecified_address_is_loopback_and_a_scope_changes_nothing():
 
 
 def test_by_default_loopback_link_local_and_metadata_are_denied_and_no_ordinary_target():
-    why = Denied().why
+    why = Denied((), ()).why
     local = "127.0.0.1", "::1", "::", "0.0.0.0", "169.254.169.254", "fe80::1", "64:ff9b::a9fe:a9fe"
     clouds = "100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254"
     assert all("--allow-destinations" in why(host) for host in local + clouds)

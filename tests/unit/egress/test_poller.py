@@ -25,7 +25,7 @@ def test_it_does_not_wait_for_events_while_a_callback_is_due(monkeypatch):
 
     async def transfer():
         """As a bulk transfer does: each step causes an event, and asks for the next step."""
-        poller, done = Poller(), asyncio.Event()
+        poller, done = Poller(tasks=()), asyncio.Event()
         near, far = socket.socketpair()
 
         def step(left):

@@ -15,7 +15,6 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from dataplane.relay.addresses import Resolver
 from dataplane.relay.denied import parse_ranges
 from dataplane.relay.limits import Limits
 from dataplane.relay.pump import PIPES
@@ -48,8 +47,8 @@ class Running:
         limits.setdefault("allowed", parse_ranges(LOOPBACK))
 
         async def make():
-            self.relay = Relay(host, Limits(**limits), Resolver(self._look_up))
-            self._upkeep = asyncio.create_task(self.relay.maintain())
+            self.relay = Relay(host, Limits(**limits), self._look_up)
+            self._maintaining = asyncio.create_task(self.relay.maintain())
 
         self._loop, self._crashes = uvloop.new_event_loop(), []
         self._loop.set_exception_handler(lambda _, context: self._crashes.append(context))
@@ -90,7 +89,7 @@ class Running:
 
     def _stop(self):
         async def close():
-            self._upkeep.cancel()
+            self._maintaining.cancel()
             self.relay.close()
 
         self.submit(close()).result()
