@@ -17,7 +17,7 @@ from controllers.agent.table.content import FAILSAFES, KUBELET, PROBES, AddressS
 from controllers.agent.table.loaded import Table
 from controllers.agent.table.probe import Reach
 from controllers.agent.table.saved import SavedTable
-from controllers.agent.tunnels import has_tunnel
+from dataplane.netlink.interfaces import has_tunnel
 from dataplane.nft.compile.render import Section
 from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.kernel import NftError

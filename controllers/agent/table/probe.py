@@ -15,7 +15,7 @@ from typing import NamedTuple
 import aiohttp
 
 from controllers.agent.resolver import PeerResolver
-from controllers.agent.tunnels import has_tunnel
+from dataplane.netlink.interfaces import has_tunnel
 from dataplane.nft.model.failsafes import PROBE_MARK, Peer
 from manager.kube.connection import Connection
 
