@@ -1,15 +1,12 @@
 """`netsteward check`: validates files."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import click
 
 from manager.flag_types import Parsed, parse_name
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import CheckFlags
-
-if TYPE_CHECKING:
-    from netsteward.tools.check.checker import Checked, Checker
 
 _DELETABLE = {
     **dict.fromkeys(("", "cfw", "clusterfirewall", "clusterfirewalls"), "ClusterFirewall"),
@@ -60,39 +57,15 @@ def command(**flags: Unpack[CheckFlags]) -> None:
     from netsteward.tools.check.checker import Checker
     from netsteward.tools.shared.output import emit
 
-    with_cluster = flags["diff"] or bool(flags["deleted"])
     if not flags["files"] and not flags["deleted"]:
         raise click.UsageError("Missing argument 'FILE...'.")
-    aliases = flags.get("cluster_domain_aliases", ())
-    checker = Checker(flags["dns_config_map"], flags["cluster_domain"], with_cluster, aliases)
-    report = checker.check(flags["files"])
-    if with_cluster and report.valid:
-        deleted = {name for kind, name in flags["deleted"] if kind == "ClusterDNSPolicy"}
-        has_policies = bool(checker.policies or deleted)
-        of_firewalls = [each for each in flags["deleted"] if each[0] != "ClusterDNSPolicy"]
-        if checker.firewalls or checker.objects("AddressSet") or of_firewalls or not has_policies:
-            _preview_firewalls(report, checker, flags | {"deleted": tuple(of_firewalls)})
-        if has_policies:
-            _preview_policies(report, checker, flags, deleted)
-    emit(report, flags["output"], failed=not report.valid)
+    diff = flags["diff"] or bool(flags["deleted"])
+    domains = flags["cluster_domain"], *flags["cluster_domain_aliases"]
+    checker = Checker(flags["dns_config_map"], domains, with_cluster=diff)
+    checker.check(flags["files"])
+    if diff and checker.report.valid:
+        from netsteward.tools.check.diff import add_diff
+        from netsteward.tools.shared.cluster import with_cluster
 
-
-def _preview_policies(
-    report: "Checked", checker: "Checker", flags: CheckFlags, deleted: set[str]
-) -> None:
-    from netsteward.tools.dns.explain.policy_preview import preview
-    from netsteward.tools.shared.cluster import with_cluster
-
-    found = with_cluster(flags, lambda client: preview(client, flags, checker.policies, deleted))
-    report.dns_diff = found.diff
-    report.add(checker.policy_findings(found.verdicts))
-
-
-def _preview_firewalls(report: "Checked", checker: "Checker", flags: CheckFlags) -> None:
-    from netsteward.tools.firewall.preview import Change, preview
-    from netsteward.tools.shared.cluster import with_cluster
-
-    change = Change(checker.firewalls, checker.objects("AddressSet"), flags["deleted"])
-    found = with_cluster(flags, lambda client: preview(client, change))
-    report.diff = found.changes
-    report.findings += (checker.firewall_warning(*warning) for warning in found.warnings)
+        with_cluster(flags, lambda client: add_diff(client, checker, flags))
+    emit(checker.report, flags["output"], failed=not checker.report.valid)

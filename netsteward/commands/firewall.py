@@ -1,17 +1,12 @@
 """`netsteward firewall`: what the rules catch, and the rules that follow from that."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import click
 
 from manager.flag_types import ADDRESS, NAME
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import FlowsFlags, WhichFlowsFlags
-
-if TYPE_CHECKING:
-    from manager.kube.client import Client
-    from netsteward.tools.firewall.flows import FlowReport
-    from netsteward.tools.firewall.suggest import Suggestion
 
 _WHICH_FLOWS: list[click.Parameter] = [
     click.Option(
@@ -58,27 +53,11 @@ def flows(**flags: Unpack[FlowsFlags]) -> None:
     The counts come from the agents, by port-forward. With --agent, no cluster is needed, but
     peers then go without names.
     """
-    import asyncio
-
-    from netsteward.tools.firewall.directory import Directory, read_directory
-    from netsteward.tools.firewall.flows import flow_report, read_flows
-    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.firewall.flows import flow_report, read_with_names
     from netsteward.tools.shared.output import emit
 
     limit = 50 if flags["limit"] is None and flags["output"] == "text" else flags["limit"] or 0
-
-    async def from_pods(client: "Client") -> "FlowReport":
-        return flow_report(await read_flows(client, flags), await read_directory(client), limit)
-
-    if not flags["agents"]:
-        emit(with_cluster(flags, from_pods), flags["output"])
-        return
-    seen = asyncio.run(read_flows(None, flags))
-    try:
-        directory = with_cluster(flags, read_directory)
-    except click.ClickException as error:
-        directory = Directory(notes=[f"peers have no names: {error.message}"])
-    emit(flow_report(seen, directory, limit), flags["output"])
+    emit(flow_report(*read_with_names(flags), limit), flags["output"])
 
 
 @command.command(
@@ -91,22 +70,8 @@ def suggest(**flags: Unpack[WhichFlowsFlags]) -> None:
     Traffic from outside the cluster and port scans are never allowed; comments list them. The
     mode stays as it is, and nothing is applied.
     """
-    from controllers.firewall.watches import FIREWALLS, SETS
-    from netsteward.tools.firewall import suggest as suggesting
-    from netsteward.tools.firewall.directory import read_directory
-    from netsteward.tools.firewall.flows import read_flows
-    from netsteward.tools.shared.cluster import custom_resources, with_cluster
-    from netsteward.tools.shared.output import emit, fail
+    from netsteward.tools.firewall.suggest import read_suggestion
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
 
-    async def read(client: "Client") -> "Suggestion":
-        seen, directory = await read_flows(client, flags), await read_directory(client)
-        firewalls = (await custom_resources(client, FIREWALLS)).all()
-        sets = (await custom_resources(client, SETS)).all()
-        return suggesting.suggest(seen, directory, firewalls, sets)
-
-    suggestion = with_cluster(flags, read)
-    if not suggestion.items:
-        fail(
-            "no ClusterFirewall has caught a packet yet: apply one with a Deny rule, in Audit mode"
-        )
-    emit(suggestion, flags["output"])
+    emit(with_cluster(flags, lambda client: read_suggestion(client, flags)), flags["output"])

@@ -1,6 +1,5 @@
-"""The work behind the commands for the person on call.
+"""The work behind the commands for the person on call: a folder for each feature, over `shared`.
 
-A tool reads files through `files` and `documents`, a cluster through `cluster`, or a process's live
-views through `debug`. `workloads` finds the flags that the pods run with. The tool then decides
-with the controllers' own code, and returns a report, which `output` prints as text or JSON.
+A tool reads files, a cluster or a process's live views. It then decides with the controllers' own
+code, and returns a report, which `shared.output` prints as text or JSON.
 """

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
@@ -43,7 +43,7 @@ RESOURCES = {kind: check.resource for kind, check in CHECKS.items()}
 
 
 def check_resource(resource: CustomResource, body: Json) -> tuple[Object | None, list[Fault]]:
-    """The object as its controller would read it, if it has no fault."""
+    """Returns the object as its controller would read it, or else its faults."""
     admitted, faults = admit(resource, body)
     if faults:
         return None, faults
@@ -56,7 +56,7 @@ def check_resource(resource: CustomResource, body: Json) -> tuple[Object | None,
     return (None if faults else typed), faults
 
 
-def check_dns_config(body: Json, cluster_domain: str, aliases: Iterable[str] = ()) -> list[Fault]:
+def check_dns_config(body: Json, cluster_domain: str, *aliases: str) -> list[Fault]:
     if faults := faults_of(_CONFIG_MAP, body):
         return faults
     data = {key: text or "" for key, text in (body.get("data") or {}).items()}
@@ -70,7 +70,7 @@ def check_dns_config(body: Json, cluster_domain: str, aliases: Iterable[str] = (
 
 
 def misspelt_keys(body: Json) -> Iterator[Fault]:
-    """Unknown keys of the DNS ConfigMap are ignored, which makes a near miss easy to overlook."""
+    """Finds near misses among the DNS ConfigMap's keys, since unknown ones are ignored."""
     data = body.get("data")
     for key in data if isinstance(data, dict) else ():
         if key not in KEYS and (hint := did_you_mean(key, KEYS)):
@@ -78,7 +78,7 @@ def misspelt_keys(body: Json) -> Iterator[Fault]:
 
 
 def empty_fields(value: Any, path: Path) -> Iterator[Fault]:
-    """A rule that loses its `sources`, or a label of its selector, silently matches more."""
+    """Finds fields without a value: a rule that loses its `sources` silently matches more."""
     if value is None:
         yield Fault(path, 'has no value, so it is dropped; an empty text is written ""')
     elif isinstance(value, dict | list):

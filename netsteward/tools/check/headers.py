@@ -11,7 +11,7 @@ from api.validate import Fault, did_you_mean
 from netsteward.tools.check.faults import RESOURCES
 
 _KNOWN = [CONFIG_MAP, *(resource.kind for resource in RESOURCES.values())]
-_ONE_SLIP = 0.9  # others have kinds in these groups too, so only a near miss counts
+_NEAR_MISS = 0.9  # others have kinds in these groups too, so only a near miss counts
 
 
 def is_ours(body: Json) -> bool:
@@ -20,7 +20,7 @@ def is_ours(body: Json) -> bool:
 
 
 def header_faults(body: Json) -> Iterator[Fault]:
-    """For an object that is plainly meant for us, but that the API server would not recognise."""
+    """Finds a misspelt `kind` or `apiVersion` in an object that is plainly meant for us."""
     kind, version = str(body.get("kind", "")), str(body.get("apiVersion") or "")
     group = version.partition("/")[0]
     if kind in RESOURCES:
@@ -42,4 +42,4 @@ def _near_miss(kind: str, api_version: str) -> str:
     names = [each.name for each in _KNOWN if each.api_version == api_version]
     if kind in names:
         return ""
-    return did_you_mean(unicodedata.normalize("NFKC", kind), names, _ONE_SLIP)
+    return did_you_mean(unicodedata.normalize("NFKC", kind), names, _NEAR_MISS)

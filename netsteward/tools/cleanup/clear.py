@@ -1,4 +1,4 @@
-"""Clears what `leftovers` finds."""
+"""Clears what `remains` finds."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,7 @@ _ATTEMPTS = 5
 
 
 async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str | None]:
-    """What the parts that are asked for have left, and the image with which to clear the nodes."""
+    """Finds what the given parts have left, and the image with which to clear the nodes."""
     manager = await find_manager(client, given)
     outside = manager.workload is None and await _is_lease_renewed(client, manager.flags)
     running = await running_parts(client, manager.flags, outside)
@@ -62,7 +62,7 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
 
 
 async def sweep_nodes(client: Client, image: str, flags: CleanupFlags) -> None:
-    """Ends the command, and so keeps the record of the rules, unless every node is cleared."""
+    """Removes the rules from every node, or else ends the command and so keeps their record."""
     key = flags["namespace"], cleanup.NAME
     await client.apply(DAEMON_SET, cleanup.daemon_set(image, key[0], flags["image_pull_secrets"]))
     try:
@@ -106,7 +106,7 @@ async def _refuse_caches_in_use(client: Client, found: Sequence[Remains]) -> Non
 
 
 async def _is_lease_renewed(client: Client, flags: RunFlags) -> bool:
-    """A leader that loses its rights with its pod cannot give the Lease up, so it looks alive."""
+    """Whether a leader still runs. One that lost its rights could not give the Lease up."""
     key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
     watch = Watch(LEASE, Lease, *key)
     first = await read_one(client, watch)

@@ -72,7 +72,7 @@ class Remains:
 
 
 async def running_parts(client: Client, flags: RunFlags, has_leader: bool) -> set[str]:
-    """The controllers of every manager, and `agent`. A manager outside the cluster has `flags`."""
+    """Names the running controllers, and `agent`. A manager outside the cluster has `flags`."""
     running: set[str] = set()
     for each in await read_all(client, Watch(DEPLOYMENT, Workload, labels=OURS)):
         if (arguments := arguments_of(each, "run")) is not None:
@@ -86,7 +86,7 @@ async def running_parts(client: Client, flags: RunFlags, has_leader: bool) -> se
 
 
 async def remains(client: Client, flags: RunFlags, running: set[str]) -> AsyncIterator[Remains]:
-    """In the order in which to clear them: the NodeFirewalls are the only record of the rules."""
+    """Yields what stopped parts have left: first the rules, which only NodeFirewalls record."""
     if AGENT not in running and (rules := await _rules(client, "firewall" in running)):
         yield rules
     stopped = tuple(name for name in wiring.NAMES if name not in running)
@@ -111,7 +111,7 @@ async def _rules(client: Client, managed: bool) -> Remains | None:
 
 
 async def rest_of_install(client: Client, flags: RunFlags, known: list[Remains]) -> Remains | None:
-    """All else that an install has made, but for the Namespaces, which may hold anything."""
+    """Finds all else that an install has made, but for Namespaces, which may hold anything."""
     spared = set()
     for kind in (crd.kind for crd in resources({**flags, "controllers": wiring.NAMES})):
         stored = await _metadata_of(client, kind)
@@ -153,7 +153,7 @@ async def _metadata_of(client: Client, kind: Kind) -> list[_Metadata]:
 
 
 async def _installed(client: Client, wanted: Iterable[Json]) -> list[tuple[Kind, ObjectMeta]]:
-    """The objects with our label and these kinds and names, in any namespace."""
+    """Finds the objects with our label and these kinds and names, in any namespace."""
     names: dict[Kind, set[str]] = defaultdict(set)
     for each in wanted:
         names[_kind_of(each)].add(each["metadata"]["name"])
@@ -183,7 +183,7 @@ def _is_held(metadata: ObjectMeta) -> bool:
 
 
 def _is_ours(kind: Kind, metadata: _Metadata) -> bool:
-    """Other operators serve the kinds of other groups too."""
+    """Whether netsteward serves it: other operators serve the kinds of other groups too."""
     writers = [each for each in metadata.managed_fields if each.subresource == "status"]
     last = max(writers, key=lambda each: each.time, default=_Writer())
     return kind.group == OUR_GROUP or _is_held(metadata) or last.manager == FIELD_MANAGER

@@ -32,7 +32,7 @@ def cuts(
     failsafes: Failsafes,
     directory: Directory,
 ) -> Cuts:
-    """`rules` is by node. Of the nodes that share their very rules, one stands for all."""
+    """Finds the needs that each node's rules stop. One node stands for all with equal rules."""
     alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for name, firewalls in rules.items():
         if name in directory.nodes:  # it may have left since the rules were read
@@ -45,19 +45,19 @@ def cuts(
         firewalls, members = rules[names[0]], set(names)
         if not any(denies_all(each) for each in firewalls):
             continue
-        trial = _NeedTester(firewalls, failsafes)
+        tester = _NeedTester(firewalls, failsafes)
         for need in (need for node in ("", *names) for need in by_node[node]):
             on = {need.node} if need.node else members
             own = addresses_of(directory.nodes[need.node or names[0]])
             # Another node of the group also needs to hear from the one that stands for it.
             peers = [peer for peer in need.peers if len(on) > 1 or peer not in own]
-            if (peers or not need.peers) and (hit := trial.stopping(need, own, peers)):
+            if (peers or not need.peers) and (hit := tester.stopping(need, own, peers)):
                 found[hit.firewall.name, hit.rule.name][f"{need.what} ({need.port})"] |= on
     return found
 
 
 class _NeedTester:
-    """A need's interface and, at times, its peer are unknown, so any that a rule names may do."""
+    """Tries needs on one node's rules. An unknown interface or peer may be any that they name."""
 
     def __init__(self, firewalls: Sequence[Firewall], failsafes: Failsafes) -> None:
         self._firewalls, self._failsafes = firewalls, failsafes
@@ -110,7 +110,7 @@ def denies_all(firewall: Firewall) -> bool:
 
 
 def _is_catch_all(match: Match) -> bool:
-    """A rule that names ports or addresses is taken to mean them."""
+    """Whether it names no port or address. A rule that does is taken to mean them."""
     ranges = (*match.sources, *match.destinations)
     named = match.ports or match.source_sets or match.destination_sets
     return not named and not any(each.prefixlen for each in ranges)

@@ -19,7 +19,7 @@ _NO_NODE = NotEnforcedReason("NodeGone", "the node no longer exists")
 async def doubts(
     client: Client, children: Sequence[NodeFirewall], node: str = ""
 ) -> dict[str, NotEnforcedReason]:
-    """By NodeFirewall, why its node may not be enforcing it. `node` spares reading the others."""
+    """Says, by NodeFirewall, why it may not be enforced. With `node`, only that one is read."""
     if not children:
         return {}
     try:

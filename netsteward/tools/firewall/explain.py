@@ -110,7 +110,7 @@ class _NodeRules:
 
     @property
     def in_doubt(self) -> bool:
-        """Rules that no agent has taken up yet are not: they are shown as what is to come."""
+        """Whether the kernel may hold other rules. Those that only await an agent do not count."""
         return bool(self.missing) or any(it is not NOT_REPORTED for it in self.doubts.values())
 
     def caveats(self) -> Iterator[str]:
@@ -163,13 +163,11 @@ async def _rules_of(client: Client, node: str) -> _NodeRules:
     watch = Watch(NODE_FIREWALL, NodeFirewall, fields=f"spec.nodeName={node}")
     resources = await read_all(client, watch)
     named = {name for each in resources for rule in each.spec.rules for name in rule.sets}
-    members = {name: await _members(client, name) for name in sorted(named)}
+    sets = {
+        it: await read_one(client, Watch(ADDRESS_SET, Members, name=it)) for it in sorted(named)
+    }
+    members = {name: found.status.addresses if found else None for name, found in sets.items()}
     return _NodeRules(resources, members, await doubts(client, resources, node))
-
-
-async def _members(client: Client, name: str) -> tuple[str, ...] | None:
-    found = await read_one(client, Watch(ADDRESS_SET, Members, name=name))
-    return found.status.addresses if found else None
 
 
 def _packet(given: ExplainPacketFlags, node: NodeState) -> Packet:
@@ -187,7 +185,7 @@ def _packet(given: ExplainPacketFlags, node: NodeState) -> Packet:
         given["source_port"] or _EPHEMERAL_PORT,
         _ECHO_REQUEST.get(given["protocol"]) if icmp_type is None else icmp_type,
         given["icmp_code"],
-        protocol_number=given.get("protocol_number"),
+        protocol_number=given["protocol_number"],
     )
 
 
@@ -208,7 +206,7 @@ def _in_words(packet: Packet) -> str:
 
 
 def _assumptions(resources: Sequence[NodeFirewall], packet: Packet, action: str) -> Iterator[str]:
-    """What the verdict takes for granted."""
+    """Lists what the verdict takes for granted."""
     if not resources:
         yield "this node has no NodeFirewall"
     rules = [

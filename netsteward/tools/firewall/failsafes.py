@@ -18,7 +18,7 @@ _NODE_CACHES = Watch(DAEMON_SET, Workload, labels="k8s-app=node-local-dns")
 
 
 async def read_failsafes(client: Client, flags: AgentFlags) -> Failsafes:
-    """An agent finds the node cache's addresses on the node. Here they come from its flag."""
+    """Builds the agents' failsafes, with the node cache's addresses from its DaemonSet."""
     listed: list[str] = []
     for cache in await read_if_allowed(client, _NODE_CACHES):
         # A Go program's flag has one dash or two, and `=` or a blank after it.
@@ -30,7 +30,7 @@ async def read_failsafes(client: Client, flags: AgentFlags) -> Failsafes:
 
 
 async def kubelet_peers(client: Client, node: str) -> list[Peer]:
-    """The API server's endpoints, and where the node's kubelet calls its pods."""
+    """Lists the API server's endpoints, and where the node's kubelet calls its pods."""
     peers = list(kubelet.endpoints(await read_if_allowed(client, kubelet.SERVERS)))
     for pod in await read_if_allowed(client, kubelet.pods_of(node)):
         peers += kubelet.probed(pod)
@@ -38,7 +38,7 @@ async def kubelet_peers(client: Client, node: str) -> list[Peer]:
 
 
 async def taken_by_ebpf(client: Client, node: str = "") -> list[Failsafe]:
-    """The NodePorts, and a node's host ports, that Cilium takes. Calico's mode is not visible."""
+    """Lists the NodePorts and host ports that Cilium takes. Calico's mode is not visible."""
     configs = await read_if_allowed(client, CILIUM_CONFIG)
     pods = await read_if_allowed(client, kubelet.pods_of(node)) if configs and node else []
     return list(ebpf.taken_by_cilium(configs, pods))

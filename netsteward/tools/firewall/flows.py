@@ -1,8 +1,11 @@
 """What each Deny and Reject rule caught, summed over the fleet."""
 
+import asyncio
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import NamedTuple
+
+import click
 
 from api.kind import POD
 from api.wording import some_names
@@ -11,9 +14,10 @@ from controllers.firewall.watches import AGENT_PODS
 from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
 from manager.kube.watch import Watch
-from netsteward.tools.firewall.directory import Directory
+from netsteward.tools.firewall.directory import Directory, read_directory
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.shared import debug, output
+from netsteward.tools.shared.cluster import with_cluster
 from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import Report, count
 from netsteward.tools.shared.settings import WhichFlowsFlags
@@ -136,8 +140,23 @@ class FlowReport(Report):
         output.fields(("Note", note) for note in self.notes)
 
 
+def read_with_names(flags: WhichFlowsFlags) -> tuple[FleetFlows, Directory]:
+    """Reads the flows, and who has their addresses. With --agent, no cluster need answer."""
+
+    async def from_pods(client: Client) -> tuple[FleetFlows, Directory]:
+        return await read_flows(client, flags), await read_directory(client)
+
+    if not flags["agents"]:
+        return with_cluster(flags, from_pods)
+    seen = asyncio.run(read_flows(None, flags))
+    try:
+        return seen, with_cluster(flags, read_directory)
+    except click.ClickException as error:
+        return seen, Directory(notes=[f"peers have no names: {error.message}"])
+
+
 async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> FleetFlows:
-    """From the agents that --agent names, else from the cluster's."""
+    """Sums the flows of the agents that --agent names, or else of the cluster's."""
     targets = [debug.Target(address) for address in flags["agents"]]
     nodes = set(flags["nodes"])
     if client and not targets:
@@ -162,7 +181,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> FleetFlow
 
 
 def flow_report(seen: FleetFlows, directory: Directory, limit: int) -> FlowReport:
-    """The busiest first. A `limit` of 0 is none."""
+    """Lists the busiest flows first. A `limit` of 0 is none."""
     busiest = sorted(seen.flows.items(), key=lambda item: (-item[1].packets, str(item[0])))
     rows = [_row(*item, directory) for item in busiest[: limit or None]]
     notes = [*seen.gaps, *directory.notes]

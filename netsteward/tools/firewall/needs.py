@@ -30,7 +30,7 @@ _FLANNEL = {
     "ipip": port("IPIP"),
     "ipsec": port("ESP"),
 }
-_CALICO_NOTES = {  # on a node
+_CALICO_ANNOTATIONS = {  # on a node
     "projectcalico.org/IPv4IPIPTunnelAddr": ("IP-in-IP", port("IPIP")),
     "projectcalico.org/IPv4VXLANTunnelAddr": ("VXLAN", port("UDP", 4789)),
     "projectcalico.org/IPv6VXLANTunnelAddr": ("VXLAN", port("UDP", 4789)),
@@ -51,7 +51,7 @@ class Need:
 
 
 async def read_needs(client: Client, directory: Directory) -> list[Need]:
-    """What the user may not list is not visible."""
+    """Finds the needs, among the objects that the user may list."""
     nodes = await read_if_allowed(client, Watch(NODE, Object, metadata_only=True))
     containers = {
         container.name: {each.name: each.value for each in container.env}
@@ -59,8 +59,8 @@ async def read_needs(client: Client, directory: Directory) -> list[Need]:
         for container in daemons.containers
     }
     cilium = await read_if_allowed(client, Watch(CONFIG_MAP, ConfigMap, name="cilium-config"))
-    notes = {key: value for node in nodes for key, value in node.metadata.annotations.items()}
-    network = dict(_pod_network(notes, containers, cilium[0].data if cilium else None))
+    annotations = {key: value for node in nodes for key, value in node.metadata.annotations.items()}
+    network = dict(_pod_network(annotations, containers, cilium[0].data if cilium else None))
     api_servers = await read_if_allowed(client, slices_of("default", "kubernetes"))
     peers = [it for node in directory.nodes.values() for it in addresses_of(node, "InternalIP")[:1]]
     return [
@@ -77,21 +77,23 @@ async def read_needs(client: Client, directory: Directory) -> list[Need]:
 
 
 def _pod_network(
-    notes: Mapping[str, str],
+    annotations: Mapping[str, str],
     containers: Mapping[str, Mapping[str, str]],
     cilium: Mapping[str, str] | None,
 ) -> Iterator[tuple[str, Port]]:
-    """From the nodes' annotations, the DaemonSets' containers and Cilium's ConfigMap."""
+    """Finds the network plugin's traffic, by node annotations, containers and Cilium's settings."""
     yield from (
-        (f"Calico's {name}", it) for key, (name, it) in _CALICO_NOTES.items() if key in notes
+        (f"Calico's {name}", it)
+        for key, (name, it) in _CALICO_ANNOTATIONS.items()
+        if key in annotations
     )
     if (calico := containers.get("calico-node")) is not None:
         for name, used in (("IPIP", "IP-in-IP"), ("VXLAN", "VXLAN")):
             if calico.get(f"CALICO_IPV4POOL_{name}", "Never").lower() not in ("never", "off"):
-                yield f"Calico's {used}", dict(_CALICO_NOTES.values())[used]
+                yield f"Calico's {used}", dict(_CALICO_ANNOTATIONS.values())[used]
         if "bgp" in calico.get("CLUSTER_TYPE", "bgp"):
             yield "Calico's BGP", port("TCP", 179)
-    backend = notes.get(_FLANNEL_BACKEND, "vxlan" if "kube-flannel" in containers else "")
+    backend = annotations.get(_FLANNEL_BACKEND, "vxlan" if "kube-flannel" in containers else "")
     if backend in _FLANNEL:
         yield f"Flannel's {backend} backend", _FLANNEL[backend]
     if cilium is not None or "cilium-agent" in containers:

@@ -93,7 +93,7 @@ class PeerGroups:
         return holder.kind == "pod" if holder else self._only_pods[peer.version]
 
     def _of_nodes(self, peers: Mapping[IpAddress, str], *, everyone: bool) -> str:
-        """The smallest role or pool that has them all, so that it also has the nodes to come."""
+        """Names the smallest role or pool that has them all, and so also the nodes to come."""
         known = self._directory.nodes
         shared = [
             label
@@ -123,7 +123,7 @@ class PeerGroups:
 
 
 def _around_all_pods(directory: Directory) -> Iterator[tuple[int, Network]]:
-    """For each family, the range around the pods that are outside their nodes' pod ranges."""
+    """Yields, by family, the range around the pods that are outside their nodes' pod ranges."""
     pods = [it for pod in directory.pods for it in pod.addresses if not directory.pod_range(it)]
     for family, usual in _POD_PREFIX.items():
         if found := [each for each in pods if each.version == family]:

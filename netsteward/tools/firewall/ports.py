@@ -68,13 +68,13 @@ class Port:
 
     @property
     def name(self) -> str:
-        """Empty if it is not well known."""
+        """Its usual use. Empty if it is not well known."""
         is_node_port = self.number in _NODE_PORTS and not self.is_icmp
         return _NAMES.get((self.protocol, self.number), "node-ports" if is_node_port else "")
 
     @property
     def is_mesh(self) -> bool:
-        """Any node may need it, though only some have been seen to."""
+        """Whether any node may need it, though only some have been seen to."""
         return (self.protocol, self.number) in _BETWEEN_ALL_NODES
 
     def __str__(self) -> str:

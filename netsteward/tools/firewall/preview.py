@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from api.firewall.addressset import ADDRESS_SET, AddressSet
 from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall, ClusterFirewallSpec
 from api.firewall.faults import rule_faults
 from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.firewall.node_budget import NodeUsage, excess
-from api.meta import Node
 from api.node import NodeState
 from api.validate import Fault
 from api.wording import some_names
@@ -20,32 +20,25 @@ from controllers.firewall.watches import FIREWALLS, NODE_FIREWALLS, NODE_STATES,
 from dataplane.nft.model.failsafes import Failsafe, Failsafes
 from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
-from manager.kube.listing import snapshot
 from manager.pacing import paced
 from netsteward.tools.firewall.cuts import Cuts, address_sets, cuts, denies_all
 from netsteward.tools.firewall.directory import read_directory
 from netsteward.tools.firewall.failsafes import read_failsafes, taken_by_ebpf
 from netsteward.tools.firewall.needs import read_needs
-from netsteward.tools.firewall.rule_diff import RuleChange, rule_changes, set_changes
+from netsteward.tools.firewall.rule_diff import RuleChange, Specs, rule_changes, set_changes
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import count, fail
 
-_Specs = dict[str, dict[str, NodeFirewallSpec]]
-"""By node and firewall."""
 _Members = dict[str, tuple[str, ...]]
 _SHOWN = 8
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     firewalls: Sequence[ClusterFirewall]
     sets: Sequence[AddressSet]
-    deleted: Sequence[tuple[str, str]]
-    """Kind and name."""
-
-    def deleted_of(self, kind: str) -> set[str]:
-        return {name for each, name in self.deleted if each == kind}
+    deleted_firewalls: set[str]
+    deleted_sets: set[str]
 
 
 @dataclass(frozen=True)
@@ -56,14 +49,15 @@ class Preview:
 
 
 async def preview(client: Client, change: Change) -> Preview:
-    nodes = (await snapshot(client, NODE_STATES)).all()
+    nodes = await read_all(client, NODE_STATES)
     children = await read_all(client, NODE_FIREWALLS)
     stored = {it.metadata.name: it for it in await read_all(client, FIREWALLS)}
     sets = {it.metadata.name: it for it in await read_all(client, SETS)}
-    for kind, name in change.deleted:
-        if name not in (sets if kind == ADDRESS_SET.name else stored):
-            fail(f"there is no {kind} {name} to delete")
-    gone = change.deleted_of(CLUSTER_FIREWALL.name)
+    gone = change.deleted_firewalls
+    for name in sorted(gone - stored.keys()):
+        fail(f"there is no {CLUSTER_FIREWALL.name} {name} to delete")
+    for name in sorted(change.deleted_sets - sets.keys()):
+        fail(f"there is no {ADDRESS_SET.name} {name} to delete")
     given = [each for each in change.firewalls if each.metadata.name not in gone]
     emptied = [
         ClusterFirewall(stored[name].metadata, ClusterFirewallSpec()) for name in sorted(gone)
@@ -86,10 +80,9 @@ async def preview(client: Client, change: Change) -> Preview:
         for it in change.sets
         if it.metadata.name not in held
     }
-    labelled = [Node(node.metadata) for node in nodes]
     changes = [
-        *rule_changes([*given, *emptied], labelled, children),
-        *set_changes(old, new, change.deleted_of(ADDRESS_SET.name), after),
+        *rule_changes([*given, *emptied], before, after),
+        *set_changes(old, new, change.deleted_sets, after),
     ]
     failsafes = await read_failsafes(client, (await find_agent(client, {"node": "any"})).flags)
     warnings = [*_missing_sets(given, new), *_held_sets(users, held), *_without_room(given, after)]
@@ -104,8 +97,8 @@ async def preview(client: Client, change: Change) -> Preview:
     return Preview(changes, warnings)
 
 
-def _current_specs(nodes: Sequence[NodeState], children: Sequence[NodeFirewall]) -> _Specs:
-    specs: _Specs = {node.metadata.name: {} for node in nodes}
+def _current_specs(nodes: Sequence[NodeState], children: Sequence[NodeFirewall]) -> Specs:
+    specs: Specs = {node.metadata.name: {} for node in nodes}
     for child in children:
         if child.spec.node_name in specs:
             specs[child.spec.node_name][firewall_name(child)] = child.spec
@@ -113,11 +106,11 @@ def _current_specs(nodes: Sequence[NodeState], children: Sequence[NodeFirewall])
 
 
 def _specs_after(
-    nodes: Sequence[NodeState], now: _Specs, applied: Sequence[ClusterFirewall]
-) -> _Specs:
+    nodes: Sequence[NodeState], now: Specs, applied: Sequence[ClusterFirewall]
+) -> Specs:
     then = {node: dict(specs) for node, specs in now.items()}
     for firewall in (each for each in applied if not each.spec.suspend):
-        shares = Shares(firewall)
+        shares = Shares(firewall.spec)
         for node in nodes:
             specs = then[node.metadata.name]
             specs.pop(firewall.metadata.name, None)
@@ -127,7 +120,7 @@ def _specs_after(
 
 
 async def _cuts(
-    client: Client, failsafes: Failsafes, *states: tuple[_Specs, _Members]
+    client: Client, failsafes: Failsafes, *states: tuple[Specs, _Members]
 ) -> list[Cuts]:
     rules = [_compiled(*state) for state in states]
     if not any(denies_all(firewall) for each in rules[-1].values() for firewall in each):
@@ -137,8 +130,8 @@ async def _cuts(
     return [cuts(each, needs, failsafes, directory) for each in rules]
 
 
-def _compiled(specs: _Specs, sets: _Members) -> dict[str, tuple[Firewall, ...]]:
-    """Nodes with equal rules get the same objects."""
+def _compiled(specs: Specs, sets: _Members) -> dict[str, tuple[Firewall, ...]]:
+    """Converts each node's specs. Nodes with equal rules get the same objects."""
     loaded = address_sets(sets)
     made: dict[object, Firewall | None] = {}
 
@@ -171,8 +164,8 @@ def _missing_sets(given: Sequence[ClusterFirewall], sets: _Members) -> Iterator[
                 yield firewall.metadata.name, Fault(("spec", "clusterRules", position), cause)
 
 
-def _without_room(given: Sequence[ClusterFirewall], specs: _Specs) -> Iterator[tuple[str, Fault]]:
-    """Names one node for each firewall. Of nodes with the same rules, the first stands for all."""
+def _without_room(given: Sequence[ClusterFirewall], specs: Specs) -> Iterator[tuple[str, Fault]]:
+    """Names, for each firewall, the first node that its rules would take over the limits."""
     pending, seen = {each.metadata.name for each in given}, set()
     for node, held in sorted(specs.items()):
         key = tuple((name, *map(id, spec.rules)) for name, spec in held.items())

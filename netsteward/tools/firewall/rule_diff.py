@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from api.firewall.cluster import ClusterFirewall
 from api.firewall.faults import network
-from api.firewall.node import NodeFirewall, NodeFirewallSpec
-from api.firewall.rule import PROTOCOL_NUMBERS, FirewallRule
-from api.meta import Node
-from controllers.agent.firewalls.rules import firewall_name
-from controllers.firewall.shares import Shares
+from api.firewall.node import NodeFirewallSpec
+from api.firewall.rule import FirewallRule
+from netsteward.tools.firewall.ports import Port
 from netsteward.tools.shared import output
 from netsteward.tools.shared.output import Report
 
@@ -22,8 +20,9 @@ _LISTS = {
     "interfaces": "via",
 }
 _SETS = {"sources": "source_sets", "destinations": "destination_sets"}
-_PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 
+Specs = dict[str, dict[str, NodeFirewallSpec]]
+"""By node and firewall."""
 _Change = tuple[str, str, str]
 
 
@@ -38,21 +37,18 @@ class RuleChange(Report):
 
 
 def rule_changes(
-    firewalls: Iterable[ClusterFirewall], nodes: Sequence[Node], current: Iterable[NodeFirewall]
+    firewalls: Iterable[ClusterFirewall], before: Specs, after: Specs
 ) -> Iterator[RuleChange]:
-    """From what the nodes have been given to what these firewalls would give them."""
-    before = {(firewall_name(each), each.spec.node_name): each.spec for each in current}
+    """Lists how these firewalls' rules differ, each difference with its nodes."""
     for firewall in firewalls:
         name = firewall.metadata.name
         if firewall.spec.suspend:
             yield RuleChange(name, "suspended", "", "nothing changes until suspend is unset", [])
             continue
         affected: dict[_Change, list[str]] = defaultdict(list)
-        shares = Shares(firewall)
-        for node in (each.metadata for each in nodes):
-            share = shares.of(node.labels)
-            for change in _changes(before.get((name, node.name)), share.spec if share else None):
-                affected[change].append(node.name)
+        for node, specs in after.items():
+            for change in _changes(before[node].get(name), specs.get(name)):
+                affected[change].append(node)
         yield from (RuleChange(name, *change, sorted(on)) for change, on in affected.items())
 
 
@@ -60,9 +56,9 @@ def set_changes(
     old: Mapping[str, Sequence[str]],
     new: Mapping[str, Sequence[str]],
     deleted: Collection[str],
-    specs: Mapping[str, Mapping[str, NodeFirewallSpec]],
+    specs: Specs,
 ) -> Iterator[RuleChange]:
-    """What happens to each set, with the rules that name it. `specs` is by node and firewall."""
+    """Lists what happens to each set, with the rules that name it."""
     edits = {
         name: _set_edit(name, old.get(name, ()), new[name])
         for name in new
@@ -71,15 +67,17 @@ def set_changes(
     edits |= {
         name: f"set {name} is in use: its deletion waits for this rule to go" for name in deleted
     }
+    if not edits:
+        return
     users: dict[str, dict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
-    for node, by_firewall in specs.items() if edits else ():
+    for node, by_firewall in specs.items():
         for firewall, spec in by_firewall.items():
             for rule in spec.rules:
                 for name in edits.keys() & rule.sets:
                     users[name][firewall, rule.name].append(node)
-    for name, edit in sorted(edits.items()):
+    for name, edit in sorted(each for each in edits.items() if each[1]):
         change = "held" if name in deleted else "change"
-        for (firewall, rule_name), nodes in users[name].items() if edit else ():
+        for (firewall, rule_name), nodes in users[name].items():
             yield RuleChange(firewall, change, rule_name, edit, sorted(nodes))
 
 
@@ -93,7 +91,7 @@ def show_changes(changes: Sequence[RuleChange]) -> None:
 
 
 def describe(rule: FirewallRule) -> str:
-    """As in `Allow Ingress TCP ports 22 from 192.0.2.0/24`."""
+    """Puts a rule in words, as in `Allow Ingress TCP ports 22 from 192.0.2.0/24`."""
     lists = ((word, _entries(rule, field)) for field, word in _LISTS.items())
     parts = [f"{word} {_some(values)}" for word, values in lists if values]
     logged = ["logged"] if rule.log else []
@@ -108,11 +106,11 @@ def _entries(rule: FirewallRule, field: str) -> list[str]:
 def _protocol(rule: FirewallRule) -> str:
     if rule.protocol_number is None:
         return rule.protocol
-    return _PROTOCOLS.get(rule.protocol_number, f"protocol {rule.protocol_number}")
+    return Port(rule.protocol_number).protocol_name
 
 
 def _set_edit(name: str, old: Iterable[str], new: Iterable[str]) -> str:
-    """Empty if the members are only spelled or ordered differently."""
+    """Says which members come and go. A new spelling or order is no change."""
     before, after = ({network(each): each for each in side} for side in (old, new))
     sides = ("gains", after, before), ("loses", before, after)
     edits = [

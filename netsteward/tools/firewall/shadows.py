@@ -23,7 +23,7 @@ _LOST = {
 
 
 def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, Fault]]:
-    """Rules that no packet reaches on any node that they select, each with its firewall's name.
+    """Finds rules that no packet reaches on any of their nodes, each with its firewall's name.
 
     The names must differ.
     """
@@ -50,7 +50,7 @@ def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
 
 
 def lone_deny_alls(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, Fault]]:
-    """Rules that stop everything in a direction in which these firewalls allow nothing.
+    """Finds rules that stop everything in a direction in which these firewalls allow nothing.
 
     One that picks its own nodes is taken to be a quarantine.
     """
@@ -85,7 +85,7 @@ def _matches_all(rule: FirewallRule) -> bool:
 def _by_labels(
     firewalls: Sequence[ClusterFirewall],
 ) -> Mapping[frozenset[tuple[str, str]], Mapping[tuple[str, str], int]]:
-    """Each rule's position, by the labels that its nodes must have."""
+    """Maps each rule's position, by the labels that its nodes must have."""
     found: dict[frozenset[tuple[str, str]], dict[tuple[str, str], int]] = defaultdict(dict)
     for firewall in firewalls:
         common = (firewall.spec.node_selector or LabelSelector()).match_labels
@@ -104,7 +104,7 @@ def _follows(selector: LabelSelector | None, known: LabelSelector | None) -> boo
 
 
 def _placeholder_sets(names: set[str]) -> dict[str, AddressSet]:
-    """A set's members can change, so only the same set, or every address, is sure to cover it."""
+    """Makes up members that only the same set, or every address, covers: real ones can change."""
     return {
         name: AddressSet(name, tuple(ip_network(start + 2 * number) for start in _FAR_APART))
         for number, name in enumerate(sorted(names))

@@ -1,4 +1,4 @@
-"""Turns caught flows into Allow rules. No I/O.
+"""Turns caught flows into Allow rules.
 
 Each firewall keeps its rules, and gains Allow rules before the rule that caught the traffic. Only
 traffic from the cluster's own nodes and pods is ever let in.
@@ -12,16 +12,20 @@ from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
 from api.firewall.rule import ClusterRule
 from api.meta import Json
 from api.wording import some_names
+from controllers.firewall.watches import FIREWALLS, SETS
 from dataplane.nft.model.rules import IpAddress
 from dataplane.nft.model.spans import Spans
+from manager.kube.client import Client
 from netsteward.install.yaml_text import dump
-from netsteward.tools.firewall.directory import Directory
-from netsteward.tools.firewall.flows import FleetFlows, FlowKey
+from netsteward.tools.firewall.directory import Directory, read_directory
+from netsteward.tools.firewall.flows import FleetFlows, FlowKey, read_flows
 from netsteward.tools.firewall.peers import PeerGroups, Peers, as_name, unused_name, written_fields
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.shadows import names_peers
 from netsteward.tools.shared import output
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.output import Report, count
+from netsteward.tools.shared.settings import WhichFlowsFlags
 
 SCAN_PORTS = 20
 """A peer that is caught on more ports than this, which are not well known, is scanning."""
@@ -72,6 +76,18 @@ class Suggestion(Report):
             *dump(self.items, compact=True).splitlines(),
         ]:
             output.line(line)
+
+
+async def read_suggestion(client: Client, flags: WhichFlowsFlags) -> Suggestion:
+    seen, directory = await read_flows(client, flags), await read_directory(client)
+    found = suggest(
+        seen, directory, await read_all(client, FIREWALLS), await read_all(client, SETS)
+    )
+    if not found.items:
+        output.fail(
+            "no ClusterFirewall has caught a packet yet: apply one with a Deny rule, in Audit mode"
+        )
+    return found
 
 
 def suggest(
@@ -150,7 +166,7 @@ def _amended(
     wanted: Mapping[tuple[str, str], Mapping[Port, set[IpAddress]]],
     sets: PeerGroups,
 ) -> tuple[Json, list[str]]:
-    """The firewall with its new rules, and a comment on each that needs a second look."""
+    """Returns the firewall with its new rules, and a comment on each that needs a second look."""
     name, rules, cautions = firewall.metadata.name, [], []
     taken = {rule.name for rule in firewall.spec.cluster_rules}
     for rule in firewall.spec.cluster_rules:
@@ -170,7 +186,7 @@ def _amended(
 def _allows(
     deny: ClusterRule, wanted: Mapping[Port, set[IpAddress]], sets: PeerGroups
 ) -> Iterator[tuple[Json, str]]:
-    """One rule for each well-known use, and one for each protocol and group of peers besides."""
+    """Yields a rule for each well-known use, and one for each other protocol and group of peers."""
     alike: dict[tuple[str, int, Peers], list[Port]] = defaultdict(list)
     for port in sorted(wanted, key=lambda it: (it.protocol_number, it.number or 0)):
         alike[port.name, port.protocol_number, sets.covering(wanted[port], port)].append(port)
@@ -187,7 +203,7 @@ def _allows(
 
 
 def _traffic(ports: list[Port]) -> Iterator[Json]:
-    """The fields that match these ports of one protocol, within the limits of a rule."""
+    """Yields the fields that match these ports of one protocol, within the limits of a rule."""
     first, numbers = ports[0], [port.number for port in ports if port.number is not None]
     if first.protocol == "Any":
         yield {"protocolNumber": first.protocol_number}

@@ -71,7 +71,7 @@ async def _proxy_mode(client: Client) -> str | None:
 
 
 def _may_be_the_bridge(address: IpAddress, directory: Directory, node: NodeState) -> bool:
-    """Network plugins give the node the first addresses of its pod range."""
+    """Whether it is among the first of the node's pod range, which plugins give to the node."""
     around = directory.pod_range(address)
     unclaimed = directory.holder(address) == Holder("pod range", node.metadata.name)
     return around is not None and unclaimed and int(address) - int(around.network_address) < 2

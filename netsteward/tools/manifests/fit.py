@@ -47,7 +47,7 @@ async def fitted(client: Client, install: Install) -> Install:
 
 
 async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, str]]:
-    """By kind and name, the objects that would overwrite another's, or clash with it."""
+    """Yields the kind and name of each object that would overwrite another's, or clash with it."""
     kinds = (crd.kind for crd in resources(install.flags))
     shared = {kind.resource for kind in kinds if kind.group != OUR_GROUP}
     for name in shared & await of_others(client, CRD):
@@ -63,7 +63,7 @@ async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, s
 
 
 async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]:
-    """Those of the running agents' failsafe flags that are not given anew."""
+    """Returns those of the running agents' failsafe flags that are not given anew."""
     daemon_set = (await find_agent(client, {"node": "any"})).workload
     running = _as_typed((daemon_set and arguments_of(daemon_set, "agent")) or [])
     anew = _as_typed(list(given))
@@ -74,7 +74,7 @@ async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]
 
 
 def _as_typed(arguments: list[str]) -> dict[str, str]:
-    """The failsafe flags among these arguments, with their text."""
+    """Picks the failsafe flags among these arguments, with their text."""
     flags = [option.opts[0] for option in agent.FAILSAFE_FLAGS]
     reader = click.Command("agent", params=[click.Option([flag]) for flag in flags])
     found = reader.make_context(

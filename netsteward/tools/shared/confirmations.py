@@ -1,7 +1,6 @@
 """Which DNS configuration each replica has confirmed, for a command that reads once."""
 
 import asyncio
-import contextlib
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,10 +8,9 @@ from datetime import UTC, datetime
 from controllers.dnsconfig.controller import due
 from controllers.dnsconfig.source import TOPIC, InForce
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden
-from manager.kube.listing import snapshot
-from manager.runtime.roll import MISSED_RENEWALS, Entry, Member, ReplicaPod, Roll, awaited, entries
+from manager.runtime.roll import MISSED_RENEWALS, Entry, Member, Roll, awaited, entries
 from netsteward.settings import RunFlags
+from netsteward.tools.shared.cluster import read_if_allowed, read_one
 from netsteward.wiring import dnsconfig
 
 _CATCH_UP = 2.0  # for a command that follows an edit at once
@@ -41,10 +39,7 @@ def named(version: str) -> str:
 
 async def confirmations(client: Client, flags: RunFlags) -> Confirmations:
     roll, state = dnsconfig.roll(flags), await due(client, dnsconfig.source(flags))
-    pods: list[ReplicaPod] = []
-    for watch in roll.pods:
-        with contextlib.suppress(Forbidden):  # a manager outside the cluster has none
-            pods += (await snapshot(client, watch)).all()
+    pods = [pod for watch in roll.pods for pod in await read_if_allowed(client, watch)]
     first = current = await _read(client, roll)
     started = time.monotonic()
     while True:
@@ -62,7 +57,7 @@ async def confirmations(client: Client, flags: RunFlags) -> Confirmations:
 
 
 async def _read(client: Client, roll: Roll) -> dict[str, Entry]:
-    return entries((await snapshot(client, roll.lease)).get(roll.key))
+    return entries(await read_one(client, roll.lease))
 
 
 def _overdue(entry: Entry) -> bool:

@@ -26,7 +26,7 @@ from netsteward.tools.shared.port_forward import port_forward
 
 V = TypeVar("V")
 
-TIMEOUT = 10.0
+_TIMEOUT = 10.0
 _AT_ONCE = 32  # port-forwards, each of which the API server holds a connection for
 
 
@@ -96,14 +96,14 @@ async def read_views(
 async def opened(
     target: Target, path: str, query: Mapping[str, str] | None = None
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    """The response, to be read as it comes. A view that streams is never silent for `TIMEOUT`."""
+    """Opens a view, to be read as it comes. One that streams is never silent for `_TIMEOUT`."""
     if target.address is None:
         raise Unreadable(f"{target}: it runs without --debug-bind-address")
-    timeout = aiohttp.ClientTimeout(connect=TIMEOUT, sock_read=TIMEOUT)
+    timeout = aiohttp.ClientTimeout(connect=_TIMEOUT, sock_read=_TIMEOUT)
     url = _url(target.address).with_path(path)
     try:
         async with (
-            _way_to(target, target.address[1]) as connector,
+            _connector(target, target.address[1]) as connector,
             aiohttp.ClientSession(connector=connector, timeout=timeout) as session,
             session.get(url, params=query) as response,
         ):
@@ -124,8 +124,8 @@ def _url(address: Address | None) -> URL:
 
 
 @contextlib.asynccontextmanager
-async def _way_to(target: Target, port: int) -> AsyncIterator[aiohttp.BaseConnector | None]:
-    """A port-forward ends in a socket in a private folder, where no other user can reach it."""
+async def _connector(target: Target, port: int) -> AsyncIterator[aiohttp.BaseConnector | None]:
+    """Forwards a pod's port to a socket in a private folder, which no other user can reach."""
     if target.pod is None or target.connection is None:
         yield None
         return

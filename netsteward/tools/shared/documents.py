@@ -33,7 +33,7 @@ _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 # What pasting from a web page or a chat leaves in a file.
 _NO_BREAK_SPACE = re.compile('[ -]*(?:[\\w./"-]+: *)?\u00a0')
 _NO_BREAK_CAUSE = "a no-break space (U+00A0) stands where a plain space is needed: replace it"
-_SLIPS = (
+_TYPOS = (
     (re.compile(r"\s*(```|~~~)"), "this is a Markdown fence: remove it"),
     (re.compile("[ -]*\t"), "this line is indented with a tab: use spaces"),
     (_NO_BREAK_SPACE, _NO_BREAK_CAUSE),
@@ -55,7 +55,7 @@ class Document:
         return next((self.lines[each] for each in around if each in self.lines), None)
 
     def objects(self) -> Iterator[tuple[Path, Any]]:
-        """The document itself, or the items of a List."""
+        """Yields the document itself, or the items of a List."""
         return _objects((), self.value)
 
 
@@ -74,7 +74,7 @@ def _objects(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
 
 
 def documents(text: str) -> Iterator[Document]:
-    """Raises Unreadable at the first fault of syntax."""
+    """Yields the file's documents. Raises Unreadable at the first fault of syntax."""
     try:
         found = _json_stream(text)
         yield from found or _Reader(text).documents()
@@ -88,16 +88,16 @@ def documents(text: str) -> Iterator[Document]:
 
 
 def _likely_cause(lines: list[str], number: int) -> tuple[str, int] | None:
-    """A parser notices some slips only on the line after them."""
+    """Looks for a common typo on this line or the one before, where a parser may miss it."""
     for at in range(min(number, len(lines)), max(number - 2, 0), -1):
-        for pattern, cause in _SLIPS:
+        for pattern, cause in _TYPOS:
             if pattern.match(lines[at - 1]):
                 return cause, at
     return None
 
 
 def _json_stream(text: str) -> list[Document]:
-    """JSON that is not also YAML: several values in a row, or a surrogate pair."""
+    """Reads JSON that is not also YAML: several values in a row, or a surrogate pair."""
     decoder = json.JSONDecoder(parse_float=_number, parse_int=_number, parse_constant=str)
     values = []
     position = 0
@@ -112,7 +112,7 @@ def _json_stream(text: str) -> list[Document]:
 
 
 def _sendable(value: Any, depth: int = 0) -> Any:
-    """Half of a surrogate pair is valid JSON, but no text."""
+    """Replaces each half of a surrogate pair, which is valid JSON but no text."""
     if depth > MAX_DEPTH:
         raise Unreadable(_TOO_DEEP)
     if isinstance(value, dict):
@@ -218,7 +218,7 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 
 def _number(text: str) -> int | float | str:
-    """The text itself, if kubectl would not take it for a number."""
+    """Converts a text that kubectl takes for a number. Any other stays."""
     digits = text if text.startswith("_") else text.replace("_", "")
     if _INTEGER.fullmatch(digits):
         return int(digits, 8 if digits.lstrip("+-").isdigit() else 0)

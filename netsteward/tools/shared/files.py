@@ -12,7 +12,7 @@ MAX_MIB = 64
 
 
 class Unreadable(Exception):
-    """The cause, without the file's name."""
+    """A file cannot be read. The text is the cause, without the file's name."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
@@ -41,7 +41,7 @@ def expand(names: Iterable[str], suffixes: tuple[str, ...]) -> Iterator[str]:
 
 
 def read_text(name: str) -> str:
-    """UTF-8, or UTF-16 with a byte order mark; any line ending."""
+    """Reads UTF-8, or UTF-16 with a byte order mark, with any line ending."""
     limit = MAX_MIB * 2**20
     try:
         if name == STDIN:

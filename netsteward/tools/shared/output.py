@@ -40,7 +40,7 @@ def line(text: str = "", *, err: bool = False) -> None:
 
 
 def fields(pairs: Iterable[tuple[str, str]]) -> None:
-    """Labelled values, one to a line. Empty ones are left out."""
+    """Prints labelled values, one to a line. Empty ones are left out."""
     given = [(f"{label}:" if label else "", value) for label, value in pairs if value]
     width = max((len(label) for label, _ in given), default=0)
     for label, value in given:
@@ -48,7 +48,7 @@ def fields(pairs: Iterable[tuple[str, str]]) -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints nothing if there are no rows."""
+    """Prints a table, or nothing if there are no rows."""
     cells = [[printable(str(cell)) or "-" for cell in row] for row in rows]
     if cells and sys.stdout.isatty():
         _rich_table(headers, cells)

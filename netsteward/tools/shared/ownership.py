@@ -2,11 +2,11 @@
 
 from api.firewall.node import NODE_FIREWALL
 from api.kind import Kind
-from api.meta import Labelled, Model
+from api.meta import Object
 from manager.kube.client import Client
-from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.install.workload import NAME
+from netsteward.tools.shared.cluster import read_all
 
 OUR_GROUP = NODE_FIREWALL.group
 CRD = Kind(
@@ -14,16 +14,12 @@ CRD = Kind(
 )
 
 
-class _Object(Model):
-    metadata: Labelled
-
-
 async def of_others(client: Client, kind: Kind, name: str = "") -> set[str]:
-    """The names of the objects that lack the label of an install."""
-    found = await snapshot(client, Watch(kind, _Object, name=name, metadata_only=True))
+    """Names the objects that lack the label of an install."""
+    found = await read_all(client, Watch(kind, Object, name=name, metadata_only=True))
     return {
         each.metadata.name
-        for each in found.all()
+        for each in found
         if each.metadata.labels.get("app.kubernetes.io/name") != NAME
     }
 

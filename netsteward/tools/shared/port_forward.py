@@ -27,7 +27,7 @@ class Stream:
         await self._socket.send_bytes(_DATA + data)
 
     async def receive(self) -> bytes:
-        """Empty at the end. Raises ConnectionError with what the kubelet said."""
+        """Returns the next bytes, none at the end. Raises ConnectionError if the kubelet fails."""
         async for message in self._socket:
             if message.type is not aiohttp.WSMsgType.BINARY:
                 break
@@ -44,17 +44,17 @@ class Stream:
 
 @contextlib.asynccontextmanager
 async def port_forward(connection: Connection, pod: Key, port: int) -> AsyncIterator[Stream]:
-    """Raises aiohttp's ClientError or TimeoutError if there is no way."""
-    way = await connection.endpoint()
+    """Connects to a pod's port. Raises aiohttp's ClientError or TimeoutError if it cannot."""
+    endpoint = await connection.endpoint()
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_CONNECT_SECONDS)) as session:
         try:
             socket = await session.ws_connect(
-                f"{way.server}{path_of(POD, *pod, 'portforward')}?ports={port}",
+                f"{endpoint.server}{path_of(POD, *pod, 'portforward')}?ports={port}",
                 protocols=[_PROTOCOL],
-                headers=way.headers,
-                ssl=way.tls,
-                server_hostname=way.server_name,
-                proxy=way.proxy,
+                headers=endpoint.headers,
+                ssl=endpoint.tls,
+                server_hostname=endpoint.server_name,
+                proxy=endpoint.proxy,
             )
         except aiohttp.WSServerHandshakeError as error:
             cause = f"the API server answered {error.status} to a port-forward"

@@ -18,7 +18,7 @@ class Leftover(Report):
 
 
 async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[Leftover]:
-    """For `status`. What the user may not read is passed over."""
+    """Finds what needs clearing, among the objects that the user may read."""
     found = []
     with contextlib.suppress(Forbidden):
         running = await running_parts(client, flags, has_leader)

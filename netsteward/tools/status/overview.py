@@ -127,7 +127,7 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
     flags, deployment = manager.flags, manager.workload
     controllers = wiring.build(flags)
     if flags["leader_elect"] and any(controller.needs_lease for controller in controllers):
-        leader = await read_leader(client, flags)
+        leader = await _leader(client, flags)
     else:
         leader = Leader(True, "", "none is elected with these flags")
     pods = await read_all(client, deployment.pods) if deployment else []
@@ -158,7 +158,7 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
     return Overview(ready, manager.origin, leader, wanted, replicas, config, shown, left)
 
 
-async def read_leader(client: Client, flags: RunFlags) -> Leader:
+async def _leader(client: Client, flags: RunFlags) -> Leader:
     key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
     watch = Watch(LEASE, Lease, *key)
     lease = await read_one(client, watch)
@@ -232,7 +232,7 @@ async def _resources(client: Client, kind: Kind, *, required: bool) -> list[Reso
 
 
 async def _node_firewalls(client: Client) -> list[Resource]:
-    """An agent's last word counts only while the agent and its node are known to be up."""
+    """Lists the NodeFirewalls. A report counts only while its agent and node are known to be up."""
     children = (await snapshot(client, NODE_FIREWALLS)).all()
     unsure = await doubts(client, children)
     rows = []
