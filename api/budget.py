@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 
 from msgspec.structs import astuple
 
-from api.meta import Model
+from api.meta import Value
 
 
-class Amounts(Model):
+class Amounts(Value):
     """What one object takes. Each field of a subclass is a count, or a set of what is counted once.
 
     Every field defaults to nothing.

@@ -10,7 +10,7 @@ _LEAVING = "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"
 
 
 class _Condition(Model):
-    """Without the time of the last heartbeat, so that a heartbeat is no change."""
+    """A condition without the time of its last heartbeat, so that a heartbeat is no change."""
 
     type: str = ""
     status: str = ""
@@ -64,7 +64,7 @@ class NodeState(Model):
 
     @property
     def is_down(self) -> bool:
-        """Ready is False or Unknown. A Node that has no such condition is not judged."""
+        """Whether Ready is False or Unknown. A Node that has no such condition is not judged."""
         return any(each.status != "True" for each in self.status.conditions)
 
     @property

@@ -17,10 +17,10 @@ def shared(value: T) -> T:
     return value if first is None else first
 
 
-@lru_cache(maxsize=2048)
-def recent(text: str) -> str:
-    """As `shared`, for text, which cannot be referred to weakly."""
-    return text
+@lru_cache(maxsize=8192)
+def recent(value: Any) -> Any:
+    """An equal value that was seen lately, or else this one: for what has no weak references."""
+    return value
 
 
 def share_text(*structs: msgspec.Struct | None) -> None:

@@ -1,16 +1,23 @@
-"""An edit in words, for Events. No I/O."""
+"""Lists in a few words, for status and Events. No I/O."""
 
 import heapq
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-
-_SHOWN = 3
 
 
 def some(values: Collection[object]) -> str:
-    """The first few, and how many more there are."""
-    more = f" and {len(values) - _SHOWN} more" if len(values) > _SHOWN else ""
-    return ", ".join(map(str, islice(values, _SHOWN))) + more
+    """The first three values, and how many more there are."""
+    return _listed([*islice(values, 3)], len(values))
+
+
+def some_names(names: Collection[str]) -> str:
+    """The first five names in sorted order, so that the same state gives the same status."""
+    return _listed(heapq.nsmallest(5, names), len(names))
+
+
+def _listed(shown: Sequence[object], total: int) -> str:
+    more = f" and {total - len(shown)} more" if total > len(shown) else ""
+    return ", ".join(map(str, shown)) + more
 
 
 def list_changes(field: str, old: Collection[str], new: Collection[str]) -> Iterator[str]:
@@ -18,12 +25,3 @@ def list_changes(field: str, old: Collection[str], new: Collection[str]) -> Iter
     for verb, these, others in (("added", new, set(old)), ("removed", old, set(new))):
         if found := [each for each in these if each not in others]:
             yield f"{field}: {verb} {some(found)}"
-
-
-_NAMED = 5
-
-
-def some_names(names: Collection[str]) -> str:
-    """The first few, in a fixed order, so that the same state gives the same status."""
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(heapq.nsmallest(_NAMED, names)) + more

@@ -18,8 +18,7 @@ from bench.firewall_rig import (
     wait_idle,
 )
 from bench.report import cpu_seconds, memory_mib
-from controllers.firewall.limits import FIREWALL_LIMITS
-from controllers.firewall.sets import SET_LIMITS
+from controllers.firewall.limits import Limits
 from tests.support.firewall import address_set, agent_report, cluster_firewall, node, rule
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
@@ -159,7 +158,7 @@ def refused(report, count=60):
         return len({each.name for each in manager.writes() if each.resource.endswith("/status")})
 
     with fresh_cluster() as cluster, quietly(Replica(cluster, "firewall")) as manager:
-        pid, fitting = manager.process.child.pid, FIREWALL_LIMITS["entries"].most // 19_000
+        pid, fitting = manager.process.child.pid, Limits().firewalls.limits["entries"].most // 19_000
         create(range(fitting))
         before = memory_mib(pid, "VmRSS")
         create(range(fitting, fitting + count))
@@ -182,7 +181,8 @@ def at_the_limits(report, size):
 
     Below 5,000 nodes there are fewer NodeFirewalls in proportion.
     """
-    most = {name: limit.most for name, limit in (FIREWALL_LIMITS | SET_LIMITS).items()}
+    limits = Limits().firewalls.limits | Limits().sets.limits
+    most = {name: limit.most for name, limit in limits.items()}
     large = most["entries"] // (2 * 20_000)
     wide = most["node_firewalls"] // 5000 + 1
     first_nodes = int(size * 0.85)

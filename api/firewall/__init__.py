@@ -1,1 +1,5 @@
-"""The firewall's resources: `cluster` and `node` hold the rules of `rule`, which name `addressset`s."""
+"""The firewall's resources.
+
+Users write a `cluster` firewall, and the manager gives each `node` its share. Both hold the rules
+of `rule`, which may name an `addressset`. `faults` and `node_budget` say which rules can be used.
+"""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from api.crd import Column, CustomResource
-from api.firewall.faults import network
+from api.firewall.faults import entry_checks, network
 from api.firewall.rule import AddressRange
 from api.kind import Kind
 from api.meta import Identity, Model, Object
@@ -75,13 +75,7 @@ class Members(Model):
 
 def set_checks(resource: AddressSet) -> Iterator[str | None]:
     """A fault or None for each entry, so that a caller can pause between them."""
-    for index, address in enumerate(resource.spec.addresses):
-        try:
-            network(address)
-        except ValueError as error:
-            yield f"spec.addresses[{index}]: {error}"
-        else:
-            yield None
+    return entry_checks(resource.spec.addresses, network, "spec.addresses")
 
 
 ADDRESS_SET_CRD = CustomResource(

@@ -1,9 +1,11 @@
 """ClusterFirewall: rules, the nodes that they are for, and how far they have come."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 import msgspec
 
+from api.budget import Amounts
 from api.crd import Column, CustomResource
 from api.firewall.rollout import Rollout, RolloutStatus
 from api.firewall.rule import ClusterRule, Mode, Priority, ordered_rules
@@ -42,6 +44,17 @@ class ClusterFirewallSpec(Model):
         return {name for rule in self.cluster_rules for name in rule.sets}
 
 
+def selects_node(
+    selector: LabelSelector | None,
+    rule_selectors: Iterable[Mapping[str, str]],
+    labels: Mapping[str, str],
+) -> bool:
+    """Whether a firewall with these selectors has a rule for a node with these labels."""
+    if selector and not selector.matches(labels):
+        return False
+    return any(each.items() <= labels.items() for each in rule_selectors)
+
+
 class NodeCounts(Model):
     """How far the rules have come."""
 
@@ -49,7 +62,7 @@ class NodeCounts(Model):
     enforced: Annotated[int, Field("Of those, the nodes that are known to hold the current rules.")]
 
 
-class FirewallUsage(Model):
+class FirewallUsage(Amounts):
     """What this firewall counts towards the limits over all firewalls."""
 
     firewalls: Annotated[int, Field("One, if it has rules in force.")] = 0

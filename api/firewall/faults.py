@@ -2,18 +2,12 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from api.firewall.rule import (
-    _NUMBER_NEEDS,
-    _PORTS_NEED,
-    _TYPES_NEED,
-    _WITH_PORTS,
-    _WITH_TYPES,
-    INTERFACE,
-    LISTS,
-    FirewallRule,
-)
+import msgspec
+
+from api.firewall.rule import INTERFACE, LISTS, FirewallRule
 
 
 def port_range(port: int | str) -> tuple[int, int]:
@@ -49,20 +43,25 @@ def rule_checks(rules: Sequence[FirewallRule], path: str) -> Iterator[str | None
     """A fault or None for each entry, so that a caller can pause between them."""
     parsers = port_range, network, network, _interface
     for position, rule in enumerate(rules):
-        if rule.ports and rule.protocol not in _WITH_PORTS:
-            yield f"{path}[{position}]: {_PORTS_NEED}"
-        if rule.icmp_types and rule.protocol not in _WITH_TYPES:
-            yield f"{path}[{position}]: {_TYPES_NEED}"
-        if rule.protocol_number is not None and rule.protocol != "Any":
-            yield f"{path}[{position}]: {_NUMBER_NEEDS}"
+        plain = msgspec.to_builtins(rule) | {"protocol": rule.protocol}
+        for validation in rule.validations:
+            if not validation.holds(plain):
+                yield f"{path}[{position}]: {validation.message}"
         for field, parse in zip(LISTS, parsers, strict=True):
-            for index, value in enumerate(getattr(rule, field)):
-                try:
-                    parse(value)
-                except ValueError as error:
-                    yield f"{path}[{position}].{field}[{index}]: {error}"
-                else:
-                    yield None
+            yield from entry_checks(getattr(rule, field), parse, f"{path}[{position}].{field}")
+
+
+def entry_checks(
+    entries: Sequence[Any], parse: Callable[[Any], object], path: str
+) -> Iterator[str | None]:
+    """A fault for each entry that `parse` refuses, and None for each other."""
+    for index, entry in enumerate(entries):
+        try:
+            parse(entry)
+        except ValueError as error:
+            yield f"{path}[{index}]: {error}"
+        else:
+            yield None
 
 
 def _interface(name: str) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-import msgspec
-
+from api.budget import Amounts, Budget, Limit
 from api.firewall.rule import FirewallRule
 
 # As the agent compiles lists: the first few get sets in the kernel, and after them only long ones.
@@ -12,7 +11,7 @@ _MANY_SETS, _SHORT_LIST = 16, 24
 _FAMILIES, _SETS_OF_FLOWS = 2, 6
 
 
-class NodeUsage(msgspec.Struct, frozen=True):
+class NodeUsage(Amounts):
     """What some firewalls take on a node. It follows from their rules, without compiling them."""
 
     firewalls: int = 0
@@ -33,43 +32,21 @@ class NodeUsage(msgspec.Struct, frozen=True):
             frozenset(name for rule in rules for name in rule.sets),
         )
 
-    def exceeds(self, other: Self) -> bool:
-        """Whether this takes more of anything."""
-        return other.or_else(self) != other
 
-    def or_else(self, other: Self) -> "NodeUsage":
-        """Room for whichever of two versions of a firewall the node holds."""
-        return NodeUsage(
-            max(self.firewalls, other.firewalls),
-            max(self.rules, other.rules),
-            max(self.entries, other.entries),
-            max(self.kernel_sets, other.kernel_sets),
-            self.address_sets | other.address_sets,
-        )
+NODE_BUDGET = Budget(
+    # With twice these three, an agent that restarts beside its old table would near its 512 MiB.
+    firewalls=Limit(500, "firewalls"),
+    rules=Limit(5_000, "rules"),
+    entries=Limit(100_000, "addresses, ports and interfaces"),
+    kernel_sets=Limit(5_000, "kernel sets"),  # the time to load them grows with their square
+    address_sets=Limit(64, "AddressSets"),  # each costs the API server a watch, from each node
+)
 
 
-MAX_FIREWALLS, MAX_RULES, MAX_ENTRIES = 500, 5_000, 100_000
-"""With twice these, an agent that restarts beside its old table would come near its 512 MiB."""
-MAX_KERNEL_SETS = 5_000
-"""The kernel's time to load them grows with their square."""
-MAX_ADDRESS_SETS = 64
-"""Each costs the API server a watch, from each node."""
-
-
-def excess(usages: Iterable[NodeUsage]) -> str | None:
+def excess(usages: Iterable[NodeUsage], budget: Budget = NODE_BUDGET) -> str | None:
     """Which limit these would pass together, as the end of a sentence about a node."""
-    held = list(usages)
-    named = {name for each in held for name in each.address_sets}
-    for total, limit, unit in (
-        (sum(each.firewalls for each in held), MAX_FIREWALLS, "firewalls"),
-        (sum(each.rules for each in held), MAX_RULES, "rules"),
-        (sum(each.entries for each in held), MAX_ENTRIES, "addresses, ports and interfaces"),
-        (sum(each.kernel_sets for each in held), MAX_KERNEL_SETS, "kernel sets"),
-        (len(named), MAX_ADDRESS_SETS, "AddressSets"),
-    ):
-        if total > limit:
-            return f"would hold {total:,} {unit}, and the limit is {limit:,}"
-    return None
+    found = budget.excess(NodeUsage.total(usages))
+    return f"would hold {found}" if found else None
 
 
 def _pairs(rule: FirewallRule) -> int:

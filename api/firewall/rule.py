@@ -1,4 +1,4 @@
-"""ClusterFirewall, and the NodeFirewalls that it is fanned out to."""
+"""A firewall's rules, as ClusterFirewalls and NodeFirewalls hold them."""
 
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
@@ -17,11 +17,6 @@ PROTOCOL_NUMBERS = {"IGMP": 2, "IPIP": 4, "GRE": 47, "ESP": 50, "AH": 51, "OSPF"
 """The protocols that a NodeFirewall holds by number."""
 
 LISTS = "ports", "sources", "destinations", "interfaces"
-_WITH_PORTS = "TCP", "UDP", "SCTP"
-_PORTS_NEED = "ports need protocol TCP, UDP or SCTP"
-_WITH_TYPES = "ICMP", "ICMPv6"
-_TYPES_NEED = "icmpTypes need protocol ICMP or ICMPv6"
-_NUMBER_NEEDS = "give protocol or protocolNumber, not both"
 _PORT = "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 INTERFACE = "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}$|^[A-Za-z0-9_][A-Za-z0-9_.-]{0,13}[*]$"
 _SET_NAME = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
@@ -31,7 +26,6 @@ Port = Annotated[int | str, Field(minimum=1, maximum=65535, pattern=f"^{_PORT}(-
 AddressRange = Annotated[
     str, Field(maxLength=49, anyOf=[{"format": "cidr"}, {"format": "ipv4"}, {"format": "ipv6"}])
 ]
-Address = AddressRange  # its released name
 _GUARD_TEXT = "needs a newer netsteward agent"
 Interface = Annotated[str, Field(pattern=f"{INTERFACE}|^{_GUARD_TEXT}$")]
 SetName = Annotated[str, Field(maxLength=253, pattern=_SET_NAME)]
@@ -47,27 +41,7 @@ Priority = Annotated[
 Mode = Annotated[Literal["Enforce", "Audit"], Field("Audit counts and logs, and drops nothing.")]
 
 
-class _Version2(Model, kw_only=True, weakref=True, gc=True):
-    """Keyword-only, so that these come after the positional fields of every kind of rule."""
-
-    source_sets: Annotated[
-        tuple[SetName, ...], Field("AddressSets that add to sources.", maxItems=8)
-    ] = ()
-    destination_sets: Annotated[
-        tuple[SetName, ...], Field("AddressSets that add to destinations.", maxItems=8)
-    ] = ()
-    protocol_number: Annotated[
-        Byte | None, Field("An IP protocol that `protocol` has no name for.")
-    ] = None
-    icmp_types: Annotated[
-        tuple[Byte, ...], Field("Such as 8, for ping. Need ICMP or ICMPv6.", maxItems=32)
-    ] = ()
-    log: Annotated[bool | None, Field("Write matches to the kernel's log, at a limited rate.")] = (
-        None
-    )
-
-
-class FirewallRule(_Version2):
+class FirewallRule(Model, weakref=True, gc=True):
     """Decides the packets that match all of its fields. An empty field matches every packet."""
 
     name: Annotated[
@@ -101,22 +75,37 @@ class FirewallRule(_Version2):
         tuple[Interface, ...],
         Field('The interfaces that packets enter or leave by. "cali*" is a prefix.', maxItems=64),
     ] = ()
+    source_sets: Annotated[
+        tuple[SetName, ...], Field("AddressSets that add to sources.", maxItems=8)
+    ] = ()
+    destination_sets: Annotated[
+        tuple[SetName, ...], Field("AddressSets that add to destinations.", maxItems=8)
+    ] = ()
+    protocol_number: Annotated[
+        Byte | None, Field("An IP protocol that `protocol` has no name for.")
+    ] = None
+    icmp_types: Annotated[
+        tuple[Byte, ...], Field("Such as 8, for ping. Need ICMP or ICMPv6.", maxItems=32)
+    ] = ()
+    log: Annotated[bool | None, Field("Write matches to the kernel's log, at a limited rate.")] = (
+        None
+    )
 
     validations: ClassVar = (
         Rule(
             "!has(self.ports) || size(self.ports) == 0 || self.protocol in ['TCP', 'UDP', 'SCTP']",
-            _PORTS_NEED,
-            lambda rule: not rule.get("ports") or rule["protocol"] in _WITH_PORTS,
+            "ports need protocol TCP, UDP or SCTP",
+            lambda rule: not rule.get("ports") or rule["protocol"] in ("TCP", "UDP", "SCTP"),
         ),
         Rule(
             "!has(self.icmpTypes) || size(self.icmpTypes) == 0"
             " || self.protocol in ['ICMP', 'ICMPv6']",
-            _TYPES_NEED,
-            lambda rule: not rule.get("icmpTypes") or rule["protocol"] in _WITH_TYPES,
+            "icmpTypes need protocol ICMP or ICMPv6",
+            lambda rule: not rule.get("icmpTypes") or rule["protocol"] in ("ICMP", "ICMPv6"),
         ),
         Rule(
             "!has(self.protocolNumber) || self.protocol == 'Any'",
-            _NUMBER_NEEDS,
+            "give protocol or protocolNumber, not both",
             lambda rule: "protocolNumber" not in rule or rule["protocol"] == "Any",
         ),
     )
@@ -143,7 +132,7 @@ class ClusterRule(FirewallRule, dict=True):
 
     @cached_property
     def for_nodes(self) -> FirewallRule:
-        """As a NodeFirewall holds it. From here on, the two use the same lists in memory."""
+        """The rule as a NodeFirewall holds it. The two then share their lists in memory."""
         fields = {name: getattr(self, name) for name in FirewallRule.__struct_fields__}
         fields["log"] = self.log or None
         if self.protocol in PROTOCOL_NUMBERS:
@@ -155,6 +144,8 @@ class ClusterRule(FirewallRule, dict=True):
 
 
 def ordered_rules(spare: int = 0) -> Field:
+    """The schema of a list of rules, with room for `spare` rules of one entry past its limits."""
+
     def within_limit(rules: list[Json]) -> bool:
         entries = sum(len(rule.get(field, ())) for rule in rules for field in LISTS)
         return entries <= MAX_ENTRIES + spare

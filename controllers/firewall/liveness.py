@@ -32,7 +32,7 @@ NODE_DOWN = NotEnforcedReason("NodeNotReady", "the node is not Ready")
 def why_not_enforced(
     child: NodeFirewall, digest: str, node: NodeState, pods: Store[PodState]
 ) -> NotEnforcedReason | None:
-    """None if the rules of `child`, which have this digest, are known to be in the kernel now."""
+    """Why the rules of `child`, which have this digest, are not known to be in the kernel now."""
     reported = why_not_reported(child, digest)
     if reported and reported.reason == FAILING:  # it is often why the pod is not ready
         return reported
@@ -40,7 +40,7 @@ def why_not_enforced(
 
 
 def why_not_reported(child: NodeFirewall, digest: str) -> NotEnforcedReason | None:
-    """Takes the agent's last word at face value."""
+    """Why the agent's last report does not say that these rules are in the kernel."""
     ready = child.status.condition(READY)
     if ready is None or ready.observed_generation != child.metadata.generation:
         return NOT_REPORTED

@@ -11,6 +11,7 @@ from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall import liveness
 from controllers.firewall.liveness import NotEnforcedReason, pod_node
+from controllers.firewall.revisions import Edition
 from controllers.firewall.rollout import RolloutNode
 from controllers.firewall.shares import Share, Shares
 from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES
@@ -26,7 +27,7 @@ _HASH_LENGTH = 10
 class NodePlan:
     """A node that the new rules or the last good ones select, or that has a child."""
 
-    node: NodeState
+    state: NodeState
     pods: Store[PodState]
     child_name: str
     child: NodeFirewall | None
@@ -37,7 +38,11 @@ class NodePlan:
 
     @property
     def name(self) -> str:
-        return self.node.metadata.name
+        return self.state.metadata.name
+
+    @property
+    def new_spec(self) -> NodeFirewallSpec | None:
+        return self.new.spec if self.new else None
 
     @property
     def held(self) -> NodeFirewallSpec | None:
@@ -58,12 +63,12 @@ class NodePlan:
     def holds(self, share: Share | None) -> bool:
         return bool(share and self.child and share.is_in(self.child.spec, self.name))
 
-    def doubt(self, share: Share) -> NotEnforcedReason | None:
+    def why_not_enforced(self, share: Share) -> NotEnforcedReason | None:
         """Why the node is not known to enforce this share."""
         if self.child and self.holds(share):
-            return liveness.why_not_enforced(self.child, share.digest, self.node, self.pods)
+            return liveness.why_not_enforced(self.child, share.digest, self.state, self.pods)
         return (
-            liveness.why_agent_is_unwell(self.child, self.node, self.pods) or liveness.NOT_REPORTED
+            liveness.why_agent_is_unwell(self.child, self.state, self.pods) or liveness.NOT_REPORTED
         )
 
     def may_keep_rules(self, empty: Share) -> bool:
@@ -72,35 +77,36 @@ class NodePlan:
             return False
         return not self.holds(empty) or bool(liveness.why_not_reported(self.child, empty.digest))
 
-    def member(self, share: Share) -> RolloutNode:
+    def in_rollout(self, share: Share) -> RolloutNode:
         """This node's part in a rollout that brings it `share`."""
-        reached, doubt = self.holds(share), self.doubt(share)
+        reached, cause = self.holds(share), self.why_not_enforced(share)
         just_joined = self.child is None and self.good is not None
-        changed_at = self.node.ready_changed_at
+        changed_at = self.state.ready_changed_at
         return RolloutNode(
             self.name,
             reached,
-            fit=doubt is liveness.NOT_REPORTED and not just_joined and not self._lacks_agent,
-            unsure=doubt.message if doubt else "",
-            failure=self._failure(doubt) if reached and doubt else "",
+            fit=cause is liveness.NOT_REPORTED and not just_joined and not self._lacks_agent,
+            unsure=cause.message if cause else "",
+            failure=self._failure(cause) if reached and cause else "",
             ready_changed_at=datetime.fromisoformat(changed_at) if changed_at else None,
-            leaving=self.node.is_leaving,
+            leaving=self.state.is_leaving,
         )
 
     @property
     def _lacks_agent(self) -> bool:
-        """Agents run in pods, but none here: a Windows node, or one with another taint."""
+        """Whether agents run in pods, but none here: a Windows node, or one with another taint."""
         has_reported = self.child is not None and bool(self.child.status.conditions)
         return len(self.pods) > 0 and not (has_reported or self.pods.by(pod_node, self.name))
 
-    def _failure(self, doubt: NotEnforcedReason) -> str:
-        """An agent that restarts, or tries a load again, only holds the rollout up."""
+    def _failure(self, cause: NotEnforcedReason) -> str:
+        """What halts a rollout. An agent that restarts, or tries a load again, only holds it up."""
         gave_up = self.child is not None and self.child.status.condition(STALLED) is not None
-        if doubt.reason == liveness.FAILING and gave_up:
-            return doubt.message
-        return liveness.NODE_DOWN.message if self.node.is_down else ""
+        if cause.reason == liveness.FAILING and gave_up:
+            return cause.message
+        return liveness.NODE_DOWN.message if self.state.is_down else ""
 
     def given(self, share: Share, owner_uid: str, annotations: dict[str, str]) -> Child | Keep:
+        """The child that holds this share."""
         owner = self.child and self.child.metadata.controller
         if owner and owner.uid == owner_uid and self.holds(share):
             return Keep(NODE_FIREWALLS, ("", self.child_name))
@@ -109,8 +115,9 @@ class NodePlan:
 
 
 def plan_nodes(
-    firewall: ClusterFirewall, view: View, new: Shares, good: Shares, *, guessed: bool
+    firewall: ClusterFirewall, view: View, new: Shares, good: Shares, edition: Edition
 ) -> Generator[None, None, list[NodePlan]]:
+    """Lists each selected node, with its child and both shares. `good` are those of `edition`."""
     existing, pods = view[NODE_FIREWALLS], view[AGENT_PODS]
     with_child = {it.spec.node_name for it in existing.by(controller_uid, firewall.metadata.uid)}
     nodes = []
@@ -120,7 +127,8 @@ def plan_nodes(
         before = share if good is new else good.of(node.metadata.labels)
         if share or before or node.metadata.name in with_child:
             name, child = child_for(firewall.metadata.name, node.metadata.name, existing)
-            nodes.append(NodePlan(node, pods, name, child, share, before, guessed))
+            before = None if node.metadata.name in edition.passed_over else before
+            nodes.append(NodePlan(node, pods, name, child, share, before, edition.recovered))
     return nodes
 
 
@@ -141,7 +149,7 @@ def child_for(
 
 
 def _is_for(child: NodeFirewall, firewall: str, node: str) -> bool:
-    """Also true of what an earlier firewall of this name left behind."""
+    """Whether a child is this firewall's, or was left behind by an earlier one of its name."""
     if owner := child.metadata.controller:
         return (owner.kind, owner.name) == (CLUSTER_FIREWALL.name, firewall)
     return DIGEST in child.metadata.annotations and child.spec.node_name == node

@@ -10,7 +10,7 @@ waits for later firewalls. So no two wait for each other. No I/O.
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -25,6 +25,10 @@ from controllers.firewall.shares import Label, Shares
 from controllers.firewall.state import FirewallState
 from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.store import controller_uid
+from api.wording import some_names
+from manager.runtime.plan import Waiting
+
+WAITING = "WaitingForFirewall"
 
 Edit = tuple[NodeState, NodeFirewallSpec | None, NodeFirewallSpec | None]
 """A node, with its rules before and after."""
@@ -32,14 +36,31 @@ Awaited = Generator[None, None, dict[str, CachedFirewall]]
 """By node, the first firewall that its change waits for."""
 
 
-def awaited_rules(state: FirewallState) -> Awaited:
-    """What the new rules wait for. The search ends at the first such firewall."""
-    edits = ((it.node, it.before, it.new.spec if it.new else None) for it in state.nodes)
-    edits_to_come = _edits_to_come(state, state.shares)
+def why_rules_wait(state: FirewallState) -> Generator[None, None, Waiting | None]:
+    """Why the new rules must wait for another firewall's. A switch to Audit never does."""
     new, good = state.new.spec, state.good or NO_RULES
+    if new.mode == "Audit":
+        return None
+    present = ((it.state, it.before, it.new_spec) for it in state.nodes)
+    edits = chain(present, _edits_to_come(state, state.shares))
     # It may gain rules on nodes that only another firewall's selectors describe.
     may_gain = good.recovered or good.spec.node_selector != new.node_selector
-    return _awaited(state, new.priority, chain(edits, edits_to_come), _NewRules, may_gain=may_gain)
+    if awaited := (yield from _awaited(state, new.priority, edits, _NewRules, may_gain=may_gain)):
+        cause = "whose new rules decide some of the same traffic"
+        return Waiting(WAITING, f"waiting for {_one_of(awaited)}, {cause}")
+    return None
+
+
+def why_writes_wait(awaited: Mapping[str, CachedFirewall]) -> Waiting:
+    nodes = some_names(awaited)
+    return Waiting(WAITING, f"waiting for {_one_of(awaited)} to write its rules for {nodes}")
+
+
+def _one_of(awaited: Mapping[str, CachedFirewall]) -> str:
+    """Names one of these firewalls, with the reason why it is not Ready."""
+    other = awaited[min(awaited)]
+    reason = f" ({other.ready.reason})" if other.ready and not other.is_carried_out else ""
+    return f"the firewall {other.metadata.name}{reason}"
 
 
 def _edits_to_come(state: FirewallState, selecting: Shares) -> Iterator[Edit]:
@@ -161,7 +182,7 @@ class _Other(ABC):
 
 
 class _NewRules(_Other):
-    """From its last good rules to its new ones."""
+    """Another firewall's change from its last good rules to its new ones."""
 
     @property
     def rank(self) -> tuple[int, str]:
@@ -184,7 +205,7 @@ class _NewRules(_Other):
 
 
 class _Writes(_Other):
-    """From its children to its last good rules."""
+    """Another firewall's change from what its children hold to its last good rules."""
 
     @property
     def rank(self) -> tuple[int, str]:

@@ -39,7 +39,7 @@ def place(
         elif choice is None and node.may_keep_rules(state.shares.empty):
             choice = state.shares.empty  # an agent cannot report on a deletion
         if not isinstance(choice, Keep) and not node.holds(choice):
-            edits.append((node.node, node.held, choice.spec if choice else None))
+            edits.append((node.state, node.held, choice.spec if choice else None))
         chosen[node.name] = choice
         yield
     priority = (good.spec if good.spec.cluster_rules else spec).priority

@@ -82,11 +82,11 @@ class Pod(Model):
     def __post_init__(self) -> None:
         meta, status = self.metadata, self.status
         meta.uid, meta.namespace = meta.uid[:_UID_LENGTH], recent(meta.namespace)
-        meta.owner_references, self.spec = _seen(meta.owner_references), _seen(self.spec)
+        meta.owner_references, self.spec = recent(meta.owner_references), recent(self.spec)
         ready = next((each for each in status.conditions if each.type == "Ready"), _Condition())
         containers = *status.container_statuses, *status.init_container_statuses
         restarted = tuple(each for each in containers if each.restart_count > 1)
-        self.status = _seen(_Status((_READY if ready.status == "True" else ready,), restarted))
+        self.status = recent(_Status((_READY if ready.status == "True" else ready,), restarted))
 
     @property
     def is_ready(self) -> bool:
@@ -98,12 +98,6 @@ class Pod(Model):
     def has_crashed_since(self, time: datetime) -> bool:
         ends = (each.last_state.terminated.finished_at for each in self.status.container_statuses)
         return any(end and end > time for end in ends)
-
-
-@lru_cache(maxsize=8192)
-def _seen(value: Any) -> Any:
-    """An equal value that was seen lately, or else this one."""
-    return value
 
 
 def _node_of(pod: Pod) -> tuple[str]:

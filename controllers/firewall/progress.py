@@ -4,50 +4,50 @@ from api.firewall.cluster import ENFORCED, NodeCounts
 from api.firewall.node import BYPASSED, NodeFirewall
 from api.status import Condition
 from api.wording import some_names
+from controllers.firewall.nodes import NodePlan
+from controllers.firewall.shares import Share
 from controllers.firewall.liveness import FAILING, LAGGING, NOT_REPORTED, NotEnforcedReason
 
 
 class Progress:
-    def __init__(self) -> None:
-        self.unloading: set[str] = set()
+    def __init__(self, empty: Share) -> None:
+        self._empty = empty
+        self._unloading: set[str] = set()
         """Nodes that are no longer selected, and may still have the rules."""
         self._matched = 0
-        self._doubts: dict[str, NotEnforcedReason] = {}
+        self._lagging: dict[str, NotEnforcedReason] = {}
         self._overridden: set[str] = set()
         self._bypassed: dict[str, Condition] = {}
         self._any_agent = False
 
-    def add(
-        self,
-        node: str,
-        child: NodeFirewall | None,
-        *,
-        current: bool,
-        doubt: NotEnforcedReason | None = None,
-    ) -> None:
-        """Counts a node. `doubt` says why it is not known to hold the rules."""
+    def add(self, node: NodePlan) -> None:
+        if node.new is None:
+            if node.may_keep_rules(self._empty):
+                self._unloading.add(node.name)
+            return
+        child, cause = node.child, node.why_not_enforced(node.new)
         self._matched += 1
         self._any_agent |= bool(child and child.status.conditions)
-        if doubt or not (current and child):
-            self._doubts[node] = doubt or NOT_REPORTED
+        if cause or not child:
+            self._lagging[node.name] = cause or NOT_REPORTED
             return
         self._overridden.update(child.status.overridden_rules)
         bypassed = child.status.condition(BYPASSED)
         if bypassed and bypassed.observed_generation == child.metadata.generation:
-            self._bypassed[node] = bypassed
+            self._bypassed[node.name] = bypassed
 
     @property
     def counts(self) -> NodeCounts:
-        return NodeCounts(self._matched, self._matched - len(self._doubts))
+        return NodeCounts(self._matched, self._matched - len(self._lagging))
 
     def enforced(self, *, audit: bool) -> Condition:
         if not self._matched:
             return Condition(ENFORCED, "False", "NoMatchingNodes", "no node matches any rule")
-        if self._doubts:
+        if self._lagging:
             return Condition(ENFORCED, "False", *self._why_not())
-        if self.unloading:
+        if self._unloading:
             message = (
-                f"no longer selected, and may still have the rules: {some_names(self.unloading)}"
+                f"no longer selected, and may still have the rules: {some_names(self._unloading)}"
             )
             return Condition(ENFORCED, "False", LAGGING, message)
         if self._bypassed:
@@ -64,10 +64,10 @@ class Progress:
         return Condition(ENFORCED, "True", "InKernel", message)
 
     def _why_not(self) -> tuple[str, str]:
-        lag = f"{len(self._doubts)} of {self._matched} node(s) lag: {some_names(self._doubts)}"
-        node, doubt = min(self._doubts.items(), key=_most_telling)
-        if doubt.reason != LAGGING:
-            return doubt.reason, f"on {node}: {doubt.message}; {lag}"
+        lag = f"{len(self._lagging)} of {self._matched} node(s) lag: {some_names(self._lagging)}"
+        node, cause = min(self._lagging.items(), key=_most_telling)
+        if cause.reason != LAGGING:
+            return cause.reason, f"on {node}: {cause.message}; {lag}"
         if self._any_agent:
             return LAGGING, lag
         advice = "if none is installed, add --agent to your `netsteward manifests` command"
@@ -75,5 +75,5 @@ class Progress:
 
 
 def _most_telling(item: tuple[str, NotEnforcedReason]) -> tuple[bool, bool, str]:
-    node, doubt = item
-    return doubt.reason == LAGGING, doubt.reason != FAILING, node
+    node, cause = item
+    return cause.reason == LAGGING, cause.reason != FAILING, node

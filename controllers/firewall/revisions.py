@@ -35,7 +35,7 @@ class Edition(Model, dict=True, gc=True):
     replaced: str = ""
     """The digest of the last good rules before these."""
     recovered: bool = False
-    """Worked out from the children, so it speaks only for nodes that have none."""
+    """They were worked out from the children. So they count only for nodes that have none."""
     passed_over: frozenset[str] = frozenset()
     """Nodes that had no rules, and to which the recovered ones would bring a rollout's change."""
 
@@ -48,9 +48,13 @@ class Edition(Model, dict=True, gc=True):
     def reach(self) -> Change:
         return reach_of(self.spec)
 
+    def is_saved_as(self, good: "Edition | None") -> bool:
+        """Whether these last good rules are known to be the same rules."""
+        return good is not None and good.digest == self.digest and not good.recovered
+
     def after(self, earlier: "Edition | None") -> "Edition":
         """These rules, as they take the place of the `earlier` last good ones."""
-        if earlier and earlier.digest == self.digest and not earlier.recovered:
+        if earlier and self.is_saved_as(earlier):
             return earlier
         return msgspec.structs.replace(self, replaced=earlier.digest if earlier else "")
 
@@ -69,6 +73,7 @@ def revisions_in(namespace: str) -> Watch[Revision]:
 
 
 def saved(firewall: CachedFirewall, revisions: Store[Revision]) -> Revision | None:
+    """The revision that holds the firewall's last good rules."""
     owned = revisions.by(controller_uid, firewall.metadata.uid)
     # After a downgrade, a release that saves none may have carried out later generations.
     oldest = 0 if firewall.status.revision else firewall.status.observed_generation

@@ -49,7 +49,7 @@ class RolloutDecision:
 
 
 def order(name: str, labels: Mapping[str, str]) -> tuple[bool, bytes]:
-    """The control plane goes last. The hash makes each step a fair sample of the node pools."""
+    """A node's place: the control plane last, and by a hash, for each step to sample all pools."""
     return _CONTROL_PLANE in labels, hashlib.sha256(name.encode()).digest()
 
 
@@ -62,9 +62,9 @@ def advance(
     harm: Harm | None = None,
     wait: Outcome | None = None,
 ) -> RolloutDecision | None:
-    """None once every node may have the new rules. The members must be in `order`.
+    """Decides the rollout's next move, or None once every node may have the new rules.
 
-    With a reason to `wait`, the rollout can halt, but reaches no further node.
+    The members must be in `order`. With a reason to `wait`, it can halt, but reaches no other node.
     """
     if harm:
         failure = harm.message if harm.lasting else ""
@@ -119,7 +119,7 @@ def _healthy_since(
 
 
 def _next_step(status: RolloutStatus, sizes: Sequence[int], reached: int) -> RolloutStatus:
-    """Passes over the steps that would add no node."""
+    """The next step that adds a node."""
     later = range(status.step + 1, len(sizes) + 1)
     step = next(step for step in later if sizes[step - 1] > reached)
     return RolloutStatus(status.revision, step, sizes[step - 1])

@@ -1,6 +1,6 @@
 """What an AddressSet holds, and what a firewall needs to know of the sets that it names. No I/O."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from api.firewall.addressset import (
@@ -18,7 +18,7 @@ from api.node import NodeState
 from api.status import STALLED
 from api.wording import some_names
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
-from controllers.firewall.limits import Ledger, Limit
+from controllers.firewall.limits import Limits, SetUsage, why_no_room
 from controllers.firewall.revisions import Revision
 from controllers.firewall.watches import NODE_STATES, SETS
 from manager.kube.store import View
@@ -27,16 +27,18 @@ from manager.runtime.plan import Outcome, Plan, Planning, Ready, Stalled, Waitin
 
 MAX_MEMBERS_KIB = 900
 """With the longest spec, this leaves the object within the 1.5 MiB that etcd accepts."""
-SET_LIMITS = {"sets": Limit(1_000, "sets"), "members": Limit(100_000, "members")}
 NO_NODE_LEFT = "the edit leaves the set with no node: correct spec.nodes, or set spec.allowEmpty"
 _ALL_ADDRESSES = NodeAddresses(types=("InternalIP", "ExternalIP", "PodCIDR"))
-_LEDGER = Ledger[AddressSet](
-    SET_LIMITS,
-    lambda it: {} if it.status.size is None else {"sets": 1, "members": it.status.size},
-)
 
 
-def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning:
+def plan(
+    subject: AddressSet,
+    view: View,
+    saved_in: Watch[Revision],
+    granted: Mapping[str, SetUsage],
+    limits: Limits,
+) -> Planning:
+    """Resolves a set, beside what was `granted` to each. No pause follows the look at that."""
     in_force = subject.status.observed_generation == subject.metadata.generation and (
         subject.status.condition(STALLED) is None
     )
@@ -44,7 +46,7 @@ def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning
         if fault:
             return _refused(subject, "InvalidAddresses", fault)
         yield
-    nodes = sorted(view[NODE_STATES].all(), key=_name)
+    nodes = sorted(view[NODE_STATES].all(), key=lambda it: it.metadata.name)
     using = () if in_force else users(subject, view, saved_in)
     if using and (yield from loses_every_node(subject.spec, subject.status.addresses or (), nodes)):
         return _refused(subject, "NoMatchingNodes", f"{NO_NODE_LEFT} (used by {some_names(using)})")
@@ -53,10 +55,10 @@ def plan(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> Planning
         found |= dict.fromkeys(_addresses_of(node, subject.spec.nodes))
         yield
     if len(found) > MAX_MEMBERS or sum(len(each) + 3 for each in found) > MAX_MEMBERS_KIB << 10:
-        limits = f"{MAX_MEMBERS:,} members and {MAX_MEMBERS_KIB} KiB"
-        return _refused(subject, "TooLarge", f"it would pass the limits of {limits}: split it")
-    wanted = {"sets": 1, "members": len(found)}
-    if limit := _LEDGER.claim(view[SETS], subject, wanted, in_force=in_force):
+        most = f"{MAX_MEMBERS:,} members and {MAX_MEMBERS_KIB} KiB"
+        return _refused(subject, "TooLarge", f"it would pass the limits of {most}: split it")
+    uid, wanted = subject.metadata.uid, SetUsage(1, len(found))
+    if limit := why_no_room(limits.sets, granted, uid, wanted, in_force=in_force):
         return _refused(subject, "TooLarge", f"there is no room beside the other sets: {limit}")
     return Plan(
         _resolved(subject, len(found), view, saved_in),
@@ -91,7 +93,7 @@ def members(spec: AddressSetSpec, nodes: Iterable[NodeState]) -> tuple[str, ...]
 
 
 def _addresses_of(node: NodeState, wanted: NodeAddresses | None) -> Iterator[str]:
-    """A kubelet writes its own addresses, and must not be able to add a whole range that way."""
+    """What a node adds to a set. A kubelet writes its addresses, so none of them may be a range."""
     if wanted is None or not wanted.selector.matches(node.metadata.labels):
         return
     for each in node.status.addresses:
@@ -110,10 +112,6 @@ def _is_range(text: str) -> bool:
     return True
 
 
-def _name(node: NodeState) -> str:
-    return node.metadata.name
-
-
 def _refused(subject: AddressSet, reason: str, cause: str) -> Plan:
     kept = subject.status.addresses is not None
     rest = "the last good members stay" if kept else "firewalls that name it wait"
@@ -125,8 +123,8 @@ def _resolved(subject: AddressSet, size: int, view: View, saved_in: Watch[Revisi
         return Waiting(
             "InUse",
             f"deleted, but kept up to date while these firewalls use it: "
-            f"{some_names(users(subject, view, saved_in))}. To keep it for good, remove the finalizer "
-            f"{FINALIZER} and apply it again",
+            f"{some_names(users(subject, view, saved_in))}. To keep it for good, remove the "
+            f"finalizer {FINALIZER} and apply it again",
         )
     if not size:
         return Ready("Empty", "the set is empty, and matches nothing")

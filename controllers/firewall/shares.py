@@ -37,7 +37,7 @@ class Share:
         return self.spec.digest()
 
     def body(self, node: str) -> Json:
-        """Spells out the defaults too: an apply undoes edits only to the fields that it names."""
+        """A child's spec, defaults included: an apply undoes edits only to fields that it names."""
         spec = self.spec
         return {
             "nodeName": node,
@@ -55,10 +55,10 @@ class Share:
 
 
 class Shares:
-    """A cluster has many nodes but few kinds of node, so each selection is worked out once."""
+    """The share of each node. A cluster has few kinds of node, so each is worked out once."""
 
-    def __init__(self, firewall: ClusterFirewall | ClusterFirewallSpec) -> None:
-        spec = self._spec = firewall.spec if isinstance(firewall, ClusterFirewall) else firewall
+    def __init__(self, spec: ClusterFirewallSpec) -> None:
+        self._spec = spec
         self._positions: dict[frozenset[Label], list[int]] = defaultdict(list)
         for position, rule in enumerate(spec.cluster_rules):
             self._positions[frozenset(rule.node_selector.items())].append(position)
@@ -70,7 +70,7 @@ class Shares:
 
     @cached_property
     def empty(self) -> Share:
-        """No rules. In a rollout this stands for a removal, since an agent can report on it."""
+        """The share without rules. It stands for a removal, since an agent can report on it."""
         return self._share_of([])
 
     @property
@@ -88,7 +88,7 @@ class Shares:
         return (common | dict(selector) for selector in self._positions)
 
     def of(self, labels: Mapping[str, str]) -> Share | None:
-        """None if no rule selects a node with these labels."""
+        """The share of a node with these labels, or None if no rule selects it."""
         if self._spec.node_selector and not self._spec.node_selector.matches(labels):
             return None
         present = labels.items()

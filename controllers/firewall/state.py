@@ -8,7 +8,8 @@ from api.status import REQUESTED_AT
 from controllers.firewall import revisions
 from controllers.firewall.cached import CachedFirewall
 from controllers.firewall.nodes import NodePlan, plan_nodes
-from controllers.firewall.progress import Progress
+from dataclasses import dataclass
+from api.firewall.node import NodeFirewall
 from controllers.firewall.recovery import recover
 from controllers.firewall.revisions import NO_RULES, Edition, Revision
 from controllers.firewall.shares import Shares
@@ -17,29 +18,30 @@ from manager.kube.store import View, controller_uid
 from manager.kube.watch import Watch
 
 
+@dataclass(frozen=True)
 class FirewallState:
-    """It is complete once `take` has run."""
-
-    def __init__(self, cached: CachedFirewall, view: View, saved_in: Watch[Revision]) -> None:
-        self.cached = cached
-        self.firewall = ClusterFirewall(cached.metadata, cached.spec, cached.status)
-        self.view = view
-        self.saved_in = saved_in
-        self.saved = revisions.saved(cached, view[saved_in])
-        self.children = view[NODE_FIREWALLS].by(controller_uid, cached.metadata.uid)
-        self.new = Edition.of(self.firewall.spec)
-        self.good = self.saved.data if self.saved else None
-        """The last good rules."""
-        self.shares = Shares(self.firewall)
-        self.good_shares = self.shares
-        self.nodes: list[NodePlan] = []
-        self.progress = Progress()
+    cached: CachedFirewall
+    firewall: ClusterFirewall
+    view: View
+    saved_in: Watch[Revision]
+    saved: Revision | None
+    children: list[NodeFirewall]
+    new: Edition
+    good: Edition | None
+    """The last good rules."""
+    shares: Shares
+    good_shares: Shares
+    nodes: list[NodePlan]
 
     @property
     def is_good(self) -> bool:
         """Whether the new rules are the last good ones."""
-        good = self.good
-        return good is not None and good.digest == self.new.digest and not good.recovered
+        return self.new.is_saved_as(self.good)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the new rules may go to all nodes at once."""
+        return self.is_good or self.is_going_back
 
     @property
     def is_going_back(self) -> bool:
@@ -56,23 +58,19 @@ class FirewallState:
         again = meta.annotations.get(REQUESTED_AT, handled) != handled
         return None if status.rollout.halted and again else status.rollout
 
-    def take(self) -> Generator[None, None, None]:
-        firewall, view = self.firewall, self.view
-        if self.good is None:
-            self.good = yield from recover(firewall, self.new, self.children, view)
-        if self.good is None and firewall.spec.rollout:  # or its first step would pass for them
-            self.good = NO_RULES
-        good = self.good or NO_RULES
-        shares = self.good_shares = self.shares if self.is_good else Shares(good.spec)
-        self.nodes = yield from plan_nodes(
-            firewall, view, self.shares, shares, guessed=good.recovered
-        )
-        for node in self.nodes:
-            if node.name in good.passed_over:
-                node.good = None
-            if node.new:
-                current, doubt = node.holds(node.new), node.doubt(node.new)
-                self.progress.add(node.name, node.child, current=current, doubt=doubt)
-            elif node.may_keep_rules(self.shares.empty):
-                self.progress.unloading.add(node.name)
-            yield
+
+def read_state(
+    cached: CachedFirewall, view: View, saved_in: Watch[Revision]
+) -> Generator[None, None, FirewallState]:
+    firewall = ClusterFirewall(cached.metadata, cached.spec, cached.status)
+    saved, new = revisions.saved(cached, view[saved_in]), Edition.of(firewall.spec)
+    children = view[NODE_FIREWALLS].by(controller_uid, cached.metadata.uid)
+    good = saved.data if saved else (yield from recover(firewall, new, children, view))
+    if good is None and firewall.spec.rollout:  # or its first step would pass for them
+        good = NO_RULES
+    shares, before = Shares(firewall.spec), good or NO_RULES
+    good_shares = shares if new.is_saved_as(good) else Shares(before.spec)
+    nodes = yield from plan_nodes(firewall, view, shares, good_shares, before)
+    return FirewallState(
+        cached, firewall, view, saved_in, saved, children, new, good, shares, good_shares, nodes
+    )

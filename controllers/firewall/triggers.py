@@ -5,6 +5,7 @@ from typing import Any
 
 from api.firewall.addressset import AddressSet
 from api.firewall.node import NodeFirewall
+from api.firewall.cluster import ClusterFirewallSpec, selects_node
 from api.meta import Key
 from api.node import NodeState, PodState
 from api.status import STALLED
@@ -17,19 +18,46 @@ from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads
 
 
+def _unless_same(read: Callable[[Any], object]) -> Callable[[Any, Any, View], tuple[()] | None]:
+    """For `Reads.narrow`: an update matters only if it changes what `read` returns."""
+    return lambda old, new, _: () if read(old) == read(new) else None
+
+
+@_unless_same
+def unless_same_standing(node: NodeState) -> object:
+    return node.metadata.labels, node.is_down, node.is_leaving, node.status.node_info
+
+
+@_unless_same
+def unless_same_addresses(node: NodeState) -> object:
+    return node.metadata.labels, node.status.addresses, node.spec.pod_cidrs
+
+
+@_unless_same
+def unless_only_members(it: AddressSet) -> object:
+    """All that a firewall reads of a set. It does not depend on what the set holds."""
+    stalled = it.status.condition(STALLED) is not None
+    return it.status.addresses is None, stalled, bool(it.metadata.deletion_timestamp)
+
+
+@_unless_same
+def unless_same_intent(it: CachedFirewall) -> object:
+    """All that a waiting firewall reads of another: not how many of its nodes have reported."""
+    spec, reason = it.decoded or it.compressed, it.ready and it.ready.reason
+    return spec, reason, it.metadata.deletion_timestamp, it.status.rollout is None
+
+
+@_unless_same
+def unless_same_rules(child: NodeFirewall) -> object:
+    return child.spec
+
+
 def firewalls_on_node(node: NodeState, view: View) -> Iterator[Key]:
     labels = node.metadata.labels
     for firewall in view[CACHED_FIREWALLS].all():
         # Until its spec is carried out, its last good rules may select other nodes.
-        if not firewall.is_carried_out or _selects(firewall, labels):
+        if not firewall.is_carried_out or _selects(firewall.spec, labels):
             yield firewall.metadata.key
-
-
-def unless_same_standing(old: NodeState, new: NodeState, _: View) -> tuple[()] | None:
-    before, after = (
-        (it.metadata.labels, it.is_down, it.is_leaving, it.status.node_info) for it in (old, new)
-    )
-    return () if before == after else None
 
 
 def firewalls_of_pod(pod: PodState, view: View) -> Iterable[Key]:
@@ -43,27 +71,10 @@ def firewalls_naming(changed: AddressSet, view: View) -> list[Key]:
     ]
 
 
-def unless_only_members(old: AddressSet, new: AddressSet, _: View) -> tuple[()] | None:
-    """A firewall names a set, and does not depend on what it holds."""
-
-    def standing(it: AddressSet) -> tuple[bool, ...]:
-        stalled = it.status.condition(STALLED) is not None
-        return it.status.addresses is None, stalled, bool(it.metadata.deletion_timestamp)
-
-    return () if standing(old) == standing(new) else None
-
-
 def sets_of_node(node: NodeState, view: View) -> Iterator[Key]:
     for each in view[SETS].all():
         if each.spec.nodes and each.spec.nodes.selector.matches(node.metadata.labels):
             yield each.metadata.key
-
-
-def unless_same_addresses(old: NodeState, new: NodeState, _: View) -> tuple[()] | None:
-    before, after = (
-        (it.metadata.labels, it.status.addresses, it.spec.pod_cidrs) for it in (old, new)
-    )
-    return () if before == after else None
 
 
 def sets_held_by_users(_: object, view: View) -> Iterator[Key]:
@@ -75,7 +86,7 @@ def sets_held_by_users(_: object, view: View) -> Iterator[Key]:
 
 
 def room_in(subjects: Watch[Any], used: Callable[[Any], object]) -> Reads[Any]:
-    """Those that were refused for their size try again when what another one has `used` changes."""
+    """Plans again what was refused for its size, when what another has `used` changes."""
 
     def is_too_large(subject: Any) -> bool:
         stalled = subject.status.condition(STALLED)
@@ -98,31 +109,10 @@ def room_of_firewall(firewall: CachedFirewall) -> object:
     return firewall.status.usage and (firewall.status.usage, firewall.status.revision)
 
 
-def unless_same_intent(old: CachedFirewall, new: CachedFirewall, _: View) -> tuple[()] | None:
-    """A firewall that waits for this one does not depend on how many of its nodes have reported."""
-    before, after = (
-        (
-            it.decoded or it.compressed,
-            it.metadata.deletion_timestamp,
-            it.ready and it.ready.reason,
-            it.status.rollout is None,
-        )
-        for it in (old, new)
-    )
-    return () if before == after else None
-
-
-def unless_same_rules(old: NodeFirewall, new: NodeFirewall, _: View) -> tuple[()] | None:
-    return () if old.spec == new.spec else None
-
-
 def firewalls_judging(pod: Pod, view: View) -> list[Key]:
-    """A pod matters to a rollout when it stops being ready, or ends that state."""
+    """All firewalls, if the pod is or was unready. Only then does it matter to a rollout."""
     return [] if pod.is_ready else view[CACHED_FIREWALLS].all_keys()
 
 
-def _selects(firewall: CachedFirewall, labels: dict[str, str]) -> bool:
-    spec = firewall.spec
-    if spec.node_selector and not spec.node_selector.matches(labels):
-        return False
-    return any(rule.node_selector.items() <= labels.items() for rule in spec.cluster_rules)
+def _selects(spec: ClusterFirewallSpec, labels: dict[str, str]) -> bool:
+    return selects_node(spec.node_selector, (it.node_selector for it in spec.cluster_rules), labels)

@@ -10,7 +10,9 @@ import msgspec
 from api.firewall.addressset import AddressSet
 from api.firewall.node import NodeFirewallStatus
 from api.node import NodeState, PodState
-from controllers.firewall import fanout, revisions, sets
+from controllers.firewall import revisions
+from controllers.firewall.limits import Limits
+from controllers.firewall.planner import Planner
 from controllers.firewall.cached import CACHED_FIREWALLS as FIREWALLS
 from controllers.firewall.cached import CachedFirewall
 from controllers.firewall.pod_health import PODS, Pod
@@ -32,7 +34,8 @@ def finish(planning):
 
 
 class World:
-    def __init__(self, *nodes):
+    def __init__(self, *nodes, **limits):
+        self.planner = Planner(REVISIONS, Limits(**limits))
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         watches = FIREWALLS, NODE_FIREWALLS, NODE_STATES, AGENT_PODS, REVISIONS, SETS, PODS
         self.stores = {watch: Store() for watch in watches}
@@ -72,7 +75,7 @@ class World:
         """Applies and reconciles it."""
         self._store(SETS, msgspec.convert(address_set(name, **spec), AddressSet))
         found = self.stores[SETS].get(("", name))
-        planned = finish(sets.plan(found, View(self.stores, self.now), REVISIONS))
+        planned = finish(self.planner.plan_set(found, View(self.stores, self.now)))
         self._report(found, planned)
         return found
 
@@ -121,7 +124,7 @@ class World:
         return self._reported(name, at) == "False" or self.is_down(at)
 
     def planning(self, name):
-        return fanout.plan(self.firewall(name), View(self.stores, self.now), REVISIONS)
+        return self.planner.plan_firewall(self.firewall(name), View(self.stores, self.now))
 
     def reconcile(self, name, lose_status=False):
         """With `lose_status`, the leader dies after it has written the children."""

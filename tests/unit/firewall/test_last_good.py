@@ -9,7 +9,8 @@ import pytest
 
 from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from controllers.firewall import acceptance
-from controllers.firewall.limits import FIREWALL_LIMITS, Limit
+from controllers.firewall.limits import Limits
+from api.budget import Budget, Limit
 from manager.kube.store import Store
 from tests.support.firewall import node_firewall, rule
 from tests.support.fleet import FIREWALLS, REVISIONS, World
@@ -29,9 +30,8 @@ def settle(world, name, *rules, **spec):
     return world.reconcile(name).outcome
 
 
-def test_a_node_that_joins_a_firewall_that_is_too_large_gets_the_last_good_rules(monkeypatch):
-    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
-    world = World(*"abcd")
+def test_a_node_that_joins_a_firewall_that_is_too_large_gets_the_last_good_rules():
+    world = World(*"abcd", firewall_mib=1)
     settle(world, "fw", SSH)
     assert settle(world, "fw", LONG).reason == "TooLarge"
     world.put_node("late")
@@ -39,21 +39,21 @@ def test_a_node_that_joins_a_firewall_that_is_too_large_gets_the_last_good_rules
     assert names_on(world, "late") == names_on(world, "a") == ["ssh"]
 
 
-def test_a_firewall_that_grows_too_large_by_its_nodes_still_reaches_them(monkeypatch):
-    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
-    world = World(*"abc")
+def test_a_firewall_that_grows_too_large_by_its_nodes_still_reaches_them():
+    world = World(*"abc", firewall_mib=1)
     assert settle(world, "fw", LONG).reason == "FannedOut"
     world.put_node("late")
     assert world.reconcile("fw").outcome.reason == "TooLarge"
     assert names_on(world, "late") == ["long"]
 
 
-@pytest.mark.parametrize("limit", FIREWALL_LIMITS)
-def test_a_newcomer_past_a_limit_over_all_firewalls_displaces_no_other(monkeypatch, limit):
-    world = World("a", "b")
+@pytest.mark.parametrize("limit", Limits().firewalls.limits)
+def test_a_newcomer_past_a_limit_over_all_firewalls_displaces_no_other(limit):
+    alone = World("a", "b")
+    settle(alone, "older", SSH)
+    used = alone.firewall("older").status.usage.count(limit)
+    world = World("a", "b", firewalls=Budget(**{limit: Limit(used, "things")}))
     settle(world, "older", SSH)
-    used = getattr(world.firewall("older").status.usage, limit)
-    monkeypatch.setitem(FIREWALL_LIMITS, limit, Limit(used, "things"))
     for _ in range(2):
         refused = settle(world, "fw", SSH)
         assert refused.reason == "TooLarge"
@@ -64,17 +64,15 @@ def test_a_newcomer_past_a_limit_over_all_firewalls_displaces_no_other(monkeypat
     assert world.reconcile("fw").outcome.reason == "FannedOut"
 
 
-def test_room_is_taken_before_status_says_so(monkeypatch):
-    monkeypatch.setitem(FIREWALL_LIMITS, "firewalls", Limit(1, "firewalls"))
-    world = World("a")
+def test_room_is_taken_before_status_says_so():
+    world = World("a", firewalls=Budget(firewalls=Limit(1, "firewalls")))
     settle(world, "first", SSH)
     world.firewall("first").status.usage = None
     assert settle(world, "second", SSH).reason == "TooLarge"
 
 
-def test_nodes_that_join_may_use_the_headroom_and_no_more(monkeypatch):
-    monkeypatch.setitem(FIREWALL_LIMITS, "node_firewalls", Limit(4, "NodeFirewalls"))
-    world = World(*"abcd")
+def test_nodes_that_join_may_use_the_headroom_and_no_more():
+    world = World(*"abcd", firewalls=Budget(node_firewalls=Limit(4, "NodeFirewalls")))
     settle(world, "fw", SSH)
     world.put_node("e")
     assert world.reconcile("fw").outcome.reason == "FannedOut"
@@ -84,9 +82,8 @@ def test_nodes_that_join_may_use_the_headroom_and_no_more(monkeypatch):
     assert (names_on(world, "e"), names_on(world, "f")) == (["web"], None)
 
 
-def test_a_refused_spec_is_held_compressed_and_its_addresses_are_not_parsed(monkeypatch):
-    monkeypatch.setitem(FIREWALL_LIMITS, "entries", Limit(1, "entries"))
-    world = World("a")
+def test_a_refused_spec_is_held_compressed_and_its_addresses_are_not_parsed():
+    world = World("a", firewalls=Budget(entries=Limit(1, "entries")))
     tracemalloc.start()
     for number in range(3):
         sources = [f"{number}.{n // 250}.{n % 250}.0/24" for n in range(4000)]

@@ -43,9 +43,8 @@ HELD_BACK = {
 
 
 @pytest.mark.parametrize("reason", HELD_BACK)
-def test_a_deny_waits_for_an_earlier_allow_and_says_for_what(monkeypatch, reason):
-    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
-    world = World(*"abcd")
+def test_a_deny_waits_for_an_earlier_allow_and_says_for_what(reason):
+    world = World(*"abcd", firewall_mib=1)
     HELD_BACK[reason](world)
     waiting = settle(world, "deny", REST)
     assert waiting.reason == "WaitingForFirewall"
@@ -145,9 +144,8 @@ def test_a_rollout_under_way_stands_still_while_it_waits_and_can_still_halt():
 
 
 @pytest.mark.parametrize("reason", HELD_BACK)
-def test_a_node_that_joins_gets_what_its_peers_have_and_the_allow_first(monkeypatch, reason):
-    monkeypatch.setattr(acceptance, "MAX_TOTAL_MIB", 1)
-    world = World(*"abcd")
+def test_a_node_that_joins_gets_what_its_peers_have_and_the_allow_first(reason):
+    world = World(*"abcd", firewall_mib=1)
     settle(world, "allow", WEB)
     settle(world, "deny", REST)
     if reason != "RolloutHalted":
