@@ -158,7 +158,10 @@ def refused(report, count=60):
         return len({each.name for each in manager.writes() if each.resource.endswith("/status")})
 
     with fresh_cluster() as cluster, quietly(Replica(cluster, "firewall")) as manager:
-        pid, fitting = manager.process.child.pid, Limits().firewalls.limits["entries"].most // 19_000
+        pid, fitting = (
+            manager.process.child.pid,
+            Limits().firewalls.limits["entries"].most // 19_000,
+        )
         create(range(fitting))
         before = memory_mib(pid, "VmRSS")
         create(range(fitting, fitting + count))

@@ -45,7 +45,7 @@ def rule_checks(rules: Sequence[FirewallRule], path: str) -> Iterator[str | None
     for position, rule in enumerate(rules):
         plain = msgspec.to_builtins(rule) | {"protocol": rule.protocol}
         for validation in rule.validations:
-            if not validation.holds(plain):
+            if validation.holds and not validation.holds(plain):
                 yield f"{path}[{position}]: {validation.message}"
         for field, parse in zip(LISTS, parsers, strict=True):
             yield from entry_checks(getattr(rule, field), parse, f"{path}[{position}].{field}")

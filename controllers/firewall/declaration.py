@@ -1,14 +1,14 @@
 """The firewall controller's declaration."""
 
-from functools import partial
-
 from api.firewall import addressset
 from api.firewall.addressset import ADDRESS_SET_CRD
 from api.firewall.cluster import CLUSTER_FIREWALL_CRD, FINALIZER
 from api.firewall.node import NODE_FIREWALL_CRD
-from controllers.firewall import fanout, sets, triggers
+from controllers.firewall import sets, triggers
 from controllers.firewall.cached import CACHED_FIREWALLS
+from controllers.firewall.limits import Limits
 from controllers.firewall.metrics import FirewallMetrics
+from controllers.firewall.planner import Planner
 from controllers.firewall.pod_health import PODS
 from controllers.firewall.revisions import revisions_in
 from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
@@ -18,10 +18,11 @@ from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, eve
 def declare(namespace: str) -> Controller:
     """The firewalls' last good rules are kept in `namespace`."""
     revisions, anyone = revisions_in(namespace), every(CACHED_FIREWALLS)
+    planner = Planner(revisions, Limits())
     firewalls = Reconciler(
         "firewall",
         subject=CACHED_FIREWALLS,
-        plan=partial(fanout.plan, saved_in=revisions),
+        plan=planner.plan_firewall,
         owns=[Owns(NODE_FIREWALLS, status_delay=0.5), Owns(revisions, listed=False)],
         reads=[
             Reads(NODE_STATES, triggers.firewalls_on_node, triggers.unless_same_standing),
@@ -39,7 +40,7 @@ def declare(namespace: str) -> Controller:
     address_sets = Reconciler(
         "addressset",
         subject=SETS,
-        plan=partial(sets.plan, saved_in=revisions),
+        plan=planner.plan_set,
         reads=[
             Reads(NODE_STATES, triggers.sets_of_node, triggers.unless_same_addresses, delay=0.1),
             Reads(CACHED_FIREWALLS, triggers.sets_held_by_users),

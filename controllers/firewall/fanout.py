@@ -1,6 +1,6 @@
 """Which NodeFirewalls a ClusterFirewall should have. No I/O."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
@@ -12,20 +12,17 @@ from api.status import Condition
 from api.wording import some_names
 from controllers.firewall import order, revisions, rollout
 from controllers.firewall.acceptance import Verdict
-from controllers.firewall.progress import Progress
-from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
-from controllers.firewall.node_room import NodeRoom
+from controllers.firewall.cached import CACHED_FIREWALLS
 from controllers.firewall.nodes import NodePlan
 from controllers.firewall.placement import Choice, as_it_is, last_good, place
 from controllers.firewall.pod_health import GRACE, PODS, PodHealth
-from controllers.firewall.revisions import Revision
+from controllers.firewall.progress import Progress
 from controllers.firewall.sets import set_troubles
 from controllers.firewall.shares import Share
 from controllers.firewall.state import FirewallState
 from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS
-from manager.kube.store import View
 from manager.kube.watch import Watch
-from manager.runtime.plan import Keep, Outcome, Plan, Planning, Progressing, Ready, Stalled, Waiting
+from manager.runtime.plan import Keep, Outcome, Plan, Planning, Progressing, Ready, Stalled
 
 _POD_CHECK_SECONDS = 2.0  # while pods are within their grace, or cannot be listed
 
@@ -105,7 +102,11 @@ class _Pass:
 
         halted = bool(decision.status.halted)
         planned = yield from self._plan(
-            decision.outcome, None if reached is None else choose, decision.status, pods, blocked=halted
+            decision.outcome,
+            None if reached is None else choose,
+            decision.status,
+            pods,
+            blocked=halted,
         )
         if halted:
             return replace(planned, again_after=decision.again_after)

@@ -1,8 +1,7 @@
 """The limits over all firewalls and over all sets, which bound the manager's memory. No I/O."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -21,8 +20,7 @@ class SetUsage(Amounts):
     members: int = 0
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     firewall_mib: int = 256
     """One firewall's rules on all its nodes. A full etcd, 2 GiB by default, stops the cluster."""
     firewalls: Budget = Budget(
@@ -63,7 +61,9 @@ def usage_of(spec: ClusterFirewallSpec, shares: Iterable[Share | None]) -> Firew
 
 def usage_of_both(new: FirewallUsage, good: FirewallUsage) -> FirewallUsage:
     """What a change takes while both editions are kept, and each node has one of them."""
-    return replace(new.larger(good), rules=new.rules + good.rules, entries=new.entries + good.entries)
+    return replace(
+        new.larger(good), rules=new.rules + good.rules, entries=new.entries + good.entries
+    )
 
 
 def _entries(spec: ClusterFirewallSpec) -> int:

@@ -16,6 +16,7 @@ from itertools import chain
 
 from api.firewall.node import NodeFirewallSpec
 from api.node import NodeMeta, NodeState
+from api.wording import some_names
 from controllers.firewall import revisions
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.changes import Change, reach_of
@@ -25,7 +26,6 @@ from controllers.firewall.shares import Label, Shares
 from controllers.firewall.state import FirewallState
 from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.store import controller_uid
-from api.wording import some_names
 from manager.runtime.plan import Waiting
 
 WAITING = "WaitingForFirewall"

@@ -1,12 +1,12 @@
 """How far a ClusterFirewall's rules have come, from what its nodes' agents report. No I/O."""
 
 from api.firewall.cluster import ENFORCED, NodeCounts
-from api.firewall.node import BYPASSED, NodeFirewall
+from api.firewall.node import BYPASSED
 from api.status import Condition
 from api.wording import some_names
+from controllers.firewall.liveness import FAILING, LAGGING, NOT_REPORTED, NotEnforcedReason
 from controllers.firewall.nodes import NodePlan
 from controllers.firewall.shares import Share
-from controllers.firewall.liveness import FAILING, LAGGING, NOT_REPORTED, NotEnforcedReason
 
 
 class Progress:

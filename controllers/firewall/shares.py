@@ -6,7 +6,7 @@ from functools import cached_property
 
 import msgspec
 
-from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
+from api.firewall.cluster import ClusterFirewallSpec
 from api.firewall.node import NodeFirewallSpec
 from api.firewall.rule import FirewallRule
 from api.meta import Json

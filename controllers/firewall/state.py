@@ -1,15 +1,15 @@
 """What one firewall's plan starts from: both editions of its rules, and each node's. No I/O."""
 
 from collections.abc import Generator
+from dataclasses import dataclass
 
 from api.firewall.cluster import ClusterFirewall
+from api.firewall.node import NodeFirewall
 from api.firewall.rollout import RolloutStatus
 from api.status import REQUESTED_AT
 from controllers.firewall import revisions
 from controllers.firewall.cached import CachedFirewall
 from controllers.firewall.nodes import NodePlan, plan_nodes
-from dataclasses import dataclass
-from api.firewall.node import NodeFirewall
 from controllers.firewall.recovery import recover
 from controllers.firewall.revisions import NO_RULES, Edition, Revision
 from controllers.firewall.shares import Shares

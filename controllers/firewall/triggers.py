@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from api.firewall.addressset import AddressSet
-from api.firewall.node import NodeFirewall
 from api.firewall.cluster import ClusterFirewallSpec, selects_node
+from api.firewall.node import NodeFirewall
 from api.meta import Key
 from api.node import NodeState, PodState
 from api.status import STALLED

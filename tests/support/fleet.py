@@ -11,10 +11,10 @@ from api.firewall.addressset import AddressSet
 from api.firewall.node import NodeFirewallStatus
 from api.node import NodeState, PodState
 from controllers.firewall import revisions
-from controllers.firewall.limits import Limits
-from controllers.firewall.planner import Planner
 from controllers.firewall.cached import CACHED_FIREWALLS as FIREWALLS
 from controllers.firewall.cached import CachedFirewall
+from controllers.firewall.limits import Limits
+from controllers.firewall.planner import Planner
 from controllers.firewall.pod_health import PODS, Pod
 from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
 from manager.kube.store import Store, View, controller_uid

@@ -4,7 +4,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from api.firewall.node_budget import NodeUsage, excess
+from api.budget import Budget
+from api.firewall.node_budget import NODE_BUDGET, NodeUsage, excess
 from api.meta import ObjectMeta
 from controllers.agent.firewalls import compiler
 from controllers.agent.firewalls.compiler import Compiled
@@ -38,7 +39,10 @@ class Entry:
 
 
 def updated(
-    old: dict[str, Entry], resources: Iterable[RawNodeFirewall], in_kernel: Container[str]
+    old: dict[str, Entry],
+    resources: Iterable[RawNodeFirewall],
+    in_kernel: Container[str],
+    budget: Budget = NODE_BUDGET,
 ) -> dict[str, Entry]:
     """The entries by section key. Scarce room goes to those in the kernel, and then by priority."""
     present = {section_key(each.metadata.name): each for each in resources}
@@ -59,9 +63,8 @@ def updated(
         )
     for (*_, key), readable, usage in sorted(waiting, key=lambda each: each[0]):
         entry, resource = entries.get(key), present[key]
-        if cause := excess(
-            [usage, *(each.usage for each in entries.values() if each is not entry)]
-        ):
+        others = (each.usage for each in entries.values() if each is not entry)
+        if cause := excess([usage, *others], budget):
             refusal = compiler.refusal("TooLarge", f"the node {cause}")
             entries[key] = _refused(entry, resource, refusal, lacks_room=True)
         elif isinstance(compiled := compiler.compile_firewall(key, readable), Stalled):

@@ -6,7 +6,7 @@ only once their ClusterFirewall no longer asks for them.
 
 import msgspec
 
-from api.firewall.cluster import CLUSTER_FIREWALL
+from api.firewall.cluster import CLUSTER_FIREWALL, selects_node
 from api.kind import NODE
 from api.meta import Model, Object
 from api.selector import LabelSelector
@@ -46,7 +46,5 @@ def is_still_asked_for(firewall: str, node: str, created: str | None, watches: W
         # Other rules than its spec's are in force. The manager meant the deletion, unless the
         # Node has registered anew since.
         return created is not None and (found.metadata.creation_timestamp or "") > created
-    labels = found.metadata.labels
-    return owner.spec.node_selector.matches(labels) and any(
-        rule.node_selector.items() <= labels.items() for rule in owner.spec.cluster_rules
-    )
+    rules = (rule.node_selector for rule in owner.spec.cluster_rules)
+    return selects_node(owner.spec.node_selector, rules, found.metadata.labels)

@@ -8,8 +8,7 @@ from unittest import mock
 import pytest
 
 from api.firewall.cluster import CLUSTER_FIREWALL_CRD
-from api.firewall.node_budget import MAX_RULES as MAX_RULES_OF_A_NODE
-from api.firewall.node_budget import NodeUsage
+from api.firewall.node_budget import NODE_BUDGET, NodeUsage
 from api.firewall.rule import MAX_ENTRIES, MAX_RULES
 from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
@@ -81,7 +80,7 @@ def up_to_a_limit(seed):
         made = any_rule(f"r{len(rules)}".ljust(63, "x"), chance, lengths, most_sets)
         entries += sum(len(made.get(each, ())) for each in _LISTS)
         pairs += (1 + len(made["sourceSets"])) * (1 + len(made["destinationSets"]))
-        if entries > MAX_ENTRIES or pairs > MAX_RULES_OF_A_NODE:
+        if entries > MAX_ENTRIES or pairs > NODE_BUDGET.limits["rules"].most:
             break
         rules.append(made)
     return cluster_firewall("f" * 63, *rules, mode=chance.choice(["Enforce", "Audit"]))
@@ -90,7 +89,7 @@ def up_to_a_limit(seed):
 def load(host, manifest):
     accepted, faults = check_resource(CLUSTER_FIREWALL_CRD, manifest)
     assert faults == []
-    spec = Shares(accepted).of({}).spec
+    spec = Shares(accepted.spec).of({}).spec
     usage = NodeUsage.of(spec.rules)
     section = render.section(render.section_key("f"), to_firewall(accepted.metadata.name, spec))
     sets = [each for name in usage.address_sets for each in address_set(AddressSet(name))]

@@ -7,10 +7,9 @@ import weakref
 import msgspec
 import pytest
 
-from api.firewall.node import NodeFirewall, NodeFirewallSpec
-from controllers.firewall import acceptance
-from controllers.firewall.limits import Limits
 from api.budget import Budget, Limit
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
+from controllers.firewall.limits import Limits
 from manager.kube.store import Store
 from tests.support.firewall import node_firewall, rule
 from tests.support.fleet import FIREWALLS, REVISIONS, World

@@ -3,9 +3,8 @@
 import json
 
 import msgspec
-import pytest
 
-from api.firewall import node_budget
+from api.budget import Budget, Limit
 from controllers.agent.firewalls import catalogue
 from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.firewalls.received import RawNodeFirewall
@@ -29,24 +28,23 @@ def refusals(entries):
     return {name: it.message for name, it in found.items() if not isinstance(it, Compiled)}
 
 
-@pytest.fixture
-def ten_entries(monkeypatch):
-    monkeypatch.setattr(node_budget, "MAX_ENTRIES", 10)
+def updated(*arguments):
+    return catalogue.updated(*arguments, Budget(entries=Limit(10, "entries")))
 
 
-def test_room_goes_to_the_kernel_then_by_priority_and_is_reused(ten_entries):
+def test_room_goes_to_the_kernel_then_by_priority_and_is_reused():
     held, late = with_ports("a", 4, priority=9), with_ports("b", 6, priority=2)
     everything = [late, with_ports("c", 6, priority=1), held]
-    entries = catalogue.updated({}, everything, {render.section_key("a")})
+    entries = updated({}, everything, {render.section_key("a")})
     [(name, message)] = refusals(entries).items()
     assert (name, "limit is 10;" in message) == ("b", True)
-    assert refusals(catalogue.updated(entries, [late, held], ())) == {}
+    assert refusals(updated(entries, [late, held], ())) == {}
 
 
-def test_the_last_good_rules_of_a_refused_edit_still_take_room(ten_entries):
-    entries = catalogue.updated({}, [with_ports("a", 8)], ())
+def test_the_last_good_rules_of_a_refused_edit_still_take_room():
+    entries = updated({}, [with_ports("a", 8)], ())
     edits = [received("a", rule(ports=["9-1"]), generation=2), with_ports("b", 8)]
-    assert refusals(catalogue.updated(entries, edits, ())).keys() == {"a", "b"}
+    assert refusals(updated(entries, edits, ())).keys() == {"a", "b"}
 
 
 def test_a_rule_counts_once_for_each_pair_of_lists():

@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from controllers.firewall import acceptance
 from tests.support.firewall import rule
 from tests.support.fleet import FIREWALLS, World
 
