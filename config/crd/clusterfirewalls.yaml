@@ -158,14 +158,6 @@ spec:
                           a newer netsteward agent$
                       description: The interfaces that packets enter or leave by. "cali*" is a prefix.
                       maxItems: 64
-                    nodeSelector:
-                      type: object
-                      additionalProperties:
-                        type: string
-                        maxLength: 63
-                        default: ''
-                      description: Labels that must all be present and equal. Empty selects all.
-                      maxProperties: 32
                     sourceSets:
                       type: array
                       items:
@@ -198,6 +190,14 @@ spec:
                     log:
                       type: boolean
                       description: Write matches to the kernel's log, at a limited rate.
+                    nodeSelector:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 63
+                        default: ''
+                      description: Labels that must all be present and equal. Empty selects all.
+                      maxProperties: 32
                   description: A rule, and the nodes that it is for. An empty field matches every packet.
                   required:
                   - name

@@ -826,14 +826,6 @@ items:
                               a newer netsteward agent$
                           description: The interfaces that packets enter or leave by. "cali*" is a prefix.
                           maxItems: 64
-                        nodeSelector:
-                          type: object
-                          additionalProperties:
-                            type: string
-                            maxLength: 63
-                            default: ''
-                          description: Labels that must all be present and equal. Empty selects all.
-                          maxProperties: 32
                         sourceSets:
                           type: array
                           items:
@@ -866,6 +858,14 @@ items:
                         log:
                           type: boolean
                           description: Write matches to the kernel's log, at a limited rate.
+                        nodeSelector:
+                          type: object
+                          additionalProperties:
+                            type: string
+                            maxLength: 63
+                            default: ''
+                          description: Labels that must all be present and equal. Empty selects all.
+                          maxProperties: 32
                       description: A rule, and the nodes that it is for. An empty field matches every
                         packet.
                       required:

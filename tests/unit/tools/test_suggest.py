@@ -208,7 +208,7 @@ def test_a_suggestion_passes_check_and_allows_the_clusters_flows_and_no_others(c
         it["metadata"]["name"]: members(msgspec.convert(it, AddressSet).spec, NODES) for it in sets
     }
     amended["spec"]["mode"] = "Enforce"
-    share = Shares(msgspec.convert(amended, ClusterFirewall)).of({})
+    share = Shares(msgspec.convert(amended, ClusterFirewall).spec).of({})
     loaded = [to_firewall("base", share.spec, address_sets(resolved))]
     for each in flows:
         ends = ip_address(each.source), ip_address(each.destination)
