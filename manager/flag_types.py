@@ -1,8 +1,9 @@
-"""Flags that several commands share, and the types of their values."""
+"""The types of flags' values."""
 
 import ipaddress
+import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,9 +11,6 @@ import durationpy
 
 from api.names import LABEL
 from dataplane.address import Address
-
-Flags = Mapping[str, Any]
-"""Parsed flags whose names are known only at run time. `settings` has the types of the others."""
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -27,6 +25,22 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             return self._parse(value) if isinstance(value, str) else value
         except ValueError as error:
             self.fail(str(error), param, ctx)
+
+
+def list_of(
+    name: str, parse: Callable[[str], Any], *, most: float = math.inf, may_be_blank: bool = False
+) -> Parsed:
+    """The type of a comma-separated list, in which `none` is the empty one."""
+
+    def parse_all(text: str) -> tuple[Any, ...]:
+        words = [word.strip() for word in text.split(",") if word.strip()]
+        if not (words or may_be_blank):  # such as a variable that was not set
+            raise ValueError("it is empty; for an empty list, write none")
+        if len(words) > most:
+            raise ValueError(f"at most {most} {name} are allowed")
+        return () if words == ["none"] else tuple(dict.fromkeys(map(parse, words)))
+
+    return Parsed(name, parse_all)
 
 
 def _duration(text: str) -> float:
@@ -44,15 +58,6 @@ def parse_address(text: str) -> Address:
     if host == "localhost":
         host = "127.0.0.1"
     return host and str(ipaddress.ip_address(host)), int(found[3])
-
-
-def _loopback_address(text: str) -> Address | None:
-    if text == "0":
-        return None
-    host, port = parse_address(text)
-    if host and not ipaddress.ip_address(host).is_loopback:
-        raise ValueError(f"{text!r} is not on loopback: live views are private, and have no login")
-    return host or "127.0.0.1", port
 
 
 def _matching(pattern: str, what: str) -> Callable[[str], str]:
@@ -81,53 +86,3 @@ OPTIONAL_ADDRESS = Parsed("address", lambda text: None if text == "0" else parse
 NAMESPACE = Parsed("namespace", parse_namespace)
 NAME = Parsed("name", parse_name)
 NAMESPACED_NAME = Parsed("namespace/name", _namespaced_name)
-
-CLUSTER_FLAGS: list[click.Parameter] = [
-    click.Option(
-        ["--kubeconfig"],
-        metavar="FILE",
-        help="Credentials. Without it: KUBECONFIG, ~/.kube/config, then the pod's own.",
-    ),
-    click.Option(["--context"], metavar="NAME", help="The kubeconfig context to use."),
-]
-
-SERVER_FLAGS: list[click.Parameter] = [
-    *CLUSTER_FLAGS,
-    click.Option(
-        ["--metrics-bind-address"],
-        type=OPTIONAL_ADDRESS,
-        default=":8080",
-        help="Where to serve /metrics; 0 turns it off.",
-    ),
-    click.Option(
-        ["--health-probe-bind-address"],
-        type=OPTIONAL_ADDRESS,
-        default=":8081",
-        help="Where to serve /healthz and /readyz; 0 turns them off.",
-    ),
-    click.Option(
-        ["--debug-bind-address"],
-        type=Parsed("address", _loopback_address),
-        default="0",
-        help="Where to serve the live views that the tools read, on loopback; 0 turns them off.",
-    ),
-    click.Option(
-        ["--watch-timeout"],
-        type=DURATION,
-        default="30s",
-        help="How often each watch is renewed. One that is silent for 5s longer is replaced.",
-    ),
-    click.Option(
-        ["--log-level"],
-        type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
-        default="info",
-        help="The least severe level to log.",
-    ),
-    click.Option(
-        ["--log-format"],
-        type=click.Choice(["text", "json"]),
-        default="text",
-        help="The form of the log, on standard error.",
-    ),
-]
-"""What the long-running roles take: `run`, `agent` and `forward`."""

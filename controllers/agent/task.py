@@ -31,7 +31,7 @@ from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.kernel import NftError
 from manager.kube.informer import Informer
 from manager.kube.watch import Watch
-from manager.runtime.declaration import Context, Controller, Task
+from manager.runtime.declaration import Context, Task
 from manager.runtime.plan import Failed
 
 log = structlog.get_logger()
@@ -50,12 +50,6 @@ class _Running:
     enforcer: Enforcer
     informer: Informer[RawNodeFirewall]
     status: StatusLoop
-
-
-def controller(
-    node: str, failsafes: Failsafes, state_dir: Path | None = None, pod: AgentPod | None = None
-) -> Controller:
-    return Controller("agent", tasks=[Agent(node, failsafes, state_dir, pod)])
 
 
 class Agent(Task):

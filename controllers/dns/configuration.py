@@ -7,7 +7,7 @@ from collections.abc import Callable
 from api.dnsconfig import DnsConfig
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.forward.upstreams import Upstreams
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALL_SLICES
 from controllers.dns.zone.federation import Federations
 from controllers.dns.zone.publisher import Publisher
@@ -30,21 +30,21 @@ class ConfigFollower:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: DnsSettings,
         channel: Channel[DnsConfig],
         publisher: Publisher,
         server: Server,
         policies_in_force: asyncio.Event,
     ) -> None:
         self._policies_in_force = policies_in_force
-        self._upstreams = Upstreams(settings.listed_upstreams)
+        self._upstreams = Upstreams(settings.dns_upstreams)
         self._how = settings.forwarding
         self._channel = channel
         self._config: DnsConfig | None = None
         self._publisher = publisher
         self._server = server
         self._locator = Locator(server)
-        self._federations = Federations(publisher, settings.ttl)
+        self._federations = Federations(publisher, settings.dns_ttl)
         self._rerouting = asyncio.Lock()
 
     def problem(self) -> str | None:

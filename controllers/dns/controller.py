@@ -12,16 +12,14 @@ from typing import TYPE_CHECKING
 from prometheus_client import REGISTRY
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
 from controllers.dns.configuration import ConfigFollower
 from controllers.dns.node_cache import KeyFollower, NodeCache
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.pods.index import PODS
 from controllers.dns.policy.enforcer import Confirm, Enforcer
 from controllers.dns.policy.metrics import RuleMetrics
-from controllers.dns.policy.status import reconciler
 from controllers.dns.policy.verdict import Verdicts
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
 from controllers.dns.zone.follower import ZoneFollower
 from controllers.dns.zone.publisher import Publisher
@@ -31,15 +29,12 @@ from dataplane.dns.observe.failure_log import FailureLog
 from dataplane.dns.observe.metrics import ServerMetrics
 from dataplane.dns.server import Server
 from manager.runtime.channel import Channel
-from manager.runtime.declaration import Context, Controller, Task
+from manager.runtime.declaration import Context, Task
 from manager.runtime.rights import events_right
-from manager.runtime.roll_call import RollCall
 from manager.runtime.supervisor import supervise
 
 if TYPE_CHECKING:
     from aiohttp import web
-
-_CRDS = (CLUSTER_DNS_POLICY_CRD,)
 
 
 @dataclass(frozen=True)
@@ -57,10 +52,10 @@ class ClusterDns(Task):
 
     def __init__(
         self,
-        settings: Settings,
+        settings: DnsSettings,
         channel: Channel[DnsConfig],
         node_cache: NodeCache,
-        confirm: Confirm = lambda topic, versions: None,
+        confirm: Confirm,
     ) -> None:
         self.watches = (
             *ALWAYS,
@@ -81,14 +76,14 @@ class ClusterDns(Task):
         settings = self._settings
         publisher = Publisher(settings, time.time())
         cache = Cache(
-            settings.cache_bytes,
-            settings.cache_max_ttl,
-            settings.cache_max_denial_ttl,
-            settings.cache_min_ttl,
-            settings.cache_prefetch,
+            settings.dns_cache_size * 2**20,
+            settings.dns_cache_max_ttl,
+            settings.dns_cache_max_denial_ttl,
+            settings.dns_cache_min_ttl,
+            settings.dns_cache_prefetch,
         )
-        server = Server(publisher.authority, cache, settings.log_queries, settings.udp_size)
-        server.resolver.host_name = socket.gethostname().encode() if settings.identify else b""
+        server = Server(publisher.authority, cache, settings.dns_log_queries, settings.dns_udp_size)
+        server.resolver.host_name = socket.gethostname().encode() if settings.dns_identify else b""
         mirror = ZoneFollower(publisher)
         pods = PodFollower(settings, publisher, server)
         policies = Enforcer(settings, server, pods, self._confirm)
@@ -105,7 +100,10 @@ class ClusterDns(Task):
         }
         try:
             with _reporting(server, settings):
-                async with server.listening(settings.address), asyncio.TaskGroup() as group:
+                async with (
+                    server.listening(settings.dns_bind_address),
+                    asyncio.TaskGroup() as group,
+                ):
                     self._running = _Parts(server, mirror, configuration, pods, policies, cache_key)
                     group.create_task(mirror.run(context))
                     for name, run in supervised.items():
@@ -140,6 +138,10 @@ class ClusterDns(Task):
             return "the node cache's key is not read yet"
         return None
 
+    async def until_ready(self) -> None:
+        while self.not_ready():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
     def problem(self) -> str | None:
         if (parts := self._running) is None:
             return None
@@ -148,34 +150,19 @@ class ClusterDns(Task):
 
     async def drain(self) -> None:
         """Clients keep coming until every node has learnt that this replica is leaving."""
-        if self._running is not None and self._settings.lameduck:
+        if self._running is not None and self._settings.dns_lameduck:
             forwarder = self._running.server.forwarder
-            await asyncio.sleep(self._settings.lameduck)
+            await asyncio.sleep(self._settings.dns_lameduck)
             await forwarder.finish()
 
 
 @contextlib.contextmanager
-def _reporting(server: Server, settings: Settings) -> Iterator[None]:
+def _reporting(server: Server, settings: DnsSettings) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        queries = ServerMetrics(server, show(settings.address))
+        queries = ServerMetrics(server, show(settings.dns_bind_address))
         for collector in (queries, RuleMetrics(server.pipeline.policy)):
             REGISTRY.register(collector)
             stack.callback(REGISTRY.unregister, collector)
-        if settings.log and not settings.log_queries:
-            stack.enter_context(server.observed_by(FailureLog(settings.log)))
+        if settings.dns_log and not settings.dns_log_queries:
+            stack.enter_context(server.observed_by(FailureLog(settings.dns_log)))
         yield
-
-
-def declare(
-    settings: Settings,
-    channel: Channel[DnsConfig],
-    roll_call: RollCall | None = None,
-    node_cache_namespace: str = "kube-system",
-) -> Controller:
-    """Without a roll call, policies are in force but get no status."""
-    node_cache = NodeCache(node_cache_namespace)
-    if roll_call is None:
-        return Controller("dns", tasks=[ClusterDns(settings, channel, node_cache)], crds=_CRDS)
-    task = ClusterDns(settings, channel, node_cache, roll_call.confirm)
-    reporter = reconciler(roll_call.roll, task.verdicts, node_cache)
-    return Controller("dns", [reporter], [task], _CRDS)

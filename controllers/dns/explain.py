@@ -12,7 +12,7 @@ from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Key
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import (
     ALL_SLICES,
     ALWAYS,
@@ -112,7 +112,7 @@ class Explainer:
     def __init__(
         self,
         view: View,
-        settings: Settings,
+        settings: DnsSettings,
         config: DnsConfig,
         rules: RuleSet | None = None,
     ) -> None:
@@ -126,17 +126,17 @@ class Explainer:
             deque(publisher.service(service.metadata.key, service, stores, now), maxlen=0)
         deque(publisher.configured(config, now), maxlen=0)
         self._nodes: dict[Name, str] = {}
-        for addressed in view[NODE_ADDRESSES].all() if settings.node_names else ():
+        for addressed in view[NODE_ADDRESSES].all() if settings.dns_node_names else ():
             publisher.node(node_name := addressed.metadata.name, addressed, now)
             self._nodes |= {each.name: node_name for each in publisher.records.of_node(addressed)}
-        federations = Federations(publisher, settings.ttl)
+        federations = Federations(publisher, settings.dns_ttl)
         if federations.configure(config.federations):
             for item in view[ALL_SLICES].all():
                 federations.slice_changed(None, item)
             for node in view[NODES].all():
                 federations.node_changed(None, node)
         federations.synced = self.authority.complete = True
-        addresses = tuple(each for each in settings.listed_upstreams if isinstance(each, tuple))
+        addresses = tuple(each for each in settings.dns_upstreams if isinstance(each, tuple))
         self._routes = forwarding_table(config, addresses, settings.forwarding)
         self.pipeline = self._pipeline(rules or RuleSet())
 
@@ -154,8 +154,8 @@ class Explainer:
     def know_pods(self, pods: PodIndex) -> None:
         """The search domains of nodes are not known here, so autopath leaves them out."""
         self.pipeline.askers.know_pods(pods.asker_at)
-        self.pipeline.autopath.follow(() if self._settings.autopath else None)
-        if self._settings.verify_pods:
+        self.pipeline.autopath.follow(() if self._settings.dns_autopath else None)
+        if self._settings.dns_pods == "verified":
             self._publisher.has_pod = pods.has_pod
 
     def names(self) -> dict[str, list[str]]:
@@ -236,7 +236,7 @@ class Explainer:
         way = self._routes[domain]
         servers = tuple((host, way.port_for(port)) for host, port in way.servers)
         forwarded = Forwarded(to_text(name), to_text(domain), source, servers, way.transport)
-        if not servers and not self._settings.listed_upstreams:
+        if not servers and not self._settings.dns_upstreams:
             return Explanation("REFUSED", aliases, (), f"{reason}; --dns-upstreams is none")
         return Explanation(None, aliases, (), reason, forwarded)
 
@@ -288,13 +288,13 @@ class Explainer:
         if apex != self.authority.domain:
             return "in one of our reverse zones, but no Service or ready endpoint has this address"
         if self._publisher.pods in lineage(name):
-            if not self._settings.pods:
+            if self._settings.dns_pods == "disabled":
                 return "pod records are off: --dns-pods is disabled"
-            if self._settings.verify_pods:
+            if self._settings.dns_pods == "verified":
                 return "no pod of that namespace has this address, and --dns-pods is verified"
             return "a pod's name is its dashed address and a namespace that exists"
         if not labels:
-            return f"Services are named SERVICE.NAMESPACE.svc.{self._settings.domain}"
+            return f"Services are named SERVICE.NAMESPACE.svc.{self._settings.cluster_domain}"
         if service is not None:
             return self._why_absent_below(service, labels[:-2])
         if labels[-1] in self.config.federations:

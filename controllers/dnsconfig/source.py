@@ -3,12 +3,14 @@
 import contextlib
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Self
 
 import msgspec
 
 from api.dnsconfig import KEYS, DnsConfig, InvalidConfig, parse_config
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key, Object, show_key
+from controllers.dnsconfig.settings import DnsConfigSettings
 from manager.kube.watch import Watch
 
 FORMAT = "1"
@@ -54,6 +56,11 @@ class Source:
     saved_key: Key
     cluster_domain: str
     aliases: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, settings: DnsConfigSettings) -> Self:
+        saved, aliases = settings.beside_lease("dnsconfig"), settings.cluster_domain_aliases
+        return cls(settings.dns_config_map, saved, settings.cluster_domain, aliases)
 
     @property
     def watch(self) -> Watch[ConfigMap]:

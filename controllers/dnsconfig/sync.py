@@ -13,7 +13,7 @@ from manager.kube.informer import Informer
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Task
 from manager.runtime.rights import events_right
-from manager.runtime.roll_call import RollCall
+from manager.runtime.roll_call import Confirmations
 
 log = structlog.get_logger()
 _FIRST_READ_SECONDS = 10.0  # longer than a watch backs off, so that it has had its turn
@@ -48,6 +48,9 @@ class Sync(Task):
         if self._channel.latest is None:
             return self._unusable or self.problem() or "reading the DNS ConfigMap"
         return None
+
+    async def until_ready(self) -> None:
+        await anext(self.offers.subscribe())
 
     def problem(self) -> str | None:
         if self.states.latest and self.states.latest.rejection:
@@ -125,17 +128,17 @@ class Confirm(Task):
         self,
         offers: Channel[dict[str, str]],
         served: Channel[DnsConfig] | None,
-        roll_call: RollCall,
+        confirmed: Confirmations,
     ) -> None:
         self._offers = offers
         self._served = served
-        self._roll_call = roll_call
+        self._confirmed = confirmed
 
     async def run(self, context: Context) -> None:
         async for offer in self._offers.subscribe():
             if self._served:
                 await self._served.handled.wait()
             if offer is self._offers.latest:
-                self._roll_call.confirm(TOPIC, offer)
+                self._confirmed.confirm(TOPIC, offer)
                 IN_FORCE.clear()
                 IN_FORCE.labels(**offer).set(1)

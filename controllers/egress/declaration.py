@@ -9,6 +9,7 @@ from typing import Any
 
 from api.egress.spec import NETWORK_EGRESS_CRD
 from controllers.egress import egress_plan, isolation, rules_plan, slices_plan, triggers
+from controllers.egress.settings import EgressSettings
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -18,12 +19,12 @@ from controllers.egress.watches import (
     RULES_MAPS,
     SOURCES,
 )
-from manager.runtime.declaration import Controller, Owns, Reads, Reconciler
+from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, Shared
 
 _GATHER = 0.1  # a router's pass reads all its egresses, so a burst of them shares one
 
 
-def controller(settings: rules_plan.Settings) -> Controller:
+def declare(settings: EgressSettings, _: Shared) -> Controller:
     router: list[Reads[Any]] = [
         Reads(FORWARDERS, triggers.egresses_of_forwarder),
         Reads(RULES_MAPS, triggers.egresses_of_rules, triggers.egresses_of_changed_rules),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from api.egress.router import ISOLATED, OWN_ADDRESSES
 from api.egress.spec import RULES_KEY, NetworkEgress
@@ -11,6 +10,7 @@ from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Allocation, Demand, Route, allocate
 from controllers.egress.routers import Router, age, find_router
 from controllers.egress.routes import routes_of, service_of
+from controllers.egress.settings import EgressSettings
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -27,13 +27,7 @@ from manager.runtime.plan import Child, Plan, Planning, Ready, Waiting
 _MAX_ADDRESSES_BYTES = 200 * 1024  # an object's annotations may take 256 KiB
 
 
-@dataclass(frozen=True)
-class Settings:
-    port_range: range
-    takeover_after: float
-
-
-def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
+def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
     (key,) = router_served(forwarder)
     router = find_router(key, view)
     assert router is not None  # the runtime plans for no deleted subject
@@ -54,7 +48,7 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
     step = takeover.Step()
     # The oldest first, so that a team which keeps writing does not put off another's takeover.
     if write := whole or min(writes, default=None):
-        step = takeover.next_step(write, rules_map, view.now, settings.takeover_after)
+        step = takeover.next_step(write, rules_map, view.now, settings.egress_takeover_after)
     if whole and step.wait is not None:
         return _stand_back(router, whole, step)
     notes = takeover.annotations_of(
@@ -68,9 +62,9 @@ def plan(settings: Settings, forwarder: Object, view: View) -> Planning:
         notes[ISOLATED] = "true"
     # Rules that have lost their policy are withdrawn. The slices remember their ports.
     admitted = [] if exposed and ISOLATED in notes else egresses
-    allocation = yield from _allocate(key, router, admitted, settings.port_range, view)
+    allocation = yield from _allocate(key, router, admitted, settings.egress_port_range, view)
     notes |= saved_ports.allocation_annotations(
-        allocation, settings.port_range
+        allocation, settings.egress_port_range
     ) | takeover.repair_annotation(rules_map)
     notes[OWN_ADDRESSES] = yield from _own_addresses(router, egresses, view)
     warnings = []

@@ -12,12 +12,15 @@ from controllers.firewall.planner import Planner
 from controllers.firewall.pod_health import PODS
 from controllers.firewall.revisions import revisions_in
 from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
-from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, every
+from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, Shared, every
+from manager.settings import ManagerSettings
 
 
-def declare(namespace: str) -> Controller:
-    """The firewalls' last good rules are kept in `namespace`."""
-    revisions, anyone = revisions_in(namespace), every(CACHED_FIREWALLS)
+def declare(settings: ManagerSettings, _: Shared) -> Controller:
+    revisions, anyone = (
+        revisions_in(settings.leader_elect_resource_namespace),
+        every(CACHED_FIREWALLS),
+    )
     planner = Planner(revisions, Limits())
     firewalls = Reconciler(
         "firewall",
@@ -56,6 +59,3 @@ def declare(namespace: str) -> Controller:
         tasks=[FirewallMetrics()],
         crds=(CLUSTER_FIREWALL_CRD, NODE_FIREWALL_CRD, ADDRESS_SET_CRD),
     )
-
-
-CONTROLLER = declare("default")

@@ -1,6 +1,7 @@
 """The nodelocaldns controller's declaration."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from api.meta import Key
@@ -22,9 +23,25 @@ from controllers.nodelocaldns.scope import (
     UPSTREAM,
     Scope,
 )
+from controllers.nodelocaldns.settings import NodeLocalDnsSettings
 from manager.kube.store import View
 from manager.kube.watch import Watch
-from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, every
+from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, Shared, every
+
+
+def declare(settings: NodeLocalDnsSettings, _: Shared) -> Controller:
+    as_on_nodes = (Path("/etc/resolv.conf"),), "UDP"
+    upstreams = settings.dns_upstreams, settings.dns_upstream_transport
+    scope = Scope(
+        settings.nodelocaldns_namespace,
+        settings.cluster_domain,
+        dns_config_map=settings.dns_config_map if "dnsconfig" in settings.controllers else None,
+        further_domains=(*settings.cluster_domain_aliases, *settings.dns_load_balancer_domains),
+        unusual_upstreams=upstreams != as_on_nodes or settings.dns_node_names,
+        autopath=settings.dns_autopath,
+        aliases=settings.cluster_domain_aliases,
+    )
+    return controller(scope)
 
 
 def controller(scope: Scope) -> Controller:

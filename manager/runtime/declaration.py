@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # declarations stay light enough for commands that never conn
     from manager.runtime.events import Recorder
 
 S = TypeVar("S", bound=Object)
+P = TypeVar("P")
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,9 @@ class Task(ABC):
         """Why this replica should get no traffic now, if there is a reason."""
         return None
 
+    async def until_ready(self) -> None:  # noqa: B027 - most tasks are ready at once
+        """Returns once the task has started, so that the leader's work does not hold that up."""
+
     def problem(self) -> str | None:
         """What is wrong, if anything, that is no reason to withhold traffic."""
         return None
@@ -134,6 +138,17 @@ class Controller:
     @property
     def needs_lease(self) -> bool:
         return bool(self.reconcilers) or any(task.leader_only for task in self.tasks)
+
+
+class Shared:
+    """The parts that join the controllers of one process, such as a channel: one of each type."""
+
+    def __init__(self) -> None:
+        self._parts: dict[object, Any] = {}
+
+    def __getitem__(self, kind: type[P]) -> P:
+        part: P = self._parts.setdefault(kind, kind())
+        return part
 
 
 def every(subjects: Watch[Any]) -> Callable[[Any, View], Iterable[Key]]:

@@ -10,7 +10,6 @@ import socket
 import time
 import uuid
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,21 +24,13 @@ from manager.kube.errors import Conflict, KubeError, NotFound
 from manager.kube.fence import Fence
 from manager.kube.informers import Informers
 from manager.kube.watch import Watch
+from manager.settings import ManagerSettings
 
 log = structlog.get_logger()
 
 _RELEASE_TIMEOUT = 2.0
 
 LEADING = Gauge("leader_election_master_status", "1 on the replica that holds the Lease.", ["name"])
-
-
-@dataclass(frozen=True)
-class Election:
-    namespace: str
-    name: str
-    lease_duration: float
-    renew_deadline: float
-    retry_period: float
 
 
 class _Record(Model):
@@ -53,13 +44,15 @@ class _Lease(Model):
 
 
 class Elector:
-    def __init__(self, election: Election, client: Client, informers: Informers) -> None:
+    def __init__(self, settings: ManagerSettings, client: Client, informers: Informers) -> None:
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
-        self._election = election
+        self._lease_duration = settings.leader_elect_lease_duration
+        self._renew_deadline = settings.leader_elect_renew_deadline
+        self._retry_period = settings.leader_elect_retry_period
         self._client = client
         self._informers = informers
-        self._key = election.namespace, election.name
-        self._leading = LEADING.labels(election.name)
+        self._key = settings.lease
+        self._leading = LEADING.labels(settings.leader_elect_resource_name)
         self._changed = asyncio.Event()
         self._seen: Json = {}
         self._free_at = 0.0  # when the other holder that we last saw must have stopped writing
@@ -77,15 +70,12 @@ class Elector:
                 await self._release()
 
     async def _campaign(self) -> Fence:
-        election = self._election
         while True:
             started = time.monotonic()
-            if await self._try_claim(election.renew_deadline / 2):
-                return Fence(started + election.renew_deadline)
+            if await self._try_claim(self._renew_deadline / 2):
+                return Fence(started + self._renew_deadline)
             until_free = self._free_at - time.monotonic()
-            await self._pause(
-                min(election.retry_period, until_free if until_free > 0 else math.inf)
-            )
+            await self._pause(min(self._retry_period, until_free if until_free > 0 else math.inf))
 
     async def _serve(
         self, fence: Fence, lead: Callable[[Fence], Coroutine[Any, Any, None]]
@@ -103,18 +93,17 @@ class Elector:
                 work.cancel()
 
     async def _keep(self, fence: Fence) -> None:
-        election = self._election
         while True:
-            await self._pause(min(election.retry_period, fence.deadline - time.monotonic()))
+            await self._pause(min(self._retry_period, fence.deadline - time.monotonic()))
             started = time.monotonic()
             if started >= fence.deadline:
                 return
             # Half the deadline leaves time for a second try on another connection.
-            won = await self._try_claim(min(election.renew_deadline / 2, fence.deadline - started))
+            won = await self._try_claim(min(self._renew_deadline / 2, fence.deadline - started))
             if won is False or time.monotonic() >= fence.deadline:
                 return
             if won:
-                fence.deadline = started + election.renew_deadline
+                fence.deadline = started + self._renew_deadline
 
     async def _try_claim(self, timeout: float) -> bool | None:
         """Whether the Lease is now ours; None if that could not be learned."""
@@ -140,7 +129,7 @@ class Elector:
         spec: Json = lease.get("spec", {}) if lease else self._seen
         holder = spec.get("holderIdentity")
         if holder and holder != self.identity and spec != self._seen:
-            duration = spec.get("leaseDurationSeconds") or self._election.lease_duration
+            duration = spec.get("leaseDurationSeconds") or self._lease_duration
             self._seen, self._free_at = spec, time.monotonic() + duration
         # Also if it names us: a restore of etcd gives back a Lease under which another has led.
         if holder and time.monotonic() < self._free_at:
@@ -148,7 +137,7 @@ class Elector:
         self._free_at = 0.0
         renewed = spec | {
             "holderIdentity": self.identity,
-            "leaseDurationSeconds": math.ceil(self._election.lease_duration),
+            "leaseDurationSeconds": math.ceil(self._lease_duration),
             "renewTime": _micro_time(),
         }
         if holder != self.identity:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import structlog
@@ -13,43 +12,31 @@ from prometheus_client import Gauge
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.fence import Fence
-from manager.kube.informer import WATCH_SECONDS
 from manager.kube.informers import Informers
 from manager.runtime.declaration import Context, Controller, Task
-from manager.runtime.election import Election, Elector
-from manager.runtime.endpoints import Address, metrics_routes, probe_routes, serving
+from manager.runtime.election import Elector
+from manager.runtime.endpoints import metrics_routes, probe_routes, serving
 from manager.runtime.events import Recorder
 from manager.runtime.health import Health
 from manager.runtime.reconcile import ReconcileLoop
 from manager.runtime.supervisor import supervise
+from manager.settings import ManagerSettings, ServerSettings
 
 log = structlog.get_logger()
 
 _HEAD_START = 3.0  # without progress: a replica whose DNS cannot sync can still lead
-_READY_POLL = 0.05
 
 TASKS = Gauge("netsteward_asyncio_tasks", "Tasks on the event loop. Flat, unless something leaks.")
 
 
-@dataclass(frozen=True)
-class Options:
-    probes: Address | None = None
-    metrics: Address | None = None
-    election: Election | None = None
-    """None makes this replica the leader without asking."""
-    watch_seconds: float = WATCH_SECONDS
-    debug: Address | None = None
-    """For the tasks' live views."""
-
-
 class Manager:
     def __init__(
-        self, controllers: Sequence[Controller], connection: Connection, options: Options
+        self, controllers: Sequence[Controller], connection: Connection, settings: ServerSettings
     ) -> None:
         self._controllers = controllers
-        self._options = options
+        self._settings = settings
         self._client = Client(connection)
-        self._informers = Informers(self._client, options.watch_seconds)
+        self._informers = Informers(self._client, settings.watch_timeout)
         self._health = Health()
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -78,16 +65,21 @@ class Manager:
                 everywhere.cancel()
 
     async def _listen(self, stack: contextlib.AsyncExitStack) -> None:
-        probes, metrics = self._options.probes, self._options.metrics
+        probes, metrics = (
+            self._settings.health_probe_bind_address,
+            self._settings.metrics_bind_address,
+        )
         routes = {probes: probe_routes(self._health)}
         routes[metrics] = routes.get(metrics, []) + metrics_routes()  # they may share a port
         for address, served in routes.items():
             if address is not None:
                 await stack.enter_async_context(serving(address, served))
-        if self._options.debug is not None:  # never beside the others, which anyone may reach
+        if (
+            debug := self._settings.debug_bind_address
+        ):  # never beside the others, which anyone may reach
             tasks = [task for controller in self._controllers for task in controller.tasks]
             views = [view for task in tasks for view in task.views()]
-            await stack.enter_async_context(serving(self._options.debug, views))
+            await stack.enter_async_context(serving(debug, views))
 
     def _tasks(self, *, leader_only: bool) -> dict[str, Task]:
         """By their names in probes and metrics. The first has its controller's, if that is free."""
@@ -115,19 +107,24 @@ class Manager:
         if not any(controller.needs_lease for controller in self._controllers):
             return
         await self._let_caches_fill()
-        if self._options.election is None:
+        settings = self._settings
+        if not (isinstance(settings, ManagerSettings) and settings.leader_elect):
             await self._lead(Fence())
             return
-        elector = Elector(self._options.election, self._client, self._informers)
+        elector = Elector(settings, self._client, self._informers)
         await supervise("election", partial(elector.run, self._lead))
 
     async def _let_caches_fill(self) -> None:
-        """A leader's lists would compete with those that readiness waits for."""
-        progress, waited = 0, 0.0
-        while waited < _HEAD_START and not self._health.report()[0]:
-            await asyncio.sleep(_READY_POLL)
-            before, progress = progress, self._informers.first_lists_progress()
-            waited = 0 if progress > before else waited + _READY_POLL
+        """Waits until the tasks are ready or their lists stall: a leader's would slow them down."""
+        for task in self._tasks(leader_only=False).values():
+            while True:
+                progress = self._informers.first_lists_progress()
+                try:
+                    await asyncio.wait_for(task.until_ready(), _HEAD_START)
+                    break
+                except TimeoutError:
+                    if self._informers.first_lists_progress() == progress:
+                        return
 
     async def _lead(self, fence: Fence) -> None:
         gc.collect()  # or the caches of earlier terms, held by reference cycles, would pile up

@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -19,6 +19,7 @@ from api.node import PodState
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Reads, every
+from manager.settings import ManagerSettings
 
 PREFIX = "replica.netsteward.dev/"
 MISSED_RENEWALS = 3
@@ -80,6 +81,10 @@ class Member:
 class Roll:
     key: Key
     """Of the Lease."""
+
+    @classmethod
+    def of(cls, settings: ManagerSettings) -> Self:
+        return cls(settings.beside_lease("replicas"))
 
     @property
     def lease(self) -> Watch[Object]:

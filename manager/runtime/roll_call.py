@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import msgspec
@@ -27,58 +27,69 @@ _RETRY = 1.0
 _LEAVE_TIMEOUT = 2.0
 
 
-class RollCall(Task):
-    """Only the monotonic clock decides who is dead: an entry that has stopped changing."""
+class Confirmations:
+    """What is in force on this replica, as its controllers have confirmed it."""
 
-    def __init__(self, roll: Roll, period: float = PERIOD) -> None:
+    def __init__(self) -> None:
+        self.by_topic: dict[str, dict[str, str]] = {}
+        self.changed = asyncio.Event()
+
+    def confirm(self, topic: str, versions: Mapping[str, str]) -> None:
+        """Says all that is in force here of one topic. Call it after the change has been made."""
+        if self.by_topic.get(topic) != versions:
+            self.by_topic[topic] = dict(versions)
+            self.changed.set()
+
+
+class RollCall(Task):
+    """Writes this replica's entry, once `server` is ready if there is one.
+
+    Only the monotonic clock decides who is dead: an entry that has stopped changing.
+    """
+
+    def __init__(
+        self, roll: Roll, confirmed: Confirmations, server: Task | None, period: float = PERIOD
+    ) -> None:
         namespace, name = roll.key
-        self.roll = roll
+        self._roll = roll
         self.rights = (
             Right(LEASE, ("create",), namespace),  # RBAC cannot limit a POST by name
             Right(LEASE, ("patch",), namespace, (name,)),
         )
-        self.serves: Callable[[], bool] = lambda: True
-        """A replica enters the roll only once this holds."""
+        self._confirmed = confirmed
+        self._server = server
         self._period = period
         self._key = PREFIX + secrets.token_hex(6)
-        self._holds: dict[str, dict[str, str]] = {}
-        self._changed = asyncio.Event()
         self._seen: dict[str, tuple[Entry, float]] = {}  # each entry, and since when it is so
         self._problem: str | None = None
-
-    def confirm(self, topic: str, versions: Mapping[str, str]) -> None:
-        """Says all that is in force here of one topic. Call it after the change has been made."""
-        if self._holds.get(topic) != versions:
-            self._holds[topic] = dict(versions)
-            self._changed.set()
 
     def problem(self) -> str | None:
         return self._problem
 
     async def run(self, context: Context) -> None:
-        while not self.serves():  # noqa: ASYNC110 - readiness has no event
-            await asyncio.sleep(_GATHER)
+        if self._server:
+            await self._server.until_ready()
         try:
             while True:
-                self._changed.clear()
+                self._confirmed.changed.clear()
                 pause = await self._renew(context.client)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), pause)
+                    await asyncio.wait_for(self._confirmed.changed.wait(), pause)
                     await asyncio.sleep(_GATHER)
         finally:
             with contextlib.suppress(KubeError, TimeoutError):  # then the others remove it
                 async with asyncio.timeout(_LEAVE_TIMEOUT):
-                    await context.client.annotate(LEASE, self.roll.key, {self._key: None})
+                    await context.client.annotate(LEASE, self._roll.key, {self._key: None})
 
     async def _renew(self, client: Client) -> float:
         """Returns the seconds until the next try."""
         host = os.environ.get("POD_NAME") or socket.gethostname()
-        mine = Entry(host, os.getpid(), datetime.now(UTC), self._period, self._holds)
+        mine = Entry(host, os.getpid(), datetime.now(UTC), self._period, self._confirmed.by_topic)
         try:
             async with asyncio.timeout(PERIOD):
                 self._note(await self._write(client, _texts({self._key: mine})))
                 if dead := self._dead():
-                    self._note(await client.annotate(LEASE, self.roll.key, dict.fromkeys(dead)))
+                    self._note(await client.annotate(LEASE, self._roll.key, dict.fromkeys(dead)))
         except (KubeError, TimeoutError) as error:
             problem = f"cannot confirm what is in force: {str(error) or 'no answer in time'}"
             first = self._problem is None
@@ -92,15 +103,15 @@ class RollCall(Task):
 
     async def _write(self, client: Client, mine: dict[str, str]) -> bytes:
         try:
-            return await client.annotate(LEASE, self.roll.key, mine)
+            return await client.annotate(LEASE, self._roll.key, mine)
         except NotFound:
             # The others still serve, though the Lease was deleted.
             known = _texts({key: entry for key, (entry, _) in self._seen.items()})
-            namespace, name = self.roll.key
+            namespace, name = self._roll.key
             metadata = {"namespace": namespace, "name": name, "annotations": known | mine}
             with contextlib.suppress(Conflict):  # another replica was faster
                 return await client.create(LEASE, {**LEASE.type_meta, "metadata": metadata})
-            return await client.annotate(LEASE, self.roll.key, mine)
+            return await client.annotate(LEASE, self._roll.key, mine)
 
     def _note(self, reply: bytes) -> None:
         before, now = self._seen, time.monotonic()

@@ -1,42 +1,34 @@
 """`netsteward agent`: enforces one node's firewalls."""
 
 import contextlib
-import os
 from pathlib import Path
-from typing import Unpack
 
 import click
 
+from controllers.agent.settings import AgentSettings
 from netsteward.process.imports import import_sparingly
+from netsteward.process.roles import AGENT
 from netsteward.process.signals import exit_on_sigterm
-from netsteward.roles import command_for
-from netsteward.roles.agent import FAILSAFE_FLAGS as FAILSAFE_FLAGS
-from netsteward.roles.agent import PARSER, POD_VARIABLES, failsafes_of
-from netsteward.roles.agent import parse as parse
-from netsteward.settings import AgentFlags, ServerFlags
 
 
-@command_for(PARSER)
-def command(**flags: Unpack[AgentFlags]) -> None:
-    if flags["cleanup"]:
-        _clean_up(flags["state_dir"])
+@AGENT.command
+def command(settings: AgentSettings) -> None:
+    if settings.cleanup:
+        _clean_up(settings.state_dir)
         return
-    if not flags["node_name"]:
+    if not settings.node_name:
         raise click.UsageError("Missing option '--node-name'.")
     exit_on_sigterm()
     import_sparingly()
-    if flags["state_dir"]:
-        _load_saved_rules(flags["state_dir"], flags)
-    from api.firewall.node import AgentPod
-    from controllers.agent.task import controller
+    if settings.state_dir:
+        _load_saved_rules(settings.state_dir, settings)
+    from controllers.agent.declaration import declare
     from netsteward.process.serve import serve
 
-    namespace, name, uid = (os.environ.get(variable, "") for variable in POD_VARIABLES)
-    pod = AgentPod(namespace, name, uid) if namespace and name else None
-    serve([controller(flags["node_name"], failsafes_of(flags), flags["state_dir"], pod)], flags)
+    serve([declare(settings)], settings)
 
 
-def _load_saved_rules(state_dir: Path, flags: ServerFlags) -> None:
+def _load_saved_rules(state_dir: Path, settings: AgentSettings) -> None:
     """First of all, since a kubeconfig or its credentials may fail after a reboot."""
     import asyncio
 
@@ -45,7 +37,7 @@ def _load_saved_rules(state_dir: Path, flags: ServerFlags) -> None:
     from dataplane.nft.netlink.kernel import NftError
     from manager import logs
 
-    logs.configure(flags["log_level"], flags["log_format"])
+    logs.configure(settings.log_level, settings.log_format)
     with contextlib.suppress(NftError):  # the agent meets the same error, and reports it
         asyncio.run(Table(SavedTable(state_dir)).check())
 

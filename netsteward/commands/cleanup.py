@@ -5,7 +5,7 @@ from typing import Unpack
 import click
 
 from manager.flag_types import DURATION, NAME, NAMESPACE
-from netsteward import wiring
+from netsteward.process.controllers import CONTROLLER_NAMES
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import CleanupFlags
 
@@ -14,7 +14,10 @@ from netsteward.tools.shared.settings import CleanupFlags
     "cleanup",
     params=[
         click.Argument(
-            ["parts"], nargs=-1, type=click.Choice([*wiring.NAMES, "agent"]), metavar="[PART]..."
+            ["parts"],
+            nargs=-1,
+            type=click.Choice([*CONTROLLER_NAMES, "agent"]),
+            metavar="[PART]...",
         ),
         click.Option(
             ["--all"],

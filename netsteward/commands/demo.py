@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from netsteward.demo.binaries import SERVERS, Unavailable, control_plane
-from netsteward.roles import run
+from netsteward.process.roles import RUN
 
 if TYPE_CHECKING:
     from netsteward.demo.stack import Stack
@@ -58,7 +58,7 @@ def command(check: bool, run_flags: tuple[str, ...], kubernetes: str = _NEWEST) 
     from netsteward.demo.control_plane import KubectlFailed
     from netsteward.demo.process import StartFailed, free_port, is_free
 
-    enabled = run.parse(run_flags)["controllers"]
+    enabled = RUN.parse(run_flags).controllers
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     dns_port = _USUAL_DNS_PORT if not check and is_free(_USUAL_DNS_PORT) else free_port()

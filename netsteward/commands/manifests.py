@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Final, Unpack
 
 import click
 
+from controllers.agent.settings import FailsafeSettings
 from manager.flag_types import NAMESPACE, Parsed
-from netsteward import wiring
+from manager.flags import options_of
 from netsteward.install import DEFAULT_NAMESPACE
-from netsteward.roles import agent as agent_role
-from netsteward.roles import run
+from netsteward.process.controllers import CONTROLLER_NAMES
+from netsteward.process.roles import AGENT, RUN
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import ConnectionFlags
 
@@ -31,10 +32,10 @@ class _Command(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            if any(error.option_name in option.opts for option in run.PARSER.params):
+            if any(error.option_name in option.opts for option in RUN.parser.params):
                 problem = f"{error.option_name} is a flag of `run`: write it after --"
                 raise click.UsageError(problem, ctx) from None
-            if any(error.option_name in option.opts for option in agent_role.FAILSAFE_FLAGS):
+            if any(error.option_name in option.opts for option in options_of(FailsafeSettings)):
                 problem = f"write --agent-arg={error.option_name}=VALUE: it is a flag of `agent`"
                 raise click.UsageError(problem, ctx) from None
             raise
@@ -43,7 +44,7 @@ class _Command(click.Command):
 @click.command(
     "manifests",
     cls=_Command,
-    params=[wiring.CONTROLLERS_FLAG, *options.CONNECTION],
+    params=[*options.of_run("controllers"), *options.CONNECTION],
     epilog="\b\nExample: netsteward manifests --image registry.example.com/netsteward:v1 \\\n"
     "           -- --cluster-domain=corp.example | kubectl apply -f -",
 )
@@ -105,7 +106,7 @@ def command(
     from netsteward.install import yaml_text
     from netsteward.install.bundle import DEFAULT_IMAGE, Install
 
-    if controllers != wiring.NAMES:
+    if controllers != CONTROLLER_NAMES:
         run_flags = (f"--controllers={','.join(controllers)}", *run_flags)
     chosen = image or DEFAULT_IMAGE, namespace, run_flags, kube_dns, agent, agent_flags
     install = Install(*chosen, cluster_ip=cluster_ip or "")
@@ -126,29 +127,29 @@ def _check(install: "Install") -> None:
     from netsteward.install.bundle import DEBUG_PORT, FIXED_AGENT_FLAGS
 
     flags = install.flags
-    agent_role.parse(install.agent_arguments)
+    AGENT.parse(install.agent_arguments)
     service_port = install.service.fixed_dns_port
-    listeners = {name: address for name in _LISTENERS if (address := flags[name])}
+    listeners = {name: address for name in _LISTENERS if (address := getattr(flags, name))}
     problems = {
         "--agent needs firewall among --controllers": (
-            install.with_agent and "firewall" not in flags["controllers"]
+            install.with_agent and "firewall" not in flags.controllers
         ),
         "--agent-arg needs --agent": install.agent_arguments and not install.with_agent,
         "--kube-dns and --cluster-ip need dns among --controllers": (
-            (install.kube_dns or install.cluster_ip) and "dns" not in flags["controllers"]
+            (install.kube_dns or install.cluster_ip) and "dns" not in flags.controllers
         ),
         f"--kube-dns needs --dns-bind-address=:{service_port}, where that Service sends queries": (
-            install.kube_dns and service_port not in (None, flags["dns_bind_address"][1])
+            install.kube_dns and service_port not in (None, flags.dns_bind_address[1])
         ),
         "--kubeconfig and --context do not apply: the pods use their ServiceAccount": (
-            flags["kubeconfig"] or flags["context"]
+            flags.kubeconfig or flags.context
         ),
-        "--leader-elect must stay on, or both replicas would write": not flags["leader_elect"],
+        "--leader-elect must stay on, or both replicas would write": not flags.leader_elect,
         "--health-probe-bind-address must stay on, for the kubelet's probes": (
-            not flags["health_probe_bind_address"]
+            not flags.health_probe_bind_address
         ),
         "--dns-bind-address needs a port that the metrics and probes do not use": (
-            [port for _, port in listeners.values()].count(flags["dns_bind_address"][1]) > 1
+            [port for _, port in listeners.values()].count(flags.dns_bind_address[1]) > 1
         ),
         f"port {DEBUG_PORT} serves the live views: choose another, or set --debug-bind-address": (
             any(port == DEBUG_PORT for _, port in listeners.values())

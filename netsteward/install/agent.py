@@ -2,10 +2,10 @@
 
 from api.firewall.node import NODE_FIREWALL
 from api.meta import Json
+from controllers.agent.settings import POD_VARIABLES
 from controllers.agent.watch import RIGHTS
 from netsteward.install.admission.policy import enforced
 from netsteward.install.rbac import grant
-from netsteward.roles.agent import POD_VARIABLES
 
 NAME = "netsteward-agent"
 # On the host's network, where 8080 and 8081 are often taken, by NodeLocal DNS for one.

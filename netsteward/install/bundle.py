@@ -8,15 +8,15 @@ from functools import cached_property
 from api.crd import CustomResource
 from api.kind import DAEMON_SET, NAMESPACE, SERVICE_ACCOUNT
 from api.meta import Json, Key
-from netsteward import __version__, wiring
+from netsteward import __version__
 from netsteward.install import DEFAULT_NAMESPACE, kube_dns, workload
 from netsteward.install.admission import dns_guard, failsafe_guard, firewall_entries
 from netsteward.install.admission.policy import BINDING, POLICY
 from netsteward.install.kube_dns import KubeDns
 from netsteward.install.rbac import manager_rbac, team_roles
 from netsteward.install.workload import NAME
-from netsteward.roles import run
-from netsteward.settings import RunFlags
+from netsteward.process.controllers import build_controllers
+from netsteward.process.roles import RUN, RunSettings
 
 DEFAULT_IMAGE = f"{NAME}:{__version__}"
 
@@ -52,9 +52,9 @@ class Install:
     """By kind and name, objects for which the cluster already has someone else's."""
 
     @cached_property
-    def flags(self) -> RunFlags:
+    def flags(self) -> RunSettings:
         """As the pods will see them. Raises click's UsageError."""
-        return run.parse([*_spelled(self._home), *self._arguments])
+        return RUN.parse([*_spelled(self._home), *self._arguments])
 
     def objects(self) -> list[Json]:
         agent = self.agent() if self.with_agent else []
@@ -80,9 +80,7 @@ class Install:
 
     def policies(self) -> list[Json]:
         """Admission checks that no CRD can make."""
-        return (
-            _labelled(firewall_entries.objects()) if "firewall" in self.flags["controllers"] else []
-        )
+        return _labelled(firewall_entries.objects()) if "firewall" in self.flags.controllers else []
 
     def guard(self) -> list[Json]:
         """For an install that the cluster's pods depend on."""
@@ -149,9 +147,9 @@ class Install:
         return (*_spelled(self._fitted), *self.run_arguments)
 
 
-def resources(flags: RunFlags) -> list[CustomResource]:
+def resources(flags: RunSettings) -> list[CustomResource]:
     """Those that the enabled controllers serve."""
-    return [crd for controller in wiring.build(flags) for crd in controller.crds]
+    return [crd for controller in build_controllers(flags) for crd in controller.crds]
 
 
 def guard_of(service: Key, pod_labels: str, home: str) -> list[Json]:

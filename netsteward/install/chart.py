@@ -3,7 +3,8 @@
 `<word>` stands for a value that only the templates know: a namespace, or what a flag says.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +13,15 @@ import yaml
 
 from api.meta import Json
 from api.versions import OLDEST
-from netsteward import __version__, wiring
+from netsteward import __version__
 from netsteward.install import DEFAULT_NAMESPACE
 from netsteward.install.bundle import FIXED_AGENT_FLAGS, Install, guard_of, resources
-from netsteward.install.conditions import changed, conditions, flag_name, is_switch, typed_default
+from netsteward.install.conditions import conditions, flag_name, is_switch, typed_default
 from netsteward.install.rbac import manager_rbac
 from netsteward.install.workload import NAME
 from netsteward.install.yaml_text import dump
-from netsteward.roles import agent, run
-from netsteward.settings import RunFlags
+from netsteward.process.controllers import CONTROLLER_NAMES
+from netsteward.process.roles import AGENT, RUN, RunSettings
 
 HEADER = "# Generated for the chart by `make generate`. Do not edit.\n"
 _HOME = "namespace-of-the-release"
@@ -41,9 +42,9 @@ def wanted_files(config: Path) -> dict[str, str]:
     install = Install(namespace=_HOME, run_arguments=("--dns-lameduck=0",))
     data: dict[str, Json] = {
         "flags": {
-            "controllers": list(wiring.NAMES),
-            "run": _flags(run.PARSER),
-            "agent": _flags(agent.PARSER),
+            "controllers": list(CONTROLLER_NAMES),
+            "run": _flags(RUN.parser),
+            "agent": _flags(AGENT.parser),
             "fixedForAgent": list(FIXED_AGENT_FLAGS),
             "oldest": OLDEST,
         },
@@ -99,7 +100,7 @@ def _of_resources(install: Install, objects: list[Json]) -> Iterator[Json]:
 
 
 def _rights(install: Install) -> Iterator[Json]:
-    def rules(flags: RunFlags) -> list[_Rule]:
+    def rules(flags: RunSettings) -> list[_Rule]:
         return [
             _Rule(
                 role["metadata"]["name"],
@@ -116,7 +117,7 @@ def _rights(install: Install) -> Iterator[Json]:
 
     rows: dict[str, Json] = {}
     for rule, when in sorted(
-        conditions(changed(install.flags, _name_holes(install.flags)), rules).items()
+        conditions(replace(install.flags, **_name_holes(install.flags)), rules).items()
     ):
         row = {**rule._asdict(), "names": list(rule.names), "when": when}
         verb = row.pop("verb")
@@ -124,12 +125,12 @@ def _rights(install: Install) -> Iterator[Json]:
     yield from rows.values()
 
 
-def _name_holes(flags: Mapping[str, object]) -> dict[str, object]:
+def _name_holes(flags: RunSettings) -> Json:
     """For the flags that name a namespace or an object, which rights then name too."""
-    holes: dict[str, object] = {}
-    for option in run.PARSER.params:
+    holes: Json = {}
+    for option in RUN.parser.params:
         name = flag_name(option)
-        if not flags[str(option.name)]:  # setting it may need other flags
+        if not getattr(flags, str(option.name)):  # setting it may need other flags
             continue
         if option.type.name in ("name", "namespace"):
             holes[str(option.name)] = f"<{name}>"

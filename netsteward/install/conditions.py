@@ -7,14 +7,14 @@ controllers and of the flags that matter, and each result is given the condition
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import TypeVar, cast
+from dataclasses import replace
+from typing import TypeVar
 
 import click
 
-from manager.flag_types import Flags
-from netsteward import wiring
-from netsteward.roles import run
-from netsteward.settings import RunFlags
+from api.meta import Json
+from netsteward.process.controllers import CONTROLLER_NAMES
+from netsteward.process.roles import RUN, RunSettings
 
 T = TypeVar("T", bound=Hashable)
 
@@ -22,35 +22,30 @@ Choice = dict[str, str]
 """Values by flag, as they are typed. A controller is `controller:NAME`, and true or false."""
 
 
-def conditions(base: RunFlags, derive: Callable[[RunFlags], list[T]]) -> dict[T, list[Choice]]:
+def conditions(
+    base: RunSettings, derive: Callable[[RunSettings], list[T]]
+) -> dict[T, list[Choice]]:
     """Each thing that `derive` can give. It gives it exactly where one of its choices is met."""
     usual = set(derive(base))
 
-    def matters(change: Flags) -> bool:
-        try:
-            return set(derive(changed(base, change))) != usual
-        except click.UsageError:  # it needs another flag as well
-            return False
-
-    values = {name: each for name, each in _switches() if any(map(matters, each.values()))}
+    values = {
+        name: each
+        for name, each in _switches()
+        if any(set(derive(replace(base, **change))) != usual for change in each.values())
+    }
     choices: list[Choice] = []
     given_under: dict[T, set[int]] = defaultdict(set)
     for enabled in _sets_of_controllers():
         for typed in itertools.product(*values.values()):
             switched = dict(zip(values, typed, strict=True))
-            flags = changed(base, {"controllers": enabled})
+            flags = replace(base, controllers=enabled)
             for name, value in switched.items():
-                flags = changed(flags, values[name][value])
+                flags = replace(flags, **values[name][value])
             for thing in derive(flags):
                 given_under[thing].add(len(choices))
-            running = {f"controller:{name}": _typed(name in enabled) for name in wiring.NAMES}
+            running = {f"controller:{name}": _typed(name in enabled) for name in CONTROLLER_NAMES}
             choices.append(running | switched)
     return {thing: _shortest(choices, places) for thing, places in given_under.items()}
-
-
-def changed(flags: RunFlags, change: Flags) -> RunFlags:
-    """For flags whose names are known only at run time."""
-    return cast(RunFlags, {**flags, **change})
 
 
 def flag_name(option: click.Parameter) -> str:
@@ -70,9 +65,9 @@ def _typed(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _switches() -> Iterator[tuple[str, Mapping[str, Flags]]]:
+def _switches() -> Iterator[tuple[str, Mapping[str, Json]]]:
     """Each flag that has few values, with what each of them parses to."""
-    for option in run.PARSER.params:
+    for option in RUN.parser.params:
         name, key = flag_name(option), str(option.name)
         if isinstance(option.type, click.Choice):
             yield name, {str(each): {key: each} for each in option.type.choices}
@@ -81,8 +76,8 @@ def _switches() -> Iterator[tuple[str, Mapping[str, Flags]]]:
 
 
 def _sets_of_controllers() -> Iterator[tuple[str, ...]]:
-    for size in range(1, len(wiring.NAMES) + 1):
-        yield from itertools.combinations(wiring.NAMES, size)
+    for size in range(1, len(CONTROLLER_NAMES) + 1):
+        yield from itertools.combinations(CONTROLLER_NAMES, size)
 
 
 def _shortest(choices: list[Choice], holding: set[int]) -> list[Choice]:

@@ -7,21 +7,21 @@ from api.crd import CustomResource
 from api.meta import Json
 from manager.runtime.declaration import Right
 from manager.runtime.rights import election_rights, rights_of
-from netsteward import wiring
-from netsteward.settings import RunFlags
+from netsteward.process.controllers import build_controllers
+from netsteward.process.roles import RunSettings
 
 _GROUP = "rbac.authorization.k8s.io"
 _READ = "get", "list", "watch"
 _WRITE = "create", "update", "patch", "delete", "deletecollection"
 
 
-def manager_rbac(flags: RunFlags, account: str, namespace: str) -> Iterator[Json]:
+def manager_rbac(flags: RunSettings, account: str, namespace: str) -> Iterator[Json]:
     """All that a manager with these flags needs: a role per controller, and one for the Lease."""
-    controllers = wiring.build(flags)
+    controllers = build_controllers(flags)
     for controller in controllers:
         yield from grant(f"{account}-{controller.name}", rights_of(controller), account, namespace)
-    if flags["leader_elect"] and any(controller.needs_lease for controller in controllers):
-        lease = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
+    if flags.leader_elect and any(controller.needs_lease for controller in controllers):
+        lease = flags.lease
         yield from grant(f"{account}-election", election_rights(*lease), account, namespace)
 
 

@@ -6,8 +6,7 @@ from types import MappingProxyType
 
 from api.kind import SERVICE
 from api.meta import Json
-from netsteward.roles.run import ENV_PREFIX
-from netsteward.settings import RunFlags
+from netsteward.process.roles import ENV_PREFIX, RunSettings
 
 NAME = "netsteward"
 DNS_SERVICE = f"{NAME}-dns"
@@ -30,7 +29,7 @@ def objects(
     image: str,
     namespace: str,
     arguments: Sequence[str],
-    flags: RunFlags,
+    flags: RunSettings,
     pod_labels: Mapping[str, str],
     defaults: Mapping[str, str] = _NOTHING,
     port_names: Mapping[str, str] = _NOTHING,
@@ -103,13 +102,13 @@ def _environment(defaults: Mapping[str, str]) -> list[Json]:
     return [pod_name, *flags]
 
 
-def _ports(flags: RunFlags, names: Mapping[str, str]) -> dict[str, Json]:
+def _ports(flags: RunSettings, names: Mapping[str, str]) -> dict[str, Json]:
     """The container's ports, by their usual names."""
     listeners = []
-    if "dns" in flags["controllers"]:
-        address = flags["dns_bind_address"]
+    if "dns" in flags.controllers:
+        address = flags.dns_bind_address
         listeners += [("dns", "UDP", address), ("dns-tcp", "TCP", address)]
-    if metrics := flags["metrics_bind_address"]:
+    if metrics := flags.metrics_bind_address:
         listeners.append(("metrics", "TCP", metrics))
     return {
         name: {"name": names.get(name, name), "containerPort": port, "protocol": protocol}
@@ -117,14 +116,14 @@ def _ports(flags: RunFlags, names: Mapping[str, str]) -> dict[str, Json]:
     }
 
 
-def _probe_port(flags: RunFlags) -> int:
-    if (address := flags["health_probe_bind_address"]) is None:
+def _probe_port(flags: RunSettings) -> int:
+    if (address := flags.health_probe_bind_address) is None:
         raise ValueError("--health-probe-bind-address must stay on, for the kubelet's probes")
     return address[1]
 
 
 def _container(
-    image: str, arguments: Sequence[str], flags: RunFlags, ports: dict[str, Json]
+    image: str, arguments: Sequence[str], flags: RunSettings, ports: dict[str, Json]
 ) -> Json:
     def get(path: str) -> Json:
         return {"httpGet": {"path": path, "port": _probe_port(flags)}}
@@ -154,7 +153,7 @@ def _container(
     }
 
 
-def _pod(container: Json, flags: RunFlags, selector: Json) -> Json:
+def _pod(container: Json, flags: RunSettings, selector: Json) -> Json:
     security: Json = {
         "runAsNonRoot": True,
         "runAsUser": _USER,
@@ -172,7 +171,7 @@ def _pod(container: Json, flags: RunFlags, selector: Json) -> Json:
         "priorityClassName": PRIORITY_CLASS,
         "dnsPolicy": "Default",  # the node's resolvers: cluster DNS must not depend on itself
         "enableServiceLinks": False,
-        "terminationGracePeriodSeconds": math.ceil(flags["dns_lameduck"]) + _SHUTDOWN_SECONDS,
+        "terminationGracePeriodSeconds": math.ceil(flags.dns_lameduck) + _SHUTDOWN_SECONDS,
         "nodeSelector": {"kubernetes.io/os": "linux"},
         "tolerations": _TOLERATIONS,
         "topologySpreadConstraints": [

@@ -1,1 +1,5 @@
-"""The long-running roles: their flags, the controllers that they host, and their life as a process."""
+"""The long-running roles as processes.
+
+`roles` reads their flags, `controllers` finds and builds what the manager hosts, and `serve` runs
+the result until a signal comes. `imports`, `signals` and `tuning` prepare the interpreter.
+"""

@@ -13,7 +13,7 @@ from netsteward.demo import binaries
 from netsteward.install import DEFAULT_NAMESPACE as HOME
 from netsteward.install.bundle import DEFAULT_IMAGE
 from netsteward.install.yaml_text import dump
-from netsteward.roles import forward
+from netsteward.process.roles import FORWARD
 from tests.support import netbird_install, released
 from tests.support.cluster import Refused, running_cluster
 from tests.support.egress import egress
@@ -200,7 +200,7 @@ def test_netbirds_install_survives_ours_and_is_then_replaced_as_the_manual_says(
     assert left() == []
     pod = cluster.get("Deployment", "networkrouter-office", "netbird")["spec"]["template"]["spec"]
     [relay] = (each for each in pod["containers"] if each["image"] == DEFAULT_IMAGE)
-    flags = forward.PARSER.make_context("forward", [*relay["command"][2:], *relay["args"]]).params
+    flags = FORWARD.parser.make_context("forward", [*relay["command"][2:], *relay["args"]]).params
     account = f"--as=system:serviceaccount:netbird:{pod['serviceAccountName']}"
     for verb in ("list", "watch"):
         cluster.kubectl(

@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from api.versions import OLDEST
-from netsteward import wiring
 from netsteward.demo import binaries
 from netsteward.demo.control_plane import ControlPlane
 from netsteward.demo.process import netsteward
 from netsteward.install.bundle import Install
+from netsteward.process.controllers import CONTROLLER_NAMES
 from tests.support.cluster import Cluster
 from tests.support.helm import HELM_3, HelmFailed, Release
 from tests.support.netns import Host
@@ -48,7 +48,7 @@ def test_the_demo_passes_on_the_oldest_release():
     command = netsteward("demo", "--check", f"--kubernetes={OLDEST['run']}")
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert all(f"ok      {name}:" in result.stdout for name in wiring.NAMES)
+    assert all(f"ok      {name}:" in result.stdout for name in CONTROLLER_NAMES)
 
 
 def test_an_older_release_is_named_by_each_way_in(tmp_path):

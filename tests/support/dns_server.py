@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
@@ -11,13 +12,13 @@ import uvloop
 from api.dnsconfig import DnsConfig
 from controllers.dns import watches
 from controllers.dns.explain import Explainer
-from controllers.dns.settings import Settings
 from dataplane.dns.forward.cache import Cache
 from dataplane.dns.message.names import from_text
 from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.store import Store, View
 from netsteward.demo.process import free_port
+from netsteward.process.roles import RUN
 from tests.support.dns import ask
 
 
@@ -35,7 +36,7 @@ def view_of(objects):
 
 
 def explainer(objects=(), config=None, **settings):
-    return Explainer(view_of(objects), Settings(**settings), config or DnsConfig())
+    return Explainer(view_of(objects), dns_settings(**settings), config or DnsConfig())
 
 
 class Outbox:
@@ -118,3 +119,7 @@ class Running:
 
     def _wait(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
+
+
+def dns_settings(**changes):
+    return replace(RUN.parse(["--dns-upstreams=none"]), **changes)

@@ -5,10 +5,10 @@ from collections import namedtuple
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from netsteward import wiring
-from netsteward.commands import run
 from netsteward.demo.process import Process, free_port, netsteward
 from netsteward.install.rbac import manager_rbac
+from netsteward.process.controllers import build_controllers, select_controllers
+from netsteward.process.roles import RUN
 from tests.support.cluster import unique
 from tests.support.waiting import eventually
 
@@ -129,16 +129,16 @@ class Replica(Role):
             f"--controllers={controllers}",
             f"--leader-elect-resource-namespace={self.namespace}",
         ]
-        if "dns" in wiring.select(controllers):
+        if "dns" in select_controllers(controllers):
             arguments += [
                 f"--dns-bind-address=127.0.0.1:{self.dns_port}",
                 "--dns-upstreams=none",  # never the machine's own resolvers
                 "--dns-lameduck=0",
             ]
         arguments += flags  # the last of a repeated flag wins
-        parsed = run.parse(arguments)
+        parsed = RUN.parse(arguments)
         if crds:
-            controllers = wiring.build(parsed)
+            controllers = build_controllers(parsed)
             cluster.install_crds(crd.definition() for each in controllers for crd in each.crds)
         account = Account(cluster, self.namespace)
         self.rbac = list(manager_rbac(parsed, account.name, self.namespace))

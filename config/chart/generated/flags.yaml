@@ -9,24 +9,6 @@ run:
   controllers:
     default: '*'
     switch: false
-  leader-elect:
-    default: 'true'
-    switch: true
-  leader-elect-lease-duration:
-    default: 15s
-    switch: false
-  leader-elect-renew-deadline:
-    default: 10s
-    switch: false
-  leader-elect-retry-period:
-    default: 2s
-    switch: false
-  leader-elect-resource-name:
-    default: netsteward
-    switch: false
-  leader-elect-resource-namespace:
-    default: ''
-    switch: false
   dns-bind-address:
     default: :1053
     switch: false
@@ -111,10 +93,22 @@ run:
   nodelocaldns-namespace:
     default: kube-system
     switch: false
-  kubeconfig:
-    default: ''
+  leader-elect:
+    default: 'true'
+    switch: true
+  leader-elect-lease-duration:
+    default: 15s
     switch: false
-  context:
+  leader-elect-renew-deadline:
+    default: 10s
+    switch: false
+  leader-elect-retry-period:
+    default: 2s
+    switch: false
+  leader-elect-resource-name:
+    default: netsteward
+    switch: false
+  leader-elect-resource-namespace:
     default: ''
     switch: false
   metrics-bind-address:
@@ -134,6 +128,12 @@ run:
     switch: false
   log-format:
     default: text
+    switch: false
+  kubeconfig:
+    default: ''
+    switch: false
+  context:
+    default: ''
     switch: false
 agent:
   node-name:
@@ -157,12 +157,6 @@ agent:
   service-cidrs:
     default: none
     switch: false
-  kubeconfig:
-    default: ''
-    switch: false
-  context:
-    default: ''
-    switch: false
   metrics-bind-address:
     default: :8080
     switch: false
@@ -180,6 +174,12 @@ agent:
     switch: false
   log-format:
     default: text
+    switch: false
+  kubeconfig:
+    default: ''
+    switch: false
+  context:
+    default: ''
     switch: false
 fixedForAgent:
 - cleanup

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from controllers.dns.pods.index import PODS, Pod, PodIndex
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.forward.resolvconf import search_domains
 from dataplane.dns.message.names import Name, closest, from_text
@@ -18,21 +18,21 @@ _RESOLV_CONF = Path("/etc/resolv.conf")
 
 
 class PodFollower:
-    def __init__(self, settings: Settings, publisher: Publisher, server: Server) -> None:
+    def __init__(self, settings: DnsSettings, publisher: Publisher, server: Server) -> None:
         self.listed: Callable[[], None] = lambda: None
         """Called when `known` comes true."""
         self.known = False
         self._settings = settings
         self._publisher = publisher
         self._server = server
-        self._always = settings.autopath or settings.verify_pods
+        self._always = settings.dns_autopath or settings.dns_pods == "verified"
         self._needed = asyncio.Event()
         if self._always:
             self._needed.set()
         self._informer: Informer[Pod] | None = None
         self._node_domains: list[Name] | None = None
         self._file_problem: str | None = None
-        if settings.verify_pods:
+        if settings.dns_pods == "verified":
             publisher.has_pod = lambda namespace, address: None
 
     def problem(self) -> str | None:
@@ -59,7 +59,7 @@ class PodFollower:
 
     async def _follow(self, informer: Informer[Pod]) -> None:
         self._informer, pipeline = informer, self._server.pipeline
-        if self._settings.autopath:
+        if self._settings.dns_autopath:
             self._read_node_domains()
         try:
             while self._needed.is_set():
@@ -88,13 +88,13 @@ class PodFollower:
 
         def changed(address: bytes) -> None:
             pipeline.askers.pop(address, None)
-            if self._settings.verify_pods:
+            if self._settings.dns_pods == "verified":
                 pipeline.changed()
 
         index.changed = changed
         pipeline.askers.know_pods(index.asker_at)
         self._server.forwarder.namespace_of = lambda at: pipeline.askers[at].namespace or None
-        if self._settings.verify_pods:
+        if self._settings.dns_pods == "verified":
             self._publisher.has_pod = index.has_pod
         pipeline.changed()
         self.known = True
@@ -102,7 +102,7 @@ class PodFollower:
 
     def _read_node_domains(self) -> None:
         """From the file that kubelet has made of the node's, as it makes those of all pods."""
-        files = [each for each in self._settings.listed_upstreams if isinstance(each, Path)]
+        files = [each for each in self._settings.dns_upstreams if isinstance(each, Path)]
         path, ours = files[0] if files else _RESOLV_CONF, [self._server.authority.domain]
         try:
             domains = [from_text(each) for each in search_domains(path.read_bytes())]

@@ -14,7 +14,7 @@ from controllers.dns.policy.reading import cluster_names, select_versions, why_u
 from controllers.dns.policy.selection import VersionSelector
 from controllers.dns.policy.status import TOPIC, confirmation
 from controllers.dns.policy.verdict import Verdicts
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import POLICIES, SERVICES
 from dataplane.dns.server import Server
 from manager.kube.informer import Informer
@@ -29,7 +29,7 @@ Confirm = Callable[[str, Mapping[str, str]], None]
 
 class Enforcer:
     def __init__(
-        self, settings: Settings, server: Server, pods: PodFollower, confirm: Confirm
+        self, settings: DnsSettings, server: Server, pods: PodFollower, confirm: Confirm
     ) -> None:
         self.verdicts: Verdicts = {}
         self.in_force = asyncio.Event()

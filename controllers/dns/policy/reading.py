@@ -14,7 +14,7 @@ from controllers.dns.pods.index import PODS, Pod
 from controllers.dns.policy import guard
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from controllers.dns.policy.verdict import Verdicts
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import POLICIES, Service
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden, KubeError, NotFound
@@ -28,11 +28,11 @@ class _Discovery(Model):
     resources: tuple[Identity, ...] = ()
 
 
-def cluster_names(settings: Settings, services: Store[Service] | None) -> guard.ClusterNames:
+def cluster_names(settings: DnsSettings, services: Store[Service] | None) -> guard.ClusterNames:
     """The API server's Service always has the cluster's first address family."""
     api_server = services and services.get(("default", "kubernetes"))
     is_ipv6 = isinstance(api_server, Service) and ":" in api_server.spec.cluster_ip
-    return guard.ClusterNames((settings.domain, *settings.aliases), is_ipv6)
+    return guard.ClusterNames((settings.cluster_domain, *settings.cluster_domain_aliases), is_ipv6)
 
 
 async def select_versions(

@@ -11,7 +11,7 @@ import msgspec
 from api.dnsconfig import DnsConfig
 from api.meta import Key
 from api.node import NodeState
-from controllers.dns.settings import Settings
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import Service, Slice, service_of
 from controllers.dns.zone.records import (
     TOO_MANY_SRV,
@@ -46,27 +46,27 @@ _NOTHING = _Published(None, {})
 class Publisher:
     """`now` is the time in seconds since 1970, from which SOA serials are taken."""
 
-    def __init__(self, settings: Settings, now: float) -> None:
-        domain = from_text(settings.domain)
-        reverse = reverse_zones(settings.reverse_cidrs)
-        aliases = [from_text(each) for each in settings.aliases]
-        external = [from_text(each) for each in settings.load_balancer_domains]
-        whole = [] if settings.load_balancer_fallthrough else external
-        self.authority = Authority(domain, reverse, settings.ttl, int(now), aliases, whole)
-        self.records = Records(domain, settings.ttl, external)
-        self.names_nodes = settings.node_names
+    def __init__(self, settings: DnsSettings, now: float) -> None:
+        domain = from_text(settings.cluster_domain)
+        reverse = reverse_zones(settings.dns_reverse_cidrs)
+        aliases = [from_text(each) for each in settings.cluster_domain_aliases]
+        external = [from_text(each) for each in settings.dns_load_balancer_domains]
+        whole = [] if settings.dns_load_balancer_fallthrough else external
+        self.authority = Authority(domain, reverse, settings.dns_ttl, int(now), aliases, whole)
+        self.records = Records(domain, settings.dns_ttl, external)
+        self.names_nodes = settings.dns_node_names
         self._nodes: dict[str, list[Record]] = {}
         self.pods = child("pod", domain)
         self.has_pod: Callable[[str, bytes], bool | None] = lambda namespace, address: True
         """Whether a pod record is to exist. None while that cannot be known."""
-        self._ttl = settings.ttl
+        self._ttl = settings.dns_ttl
         self._namespaces: set[str] = set()
         self._published: dict[Key, _Published] = {}
         self._hosts: dict[Name, list[Record]] = {}
         self._served_hosts: dict[Name, list[Record]] = {}
         self._node_names: set[Name] = set()
         self.authority.update(self.records.fixed(), ())
-        if settings.pods:
+        if settings.dns_pods != "disabled":
             self.authority.set_rule(self.pods, self._pod_records)
 
     def namespace(self, name: str, exists: bool, now: float) -> None:

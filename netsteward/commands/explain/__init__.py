@@ -7,10 +7,11 @@ from typing import Unpack
 import click
 from click.core import ParameterSource
 
+from controllers.agent.settings import FailsafeSettings
 from dataplane.nft.model.rules import PROTOCOL_NUMBERS
 from manager.flag_types import NAME, NAMESPACE, NAMESPACED_NAME, Parsed
+from manager.flags import options_of
 from netsteward.commands.explain.egress import egress
-from netsteward.roles.agent import FAILSAFE_FLAGS
 from netsteward.tools.shared import options
 from netsteward.tools.shared.settings import ExplainDnsFlags, ExplainPacketFlags
 
@@ -139,7 +140,7 @@ def dns(**flags: Unpack[ExplainDnsFlags]) -> None:
         click.Option(["--icmp-code"], type=click.IntRange(0, 255), default=0, help="Its code."),
         options.OUTPUT,
         *options.CONNECTION,
-        *FAILSAFE_FLAGS,
+        *options_of(FailsafeSettings),
     ],
     epilog="Example: netsteward explain packet --node edge-1 --from 203.0.113.9 --port 443",
 )

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 from api.kind import ENDPOINT_SLICE
 from api.meta import Json, Key, show_key
-from netsteward import wiring
 from netsteward.install.admission.policy import enforced
 from netsteward.install.workload import NAME as MANAGER
+from netsteward.process.controllers import CONTROLLER_NAMES
 
 NAME = "netsteward-cluster-dns"
 REMOVABLE_FROM = 34
@@ -27,7 +27,7 @@ def objects(service: Key, pod_labels: str, home: str) -> list[Json]:
     """`service` is the one that pods ask, and `pod_labels` a JSON map of what it selects."""
     namespace, name = service
     dns_roles = [f"{MANAGER}-{each}" for each in ("dns", "dnsconfig")]
-    all_roles = [f"{MANAGER}-{each}" for each in (*wiring.NAMES, "election")]
+    all_roles = [f"{MANAGER}-{each}" for each in (*CONTROLLER_NAMES, "election")]
     requests = [
         _rule("CREATE", "", ["configmaps"], [_HELM_HOOK]),
         _rule("CREATE", "policy", ["poddisruptionbudgets"], [MANAGER]),

@@ -15,7 +15,7 @@ from manager.kube.client import Client, path_of
 from manager.kube.errors import Conflict, NotFound
 from manager.kube.watch import Watch
 from netsteward.install import cleanup
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.cleanup.remains import (
     AGENT,
     FINALIZERS,
@@ -105,9 +105,9 @@ async def _refuse_caches_in_use(client: Client, found: Sequence[Remains]) -> Non
                 )
 
 
-async def _is_lease_renewed(client: Client, flags: RunFlags) -> bool:
+async def _is_lease_renewed(client: Client, flags: RunSettings) -> bool:
     """Whether a leader still runs. One that lost its rights could not give the Lease up."""
-    key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
+    key = flags.lease
     watch = Watch(LEASE, Lease, *key)
     first = await read_one(client, watch)
     if first is None or not first.spec.holder_identity:

@@ -7,7 +7,7 @@ finalizers off, or rules out of a kernel.
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -19,11 +19,11 @@ from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller
-from netsteward import wiring
 from netsteward.install.admission import dns_guard
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
-from netsteward.settings import RunFlags
+from netsteward.process.controllers import CONTROLLER_NAMES, build_controllers
+from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import OURS, role_flags
@@ -71,26 +71,26 @@ class Remains:
     """Another operator's resources, which stay and only lose our finalizers."""
 
 
-async def running_parts(client: Client, flags: RunFlags, has_leader: bool) -> set[str]:
+async def running_parts(client: Client, flags: RunSettings, has_leader: bool) -> set[str]:
     """Names the running controllers, and `agent`. A manager outside the cluster has `flags`."""
     running: set[str] = set()
     for each in await read_all(client, Watch(DEPLOYMENT, Workload, labels=OURS)):
         if (arguments := arguments_of(each, "run")) is not None:
-            running.update(role_flags("run", arguments)["controllers"] or wiring.NAMES)
+            running.update(role_flags("run", arguments)["controllers"] or CONTROLLER_NAMES)
     if not running and has_leader:
-        running.update(flags["controllers"])
+        running.update(flags.controllers)
     for each in await read_all(client, Watch(DAEMON_SET, Workload, labels=OURS)):
         if arguments_of(each, AGENT) is not None:
             running.add(AGENT)
     return running
 
 
-async def remains(client: Client, flags: RunFlags, running: set[str]) -> AsyncIterator[Remains]:
+async def remains(client: Client, flags: RunSettings, running: set[str]) -> AsyncIterator[Remains]:
     """Yields what stopped parts have left: first the rules, which only NodeFirewalls record."""
     if AGENT not in running and (rules := await _rules(client, "firewall" in running)):
         yield rules
-    stopped = tuple(name for name in wiring.NAMES if name not in running)
-    for controller in wiring.build({**flags, "controllers": stopped}):
+    stopped = tuple(name for name in CONTROLLER_NAMES if name not in running)
+    for controller in build_controllers(replace(flags, controllers=stopped)):
         if left := await _of_controller(client, controller):
             yield left
 
@@ -110,10 +110,12 @@ async def _rules(client: Client, managed: bool) -> Remains | None:
     return Remains(AGENT, message, [(NODE_FIREWALL, each.metadata) for each in loaded])
 
 
-async def rest_of_install(client: Client, flags: RunFlags, known: list[Remains]) -> Remains | None:
+async def rest_of_install(
+    client: Client, flags: RunSettings, known: list[Remains]
+) -> Remains | None:
     """Finds all else that an install has made, but for Namespaces, which may hold anything."""
     spared = set()
-    for kind in (crd.kind for crd in resources({**flags, "controllers": wiring.NAMES})):
+    for kind in (crd.kind for crd in resources(replace(flags, controllers=CONTROLLER_NAMES))):
         stored = await _metadata_of(client, kind)
         if not all(_is_ours(kind, each) for each in stored) or await is_shared(client, kind):
             spared.add((CRD.name, kind.resource))

@@ -12,18 +12,17 @@ from controllers.dns.watches import POLICIES, SERVICES
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.store import View
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import custom_resources, view_of
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
 from netsteward.tools.shared.settings import ManagerSearchFlags
-from netsteward.wiring import dns
 
 
 @dataclass(frozen=True)
 class DnsSnapshot:
     explainer: Explainer
     view: View
-    manager: Found[RunFlags]
+    manager: Found[RunSettings]
     rejection: str
     """Why the DNS ConfigMap is being ignored, if it is."""
     selector: VersionSelector
@@ -36,11 +35,11 @@ class DnsSnapshot:
 async def read_snapshot(client: Client, given: ManagerSearchFlags) -> DnsSnapshot:
     manager = await find_manager(client, given)
     config, rejection = DnsConfig(), ""
-    if "dnsconfig" in manager.flags["controllers"]:
+    if "dnsconfig" in manager.flags.controllers:
         state = await dns_config(client, manager.flags)
         config, rejection = state.config, state.rejection
-    settings = dns.settings(manager.flags)
-    view = await view_of(client, watches(config, settings.node_names))
+    settings = manager.flags
+    view = await view_of(client, watches(config, settings.dns_node_names))
     policies, unread = [], ""
     try:
         policies = (await custom_resources(client, POLICIES)).all()

@@ -5,19 +5,18 @@ from dataclasses import replace
 
 from api.kind import DAEMON_SET
 from controllers.agent import ebpf, kubelet
+from controllers.agent.settings import AgentSettings
 from controllers.agent.watch import CILIUM_CONFIG
 from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from manager.kube.client import Client
 from manager.kube.watch import Watch
-from netsteward.roles import agent
-from netsteward.settings import AgentFlags
 from netsteward.tools.shared.cluster import read_if_allowed
 from netsteward.tools.shared.objects import Workload, parse_addresses
 
 _NODE_CACHES = Watch(DAEMON_SET, Workload, labels="k8s-app=node-local-dns")
 
 
-async def read_failsafes(client: Client, flags: AgentFlags) -> Failsafes:
+async def read_failsafes(client: Client, flags: AgentSettings) -> Failsafes:
     """Builds the agents' failsafes, with the node cache's addresses from its DaemonSet."""
     listed: list[str] = []
     for cache in await read_if_allowed(client, _NODE_CACHES):
@@ -26,7 +25,7 @@ async def read_failsafes(client: Client, flags: AgentFlags) -> Failsafes:
         for name, value in itertools.pairwise(words):
             if name.lstrip("-") == "localip":
                 listed += value.split(",")
-    return replace(agent.failsafes_of(flags), local_dns=tuple(parse_addresses(listed)))
+    return replace(flags.failsafes, local_dns=tuple(parse_addresses(listed)))
 
 
 async def kubelet_peers(client: Client, node: str) -> list[Peer]:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import click
 
 from api.kind import NAMESPACE
+from controllers.agent.settings import FailsafeSettings
+from manager.flags import options_of
 from manager.kube.client import Client
 from manager.kube.version import require_version
 from manager.kube.watch import Watch
 from netsteward.install.bundle import Install, resources
 from netsteward.install.workload import NAME
-from netsteward.roles import agent
 from netsteward.tools.dns.takeover.missing_settings import missing_settings
 from netsteward.tools.shared import output
 from netsteward.tools.shared.arguments import arguments_of
@@ -75,7 +76,7 @@ async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]
 
 def _as_typed(arguments: list[str]) -> dict[str, str]:
     """Picks the failsafe flags among these arguments, with their text."""
-    flags = [option.opts[0] for option in agent.FAILSAFE_FLAGS]
+    flags = [option.opts[0] for option in options_of(FailsafeSettings)]
     reader = click.Command("agent", params=[click.Option([flag]) for flag in flags])
     found = reader.make_context(
         "agent", arguments, ignore_unknown_options=True, allow_extra_args=True

@@ -1,6 +1,6 @@
 """Reads the command line of a pod's `netsteward` container from the pod's spec. No I/O."""
 
-from netsteward.roles import run
+from netsteward.process.roles import ENV_PREFIX
 from netsteward.tools.shared.objects import Container, Pod, Workload
 
 
@@ -16,7 +16,7 @@ def arguments_of(owner: Pod | Workload, role: str) -> list[str] | None:
 
 
 def _flags_in_environment(container: Container) -> list[str]:
-    prefix = f"{run.ENV_PREFIX}_"
+    prefix = f"{ENV_PREFIX}_"
     return [
         f"--{each.name.removeprefix(prefix).lower().replace('_', '-')}={each.value}"
         for each in container.env

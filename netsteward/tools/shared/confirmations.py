@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from controllers.dnsconfig.controller import due
-from controllers.dnsconfig.source import TOPIC, InForce
+from controllers.dnsconfig.source import TOPIC, InForce, Source
 from manager.kube.client import Client
 from manager.runtime.roll import MISSED_RENEWALS, Entry, Member, Roll, awaited, entries
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import read_if_allowed, read_one
-from netsteward.wiring import dnsconfig
 
 _CATCH_UP = 2.0  # for a command that follows an edit at once
 _POLL = 0.2
@@ -37,8 +36,8 @@ def named(version: str) -> str:
     return f"version {version}" if version else "the defaults"
 
 
-async def confirmations(client: Client, flags: RunFlags) -> Confirmations:
-    roll, state = dnsconfig.roll(flags), await due(client, dnsconfig.source(flags))
+async def confirmations(client: Client, flags: RunSettings) -> Confirmations:
+    roll, state = Roll.of(flags), await due(client, Source.of(flags))
     pods = [pod for watch in roll.pods for pod in await read_if_allowed(client, watch)]
     first = current = await _read(client, roll)
     started = time.monotonic()

@@ -17,7 +17,7 @@ from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import KubeError
 from manager.kube.watch import Watch
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import Found, role_flags
@@ -59,7 +59,7 @@ async def find_targets(client: Client, role: str, pods: Watch[Pod]) -> list[Targ
     return targets
 
 
-async def find_replicas(client: Client, manager: Found[RunFlags]) -> list[Target]:
+async def find_replicas(client: Client, manager: Found[RunSettings]) -> list[Target]:
     """Lists the manager's running pods. Raises KubeError if there is none."""
     if (deployment := manager.workload) is None:
         raise KubeError("no replica runs in a pod that you can see: give --replica HOST:PORT")

@@ -1,29 +1,28 @@
 """Finds netsteward in a cluster, and the flags that it runs with."""
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import click
 
 from api.kind import DAEMON_SET, LEASE, Kind
 from api.meta import Json, show_key
+from controllers.agent.settings import AgentSettings
 from controllers.dnsconfig.controller import due
-from controllers.dnsconfig.source import InForce
-from manager.flag_types import Flags
+from controllers.dnsconfig.source import InForce, Source
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.watch import Watch
-from netsteward.roles import agent, forward, run
-from netsteward.settings import AgentFlags, RunFlags
+from manager.runtime.roll import Roll
+from netsteward.process.roles import AGENT, FORWARD, RUN, RunSettings
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all, read_if_allowed
 from netsteward.tools.shared.objects import DEPLOYMENT, Lease, Workload
 from netsteward.tools.shared.options import overrides
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ManagerSearchFlags, NodeFlags
-from netsteward.wiring import dnsconfig
 
-F = TypeVar("F", RunFlags, AgentFlags)
+F = TypeVar("F", RunSettings, AgentSettings)
 
 OURS = "app.kubernetes.io/name=netsteward"
 _NO_ENVIRONMENT: Json = {"auto_envvar_prefix": None}  # ours says nothing of the pods
@@ -37,45 +36,49 @@ class Found(Generic[F]):
     """Where the flags come from, in words."""
 
 
-async def find_manager(client: Client, given: ManagerSearchFlags) -> Found[RunFlags]:
+async def find_manager(client: Client, given: ManagerSearchFlags) -> Found[RunSettings]:
     """The flags of `run`: those given to this command, over the Deployment's, over the defaults."""
     namespace = given["manager_namespace"] or ""
     workload, origin = await _find(client, DEPLOYMENT, "run", namespace)
-    mine = overrides(given, run.PARSER)
+    mine = overrides(given, RUN.parser)
     if workload:
         namespace = workload.metadata.namespace
     elif not namespace:  # a manager outside the cluster, such as the demo's
-        namespace = await _lease_namespace(client, cast(RunFlags, {**run.parse([]), **mine}))
+        namespace = await _lease_namespace(client, replace(RUN.parse([]), **mine))
     theirs = (workload and arguments_of(workload, "run")) or []
     arguments = [f"--leader-elect-resource-namespace={namespace}", *theirs]
-    flags = {**_parse(run.PARSER, arguments, origin), **mine}
-    return Found(workload, cast(RunFlags, flags), origin)
+    flags = {**_parse(RUN.parser, arguments, origin), **mine}
+    return Found(workload, RUN.settings(**flags), origin)
 
 
-async def find_agent(client: Client, given: NodeFlags) -> Found[AgentFlags]:
+async def find_agent(client: Client, given: NodeFlags) -> Found[AgentSettings]:
     """The flags of `agent`, in the same order."""
     workload, origin = await _find(client, DAEMON_SET, "agent", "")
     theirs = (workload and arguments_of(workload, "agent")) or []
     arguments = [*theirs, f"--node-name={given['node']}"]  # the pod's comes from a variable
-    mine = overrides(given, agent.PARSER)
-    flags = {**_parse(agent.PARSER, arguments, origin), **mine}
-    return Found(workload, cast(AgentFlags, flags), origin)
+    mine = overrides(given, AGENT.parser)
+    flags = {**_parse(AGENT.parser, arguments, origin), **mine}
+    return Found(workload, AGENT.settings(**flags), origin)
 
 
-async def dns_config(client: Client, flags: RunFlags) -> InForce:
+async def dns_config(client: Client, flags: RunSettings) -> InForce:
     """What a replica with these flags would put in force if it started now."""
-    return await due(client, dnsconfig.source(flags))
+    return await due(client, Source.of(flags))
 
 
-def role_flags(role: str, arguments: list[str]) -> Flags:
+def role_flags(role: str, arguments: list[str]) -> Json:
     """As far as they can be read: some of a pod's arguments are known only inside it."""
-    command = {"run": run, "agent": agent, "forward": forward}[role].PARSER
-    lenient = {"ignore_unknown_options": True, "allow_extra_args": True, "resilient_parsing": True}
-    flags: Flags = command.make_context(role, arguments, **lenient, **_NO_ENVIRONMENT).params
+    command = {"run": RUN.parser, "agent": AGENT.parser, "forward": FORWARD.parser}[role]
+    lenient: Json = {
+        "ignore_unknown_options": True,
+        "allow_extra_args": True,
+        "resilient_parsing": True,
+    }
+    flags: Json = command.make_context(role, arguments, **lenient, **_NO_ENVIRONMENT).params
     return flags
 
 
-def _parse(command: click.Command, arguments: list[str], origin: str) -> Flags:
+def _parse(command: click.Command, arguments: list[str], origin: str) -> Json:
     """Flags that only another version of netsteward knows are passed over."""
     try:
         context = command.make_context(
@@ -106,10 +109,10 @@ async def _find(
     return found[0], f"{kind.name} {show_key(found[0].metadata.key)}"
 
 
-async def _lease_namespace(client: Client, flags: RunFlags) -> str:
+async def _lease_namespace(client: Client, flags: RunSettings) -> str:
     """A manager that only serves DNS holds no election, but its replicas keep a roll."""
     leases: list[Lease] = []
-    for name in (flags["leader_elect_resource_name"], dnsconfig.roll(flags).key[1]):
+    for name in (flags.leader_elect_resource_name, Roll.of(flags).key[1]):
         leases = leases or await read_if_allowed(client, Watch(LEASE, Lease, name=name))
     newest = max(leases, key=lambda lease: lease.spec.renew_time or "", default=None)
-    return newest.metadata.namespace if newest else flags["leader_elect_resource_namespace"]
+    return newest.metadata.namespace if newest else flags.leader_elect_resource_namespace

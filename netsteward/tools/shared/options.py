@@ -1,12 +1,15 @@
 """Flags that the tools share."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from manager.flag_types import ADDRESS, CLUSTER_FLAGS, DURATION, NAMESPACE
-from netsteward.roles import run
+from manager.flag_types import ADDRESS, DURATION, NAMESPACE
+from manager.flags import options_of
+from manager.settings import ClusterSettings
+from netsteward.process.roles import RUN
 
 OUTPUT = click.Option(
     ["-o", "--output"],
@@ -16,7 +19,7 @@ OUTPUT = click.Option(
 )
 
 CONNECTION: list[click.Parameter] = [
-    *CLUSTER_FLAGS,
+    *options_of(ClusterSettings),
     click.Option(
         ["--request-timeout"],
         type=DURATION,
@@ -54,11 +57,11 @@ OF_THE_ZONE = (
 
 def of_run(*names: str) -> list[click.Parameter]:
     """Flags of `netsteward run`, for a tool whose result depends on them."""
-    by_name = {option.name: option for option in run.PARSER.params}
+    by_name = {option.name: option for option in RUN.parser.params}
     return [by_name[name] for name in names]
 
 
-def overrides(flags: Mapping[str, object], role: click.Command) -> dict[str, object]:
+def overrides(flags: Mapping[str, object], role: click.Command) -> dict[str, Any]:
     """Those flags of a long-running role that the user gave to the current command."""
     source = click.get_current_context().get_parameter_source
     names = [option.name for option in role.params if option.name in flags]

@@ -1,4 +1,4 @@
-"""The parsed flags of the tools, in the manner of `netsteward.settings`.
+"""The parsed flags of the tools.
 
 A flag that a tool only lays over those of a running role is left out: `options.overrides` finds it.
 """
@@ -6,7 +6,6 @@ A flag that a tool only lays over those of a running role is left out: `options.
 from typing import TYPE_CHECKING, TypedDict
 
 from dataplane.address import Address
-from netsteward.settings import ClusterFlags
 
 if TYPE_CHECKING:
     from api.meta import Key
@@ -17,7 +16,9 @@ class OutputFlags(TypedDict):
     output: str
 
 
-class ConnectionFlags(ClusterFlags):
+class ConnectionFlags(TypedDict):
+    kubeconfig: str | None
+    context: str | None
     request_timeout: float
 
 

@@ -4,7 +4,7 @@ import contextlib
 
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.cleanup.remains import remains, running_parts
 from netsteward.tools.shared.kube_dns import dns_deployments
 from netsteward.tools.shared.output import Report
@@ -17,7 +17,7 @@ class Leftover(Report):
     command: str
 
 
-async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[Leftover]:
+async def leftovers(client: Client, flags: RunSettings, has_leader: bool) -> list[Leftover]:
     """Finds what needs clearing, among the objects that the user may read."""
     found = []
     with contextlib.suppress(Forbidden):
@@ -31,7 +31,7 @@ async def leftovers(client: Client, flags: RunFlags, has_leader: bool) -> list[L
             message = "no Deployment behind kube-dns has a replica, so the cluster has no DNS"
             found.append(Leftover("kube-dns", message, f"kubectl -n kube-system {scale}"))
     searches = [netbird.dead_webhooks]
-    if "egress" in flags["controllers"]:
+    if "egress" in flags.controllers:
         searches.append(netbird.old_forwarders)
     for search in searches:
         with contextlib.suppress(Forbidden):

@@ -17,8 +17,8 @@ from manager.kube.errors import NotFound
 from manager.kube.listing import snapshot
 from manager.kube.version import why_too_old
 from manager.kube.watch import Watch
-from netsteward import wiring
-from netsteward.settings import RunFlags
+from netsteward.process.controllers import build_controllers
+from netsteward.process.roles import RunSettings
 from netsteward.tools.firewall.enforcement import UNSEEN, doubts
 from netsteward.tools.shared import output
 from netsteward.tools.shared.cluster import read_all, read_one
@@ -125,8 +125,8 @@ class Overview(Report):
 async def overview(client: Client, given: StatusFlags) -> Overview:
     manager = await find_manager(client, given)
     flags, deployment = manager.flags, manager.workload
-    controllers = wiring.build(flags)
-    if flags["leader_elect"] and any(controller.needs_lease for controller in controllers):
+    controllers = build_controllers(flags)
+    if flags.leader_elect and any(controller.needs_lease for controller in controllers):
         leader = await _leader(client, flags)
     else:
         leader = Leader(True, "", "none is elected with these flags")
@@ -135,7 +135,7 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
     wanted = deployment.spec.replicas if deployment else None
     enough = wanted is None or sum(replica.ready for replica in replicas) >= max(wanted, 1)
     config = None
-    if "dnsconfig" in flags["controllers"]:
+    if "dnsconfig" in flags.controllers:
         found = await confirmations(client, flags)
         config, replicas = _configuration(flags, found), _with_members(replicas, found)
     resources = [
@@ -158,8 +158,8 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
     return Overview(ready, manager.origin, leader, wanted, replicas, config, shown, left)
 
 
-async def _leader(client: Client, flags: RunFlags) -> Leader:
-    key = flags["leader_elect_resource_namespace"], flags["leader_elect_resource_name"]
+async def _leader(client: Client, flags: RunSettings) -> Leader:
+    key = flags.lease
     watch = Watch(LEASE, Lease, *key)
     lease = await read_one(client, watch)
     if lease is None:
@@ -170,7 +170,7 @@ async def _leader(client: Client, flags: RunFlags) -> Leader:
     age = (datetime.now(UTC) - datetime.fromisoformat(renewed)).total_seconds()
     if abs(age) > lease.spec.lease_duration_seconds:
         # Our clock may be the one that is wrong: only a Lease that stands still is dead.
-        await asyncio.sleep(flags["leader_elect_retry_period"] * 1.5)
+        await asyncio.sleep(flags.leader_elect_retry_period * 1.5)
         if (later := await read_one(client, watch)) is None or later.spec == lease.spec:
             return Leader(False, "", f"none: {holder} has not renewed the Lease since {renewed}")
     return Leader(True, holder, f"{holder} (Lease {show_key(key)})")
@@ -196,11 +196,11 @@ def _replica(pod: Pod, leader: Leader) -> Replica:
     )
 
 
-def _configuration(flags: RunFlags, found: Confirmations) -> Configuration:
+def _configuration(flags: RunSettings, found: Confirmations) -> Configuration:
     due, awaited = found.due, found.awaited
     return Configuration(
         not due.rejection and not awaited,
-        show_key(flags["dns_config_map"]),
+        show_key(flags.dns_config_map),
         "" if awaited else due.config.version,
         due.rejected_version,
         due.rejection,

@@ -6,7 +6,7 @@ import json
 import socket
 import uuid
 
-from netsteward.roles.agent import POD_VARIABLES
+from controllers.agent.settings import POD_VARIABLES
 from tests.e2e.firewall.agent import Agent
 from tests.e2e.firewall.site import Relay, listening, open_socket
 from tests.e2e.system.model import DENIED_BY, OFFICE, SOURCES

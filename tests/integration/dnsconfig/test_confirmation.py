@@ -9,7 +9,7 @@ from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.runtime.declaration import Context
 from manager.runtime.roll import Roll
-from manager.runtime.roll_call import RollCall
+from manager.runtime.roll_call import Confirmations, RollCall
 from tests.support.config_maps import config_map
 from tests.support.replica import Replica
 from tests.support.tools import report, tool
@@ -77,7 +77,10 @@ async def test_the_living_remove_the_dead_and_restore_a_deleted_lease(cluster, n
 
     async with Connection(str(cluster.plane.kubeconfig)) as connection:
         context, roll = Context(Client(connection), None, None), Roll((namespace, "roll"))
-        quick, slow = (asyncio.create_task(RollCall(roll, it).run(context)) for it in (0.05, 600))
+        quick, slow = (
+            asyncio.create_task(RollCall(roll, Confirmations(), None, it).run(context))
+            for it in (0.05, 600)
+        )
         await soon(lambda: periods() == [0.05, 600])
         (template, _) = entries(cluster, namespace, "roll").values()
         dead = {"replica.netsteward.dev/dead": json.dumps(template | {"period": 0.2})}

@@ -9,11 +9,11 @@ from tests.support.replica import Account, Role
 
 RIGHTS = """
 import json, sys
+from netsteward.process.roles import RUN
 from netsteward.install.rbac import manager_rbac
-from netsteward.roles import run
 
 account, namespace, *flags = sys.argv[1:]
-print(json.dumps(list(manager_rbac(run.parse(flags), account, namespace))))
+print(json.dumps(list(manager_rbac(RUN.parse(flags), account, namespace))))
 """
 
 

@@ -1,12 +1,15 @@
 import pytest
 
-from controllers.firewall.declaration import CONTROLLER
+from netsteward.install.bundle import resources
+from netsteward.process.roles import RUN
 from tests.support.replica import Replica
 
 
 @pytest.fixture(scope="module", autouse=True)
 def crds(cluster):
-    cluster.install_crds(crd.definition() for crd in CONTROLLER.crds)
+    cluster.install_crds(
+        crd.definition() for crd in resources(RUN.parse(["--controllers=firewall"]))
+    )
 
 
 @pytest.fixture(scope="module")

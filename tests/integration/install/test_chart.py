@@ -6,13 +6,13 @@ import click
 import pytest
 import yaml
 
-from netsteward import wiring
-from netsteward.commands import run
 from netsteward.install import DEFAULT_NAMESPACE as HOME
 from netsteward.install import chart
 from netsteward.install.bundle import Install
 from netsteward.install.kube_dns import KubeDns
 from netsteward.install.yaml_text import dump
+from netsteward.process.controllers import CONTROLLER_NAMES
+from netsteward.process.roles import RUN
 from tests.support.helm import CHART, HELM_4, HelmFailed, template
 from tests.support.install import CONFIG, by_identity, documented, kustomized, manifests, overlay
 
@@ -35,7 +35,7 @@ def pod_of(objects, kind="Deployment"):
 
 def flag_values():
     """Each flag that could change a role, away from its default."""
-    for option in run.command.params:
+    for option in RUN.parser.params:
         flag = option.opts[0]
         if option.default in (None, ""):  # setting it may need other flags
             continue
@@ -64,8 +64,11 @@ MATRIX = [
     ({"service": {"clusterIP": "10.96.0.10"}}, ["--cluster-ip=10.96.0.10"]),
     ({"controllers": "*, -egress"}, ["--controllers=*,-egress"]),
     ({"controllers": ["dnsconfig", "dns"]}, ["--controllers=dns,dnsconfig"]),
-    *(({"controllers": [name]}, [f"--controllers={name}"]) for name in wiring.NAMES),
-    *(({"controllers": ["*", f"-{name}"]}, [f"--controllers=*,-{name}"]) for name in wiring.NAMES),
+    *(({"controllers": [name]}, [f"--controllers={name}"]) for name in CONTROLLER_NAMES),
+    *(
+        ({"controllers": ["*", f"-{name}"]}, [f"--controllers=*,-{name}"])
+        for name in CONTROLLER_NAMES
+    ),
     ({"extraArgs": MOVED}, ["--", *MOVED]),
     ({"kubeDNS": ON, "agent": ON}, ["--kube-dns", "--agent"]),
     (

@@ -13,8 +13,9 @@ from api.meta import Model, Object
 from api.status import InventoryStatus
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Controller, Owns, Reads, Reconciler, Task, every
-from manager.runtime.manager import Manager, Options
+from manager.runtime.manager import Manager
 from manager.runtime.plan import Child, Plan, Ready
+from manager.settings import ServerSettings
 from tests.support.cluster import Refused
 from tests.support.contract import conditions
 from tests.support.proxy import WRITES
@@ -75,7 +76,13 @@ class Boxes:
         reconciler = Reconciler("box", subject, self.plan, [Owns(self.items)], self.reads)
         controllers = [Controller("box", [reconciler]), Controller("crash", tasks=[self.crashing])]
         stop = asyncio.Event()
-        manager = asyncio.create_task(Manager(controllers, connection, Options()).run(stop))
+        manager = asyncio.create_task(
+            Manager(
+                controllers,
+                connection,
+                ServerSettings(metrics_bind_address=None, health_probe_bind_address=None),
+            ).run(stop)
+        )
         yield self
         stop.set()
         await manager

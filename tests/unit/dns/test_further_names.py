@@ -7,14 +7,18 @@ import pytest
 
 from api.dnsconfig import parse_config
 from api.node import NodeState
-from controllers.dns.settings import Settings
 from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import from_text
-from netsteward.commands import run
-from netsteward.wiring.dns import settings
+from netsteward.process.roles import RUN
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_fuzzing import check_query
-from tests.support.dns_server import explainer, general_reply, namespace, without_sockets
+from tests.support.dns_server import (
+    dns_settings,
+    explainer,
+    general_reply,
+    namespace,
+    without_sockets,
+)
 
 
 def balanced(name, *ingress, **spec):
@@ -122,7 +126,7 @@ def test_with_fallthrough_a_domain_of_load_balancers_is_shared():
 )
 def test_domains_that_overlap_are_refused(flag):
     with pytest.raises(click.UsageError, match="must not overlap"):
-        settings(run.parse([flag]))
+        RUN.parse([flag])
 
 
 def test_hosts_give_way_to_a_node_of_that_name_but_not_to_its_hostname():
@@ -139,7 +143,7 @@ def test_hosts_give_way_to_a_node_of_that_name_but_not_to_its_hostname():
         {"metadata": {"name": "one"}, "status": {"addresses": addresses}}, NodeState
     )
     config = parse_config({"hosts": "192.0.2.1 one db"}, "cluster.local")
-    publisher = Publisher(Settings(node_names=True), 0)
+    publisher = Publisher(dns_settings(dns_node_names=True), 0)
     list(publisher.configured(config, 0))
     before = served()
     assert before == [["192.0.2.1"], ["192.0.2.1"], ["db.", "one."]]

@@ -12,7 +12,6 @@ from api.dnspolicy.advice import policy_warnings
 from api.dnspolicy.faults import policy_faults
 from api.dnspolicy.parse import parse_regex, regex_is_valid
 from controllers.dns.explain import Explainer
-from controllers.dns.settings import Settings
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.wire import Question
 from dataplane.dns.policy import zonefile
@@ -22,6 +21,7 @@ from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, s
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
 from tests.support.dns_server import (
     Running,
+    dns_settings,
     explainer,
     general_reply,
     namespace,
@@ -217,7 +217,7 @@ def test_a_name_below_a_delegation_stays_within_the_zones_servers():
         )
     )
     config = DnsConfig(stub_domains={"stub.example.org": (Server("192.0.2.3"),)})
-    explain = Explainer(view_of(OBJECTS), Settings(), config, rules).explain
+    explain = Explainer(view_of(OBJECTS), dns_settings(), config, rules).explain
 
     def servers(name):
         return [host for host, _ in explain(f"host.{name}.example.org").forwarded.servers]

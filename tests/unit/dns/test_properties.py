@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from api.dnsconfig import DnsConfig
 from controllers.dns import watches
-from controllers.dns.settings import Settings
 from controllers.dns.zone.publisher import Publisher
 from controllers.dns.zone.records import dashed, undashed
 from dataplane.dns.forward.cache import key_suffix
@@ -19,7 +18,7 @@ from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.response import parse_response
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, service
 from tests.support.dns_fuzzing import check_query, essence, sample_authority
-from tests.support.dns_server import explainer, namespace, view_of, without_sockets
+from tests.support.dns_server import dns_settings, explainer, namespace, view_of, without_sockets
 from tests.support.dns_upstream import reply_to
 
 TYPES = 1, 2, 5, 6, 12, 16, 28, 33, 65, 255
@@ -159,7 +158,7 @@ def test_any_history_ends_like_a_fresh_start_and_moves_the_serial_only_with_the_
             for name in authority.names
         }
 
-    publisher = Publisher(Settings(), 0)
+    publisher = Publisher(dns_settings(), 0)
     authority, keys = publisher.authority, [(n, s) for n in ("one", "fed") for s in "abc"]
     authority.complete = True
     zone = authority.zones[authority.domain]
@@ -183,7 +182,7 @@ def test_any_history_ends_like_a_fresh_start_and_moves_the_serial_only_with_the_
 
 def test_the_first_lists_do_not_run_the_serial_ahead_of_the_clock():
     """Or it would go back whenever a replica starts with fewer Services than the last one had."""
-    publisher = Publisher(Settings(), now := 1000)
+    publisher = Publisher(dns_settings(), now := 1000)
     for number in range(50):
         publisher.namespace(f"team-{number}", True, now)
     assert publisher.authority.zones[publisher.authority.domain].serial == now
@@ -202,7 +201,7 @@ def test_a_name_that_stays_is_never_denied_during_a_large_change():
             ]
         )
 
-    publisher, key = Publisher(Settings(), 0), ("one", "a")
+    publisher, key = Publisher(dns_settings(), 0), ("one", "a")
     for view in (state("x", "y"), state("y", "z")):
         before = set(publisher.authority.names)
         for _ in publisher.service(

@@ -13,8 +13,7 @@ from dataplane.dns.forward.cache import Cache
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import from_text, to_text
 from dataplane.dns.message.response import parse_response
-from netsteward.commands import run
-from netsteward.wiring.dns import settings
+from netsteward.process.roles import RUN
 from tests.support.dns import causes, code, result
 from tests.support.dns_routes import ask_one, route_all, shown
 from tests.support.dns_upstream import answering, denial, reply_to, silent
@@ -136,7 +135,7 @@ def test_a_silent_name_does_not_make_a_server_that_answers_others_unhealthy(serv
 def test_addresses_and_files_mix_in_order(tmp_path):
     file = tmp_path / "resolv.conf"
     flag = f"--dns-upstreams=192.0.2.1, {file},fe80::53%eth0,[fe80::53%2]:54"
-    upstreams = Upstreams(settings(run.parse([flag])).listed_upstreams)
+    upstreams = Upstreams(RUN.parse([flag]).dns_upstreams)
     assert not upstreams.read_files() and "cannot read" in upstreams.problem()
     file.write_text("nameserver 192.0.2.2\nnameserver 192.0.2.1\n")
     assert upstreams.read_files() and upstreams.problem() is None
@@ -148,7 +147,7 @@ def test_addresses_and_files_mix_in_order(tmp_path):
 
 def test_the_transport_flags_hold_for_default_upstreams_and_not_for_stub_domains():
     flags = ["--dns-upstream-transport=TLS", "--dns-upstream-tls-server-name=DNS.Example."]
-    chosen = settings(run.parse(flags))
+    chosen = RUN.parse(flags)
     data = {"stubDomains": '{"corp": ["ns.corp"]}', "upstreamNameservers": '["192.0.2.1"]'}
     table = forwarding_table(parse_config(data, "cluster.local"), (), chosen.forwarding)
     secure = Forwarding((("192.0.2.1", 53),), "TLS", "dns.example")
@@ -158,7 +157,7 @@ def test_the_transport_flags_hold_for_default_upstreams_and_not_for_stub_domains
         "corp.": Forwarding((("ns.corp", 53),)),
     }
     with pytest.raises(click.UsageError, match="needs --dns-upstream-transport=TLS"):
-        settings(run.parse(flags[1:]))
+        RUN.parse(flags[1:])
 
 
 def test_the_udp_size_bounds_replies_and_what_upstreams_are_offered(serve, upstream):

@@ -11,8 +11,7 @@ from controllers.dns.forward.routing import routing_table
 from dataplane.dns.forward.resolvconf import nameservers
 from dataplane.dns.message.names import to_text
 from dataplane.dns.message.reverse import reverse_zones
-from netsteward.commands import run
-from netsteward.wiring.dns import settings
+from netsteward.process.roles import RUN
 
 RESOLV_CONF = """\
 nameserver 192.0.2.1 # the office
@@ -47,16 +46,16 @@ def test_a_comment_in_another_encoding_does_no_harm():
 @pytest.mark.parametrize(
     ("flag", "field", "value"),
     [
-        ("--dns-upstreams=none", "upstreams", ()),
-        ("--dns-upstreams=/not/here/yet", "upstreams", Path("/not/here/yet")),
-        ("--dns-upstreams=192.0.2.1, [::1]:54,", "upstreams", (("192.0.2.1", 53), ("::1", 54))),
-        ("--cluster-domain=K8s.Example.", "domain", "k8s.example"),
-        ("--dns-reverse-cidrs=10.96.0.1/12", "reverse_cidrs", (ip_network("10.96.0.0/12"),)),
-        ("--dns-pods=disabled", "pods", False),
+        ("--dns-upstreams=none", "dns_upstreams", ()),
+        ("--dns-upstreams=/not/here/yet", "dns_upstreams", (Path("/not/here/yet"),)),
+        ("--dns-upstreams=192.0.2.1, [::1]:54,", "dns_upstreams", (("192.0.2.1", 53), ("::1", 54))),
+        ("--cluster-domain=K8s.Example.", "cluster_domain", "k8s.example"),
+        ("--dns-reverse-cidrs=10.96.0.1/12", "dns_reverse_cidrs", (ip_network("10.96.0.0/12"),)),
+        ("--dns-pods=disabled", "dns_pods", "disabled"),
     ],
 )
 def test_flags(flag, field, value):
-    assert getattr(settings(run.parse([flag])), field) == value
+    assert getattr(RUN.parse([flag]), field) == value
 
 
 @pytest.mark.parametrize(
@@ -75,7 +74,7 @@ def test_flags(flag, field, value):
 )
 def test_a_bad_value_names_its_flag(flag):
     with pytest.raises(click.UsageError) as error:
-        run.parse([flag])
+        RUN.parse([flag])
     assert flag.partition("=")[0] in error.value.format_message()
 
 

@@ -4,14 +4,13 @@ import dns.flags
 import dns.message
 import msgspec
 
-from controllers.dns.settings import Settings
 from controllers.dns.watches import Service, Slice
 from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.records import SRV
 from manager.kube.store import Store
 from tests.support.dns import endpoint, endpoint_slice, headless, values
-from tests.support.dns_server import general_reply, without_sockets
+from tests.support.dns_server import dns_settings, general_reply, without_sockets
 
 WIDE = "wide.default.svc.cluster.local"
 
@@ -43,7 +42,7 @@ def answers(authority, name):
 
 
 def test_each_endpoint_is_a_target_once_though_slices_repeat_it():
-    authority = publish(Publisher(Settings(), 0), endpoints(40), endpoints(50))
+    authority = publish(Publisher(dns_settings(), 0), endpoints(40), endpoints(50))
     general, fast = answers(authority, f"_p7._tcp.{WIDE}")
     assert values(general.answer) == sorted(f"0 100 1007 h0-{n}.{WIDE}." for n in range(50))
     assert (fast.answer, fast.additional) == (general.answer, general.additional)
@@ -51,7 +50,7 @@ def test_each_endpoint_is_a_target_once_though_slices_repeat_it():
 
 
 def test_a_kept_answer_follows_a_target_that_only_changes_its_address():
-    publisher = Publisher(Settings(), 0)
+    publisher = Publisher(dns_settings(), 0)
     answers(publish(publisher, endpoints(30)), f"_p0._tcp.{WIDE}")
     moved = [endpoint("10.9.9.9", hostname="h0-0"), *endpoints(30)[1:]]
     for reply in answers(publish(publisher, moved), f"_p0._tcp.{WIDE}"):
@@ -60,7 +59,7 @@ def test_a_kept_answer_follows_a_target_that_only_changes_its_address():
 
 
 def test_only_as_many_records_are_made_as_a_message_holds():
-    authority = publish(Publisher(Settings(), 0), *(endpoints(100, n) for n in range(5)))
+    authority = publish(Publisher(dns_settings(), 0), *(endpoints(100, n) for n in range(5)))
     (reply,) = answers(authority, WIDE)
     assert reply.flags & dns.flags.TC
     sent = len(values(reply.answer))
@@ -68,7 +67,7 @@ def test_only_as_many_records_are_made_as_a_message_holds():
 
 
 def test_asking_for_every_port_keeps_only_some_answers():
-    authority = publish(Publisher(Settings(), 0), *(endpoints(100, n) for n in range(5)))
+    authority = publish(Publisher(dns_settings(), 0), *(endpoints(100, n) for n in range(5)))
     for port in range(100):
         name = from_text(f"_p{port}._tcp.{WIDE}")
         assert authority.compile(name, SRV) is None, "the fast path must not do this work"
@@ -77,7 +76,7 @@ def test_asking_for_every_port_keeps_only_some_answers():
 
 
 def test_the_names_of_ports_go_with_the_last_endpoint():
-    publisher = Publisher(Settings(), 0)
+    publisher = Publisher(dns_settings(), 0)
     before = dict(publisher.authority.names)
     publish(publisher, endpoints(30))
     assert publish(publisher, []).names == before

@@ -5,11 +5,12 @@ from click.testing import CliRunner
 
 from controllers.agent.resolver import name_servers
 from dataplane.nft.model.failsafes import Peer
-from netsteward.commands import agent
+from netsteward.commands.agent import command
+from netsteward.process.roles import AGENT
 
 
 def failsafes(*arguments):
-    return agent.failsafes_of(agent.parse(arguments))
+    return AGENT.parse(arguments).failsafes
 
 
 def test_failsafes_are_narrowed_by_port_and_source():
@@ -35,13 +36,13 @@ def test_failsafes_are_narrowed_by_port_and_source():
     ],
 )
 def test_wrong_usage_names_the_flag(argument):
-    result = CliRunner().invoke(agent.command, [argument])
+    result = CliRunner().invoke(command, [argument])
     assert result.exit_code == 2
     assert f"Invalid value for '{argument.partition('=')[0]}'" in result.output
 
 
 def test_the_node_must_be_named():
-    result = CliRunner().invoke(agent.command, [])
+    result = CliRunner().invoke(command, [])
     assert (result.exit_code, "--node-name" in result.output) == (2, True)
 
 

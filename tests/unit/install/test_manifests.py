@@ -6,11 +6,12 @@ from click.testing import CliRunner
 
 from api.egress.spec import NETWORK_EGRESS_CRD
 from api.firewall.cluster import CLUSTER_FIREWALL_CRD
-from netsteward import __version__, wiring
+from netsteward import __version__
 from netsteward.cli import main
-from netsteward.commands import run
 from netsteward.install import kustomize
 from netsteward.install.rbac import team_roles
+from netsteward.process.controllers import CONTROLLER_NAMES
+from netsteward.process.roles import RUN
 from tests.support import released
 from tests.support.install import CONFIG, manifests
 
@@ -72,7 +73,7 @@ def test_no_tool_deletes_a_crd_in_passing():
 
 
 def test_each_controller_has_a_role_of_its_own(default):
-    wanted = {f"netsteward-{name}" for name in (*wiring.NAMES, "election")}
+    wanted = {f"netsteward-{name}" for name in (*CONTROLLER_NAMES, "election")}
     assert names(default, "RoleBinding", "ClusterRoleBinding") == wanted
 
 
@@ -146,7 +147,7 @@ def test_a_stopping_pod_is_seen_as_unready_while_it_still_answers(default):
     probe = pod_of(default)["containers"][0]["readinessProbe"]
     for_kube_proxy = 3
     noticed = probe["periodSeconds"] * probe["failureThreshold"] + for_kube_proxy
-    assert noticed <= run.parse([])["dns_lameduck"]
+    assert noticed <= RUN.parse([]).dns_lameduck
 
 
 def test_run_flags_reach_the_pods_and_shape_the_roles_ports_and_probes():

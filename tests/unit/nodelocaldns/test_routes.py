@@ -8,8 +8,8 @@ import pytest
 from controllers.nodelocaldns.routes import MAX_ZONES
 from controllers.nodelocaldns.scope import Scope
 from manager.runtime.plan import Stalled, Waiting
-from netsteward import wiring
-from netsteward.commands import run
+from netsteward.process.controllers import build_controllers
+from netsteward.process.roles import RUN
 from tests.support.dns_policy import answer, policy
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.nodelocaldns import (
@@ -147,7 +147,9 @@ def test_a_cache_without_an_available_pod_is_not_in_use():
 
 
 def scope_of(*flags):
-    [controller] = wiring.build(run.parse(["--controllers=nodelocaldns,dnsconfig", *flags]))[1:]
+    [controller] = build_controllers(RUN.parse(["--controllers=nodelocaldns,dnsconfig", *flags]))[
+        1:
+    ]
     return controller.reconcilers[0].plan.args[0]
 
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from netsteward import wiring
 from netsteward.cli import main
-from netsteward.commands import run
 from netsteward.demo.process import netsteward
+from netsteward.process.controllers import select_controllers
+from netsteward.process.roles import RUN
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ from netsteward.demo.process import netsteward
     ],
 )
 def test_controllers_are_selected_as_in_kube_controller_manager(text, names):
-    assert wiring.select(text) == tuple(names.split())
+    assert select_controllers(text) == tuple(names.split())
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_controllers_are_selected_as_in_kube_controller_manager(text, names):
     ],
 )
 def test_values_are_read_as_go_programs_read_them(argument, name, value):
-    assert run.parse([argument])[name] == value
+    assert getattr(RUN.parse([argument]), name) == value
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 SCRIPT = """
 import os, sys
-from netsteward.commands import run
+import netsteward.commands.run
 from netsteward.process.imports import import_sparingly
 
 import_sparingly()

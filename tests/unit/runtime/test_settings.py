@@ -11,10 +11,10 @@ from api.meta import Key
 from dataplane.dns.forward import forwarding
 from dataplane.nft.model import failsafes, rules
 from netsteward.cli import main
-from netsteward.roles import agent, run
+from netsteward.process.roles import AGENT, RUN
 
 ONLY_FOR_MYPY = {"Key": Key, **vars(forwarding), **vars(failsafes), **vars(rules)}
-OF_ROLES = [*run.PARSER.params, *agent.PARSER.params]
+OF_ROLES = [*RUN.parser.params, *AGENT.parser.params]
 
 
 def commands(group):

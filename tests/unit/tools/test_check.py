@@ -6,8 +6,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netsteward import wiring
-from netsteward.commands import run
+from netsteward.process.controllers import build_controllers
+from netsteward.process.roles import RUN
 from netsteward.tools.check.faults import RESOURCES
 from tests.support.config_maps import config_map
 from tests.support.tools import firewall, report, rule, tool
@@ -261,7 +261,7 @@ def test_any_shape_gives_a_report(shape, base):
 
 
 def test_every_kind_of_every_controller_is_checked_and_the_shipped_files_pass():
-    crds = {crd for controller in wiring.build(run.parse([])) for crd in controller.crds}
+    crds = {crd for controller in build_controllers(RUN.parse([])) for crd in controller.crds}
     assert crds == set(RESOURCES.values())
     result = report("check", Path(__file__).parents[3] / "config")
     assert result["findings"] == []

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from api.dnsconfig import DnsConfig, Server, parse_config
 from dataplane.dns.forward.forwarder import MAX_FLIGHTS
-from netsteward.commands import run
+from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.translate import MAX_CONCURRENT
 from tests.support.config_maps import config_map
 from tests.support.tools import report, tool
@@ -48,7 +48,7 @@ LAB.example. 10.20.0.0/16 {
 def imported(text):
     """Whatever is printed, the manager must accept."""
     found = report("dns", "import", "-", stdin=text)
-    flags = run.parse(found["flags"])
+    flags = RUN.parse(found["flags"])
     return found, parse_config(found["configMap"]["data"], flags["cluster_domain"])
 
 

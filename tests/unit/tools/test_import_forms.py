@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from api.dnsconfig import parse_config
-from netsteward.commands import run
+from netsteward.process.roles import RUN
 from netsteward.tools.dns.compare.probes import probes
 from netsteward.tools.dns.corefile.sources import Sources
 from tests.support import corefiles
@@ -317,7 +317,7 @@ def test_a_damaged_corefile_gives_valid_objects_and_probes_or_an_error(text, cha
     text = " ".join(words)
     if (shown := tool("dns", "import", "-", stdin=text, code=None)).exit_code == 0:
         tool("check", "-", stdin=shown.stdout)
-        run.parse(imported(text)["flags"])
+        RUN.parse(imported(text)["flags"])
         list(probes(Sources(text), []))
 
 

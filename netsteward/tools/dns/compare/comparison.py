@@ -96,7 +96,7 @@ class Comparison:
     ) -> Compared:
         """Asks for the cluster's names, and `also`."""
         for server in self._servers:
-            await self._probe(server, zone.manager.flags["cluster_domain"])
+            await self._probe(server, zone.manager.flags.cluster_domain)
         asked = list(dict.fromkeys([*questions.of_cluster(zone), *also]))
         differences: list[Difference] = []
         remaining = iter(asked)

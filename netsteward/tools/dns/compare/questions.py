@@ -19,7 +19,7 @@ _NAME = re.compile(r"[-\w.*/]+", re.ASCII)
 
 def of_cluster(zone: DnsSnapshot) -> list[Question]:
     """Each name with its own types; A and AAAA too, since clients ask for both."""
-    domain = zone.manager.flags["cluster_domain"]
+    domain = zone.manager.flags.cluster_domain
     names = {name: types for name, types in zone.explainer.names().items() if types}
     # Denials matter as well: a Service with no ready endpoint, a missing one, and a pod's name.
     for namespace, service in zone.view[SERVICES].all_keys():
@@ -36,7 +36,7 @@ def of_cluster(zone: DnsSnapshot) -> list[Question]:
 
 
 def of_corefile(sources: Sources, zone: DnsSnapshot) -> list[Question]:
-    domain = zone.manager.flags["cluster_domain"]
+    domain = zone.manager.flags.cluster_domain
     keys = sorted(zone.view[SERVICES].all_keys())
     services = [f"{service}.{namespace}.svc.{domain}" for namespace, service in keys]
     asked = []

@@ -10,7 +10,7 @@ import click
 
 from api.dnsconfig import MAX_STUB_DOMAINS, parse_config
 from api.meta import Json
-from netsteward.roles import run
+from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.effects import effect_of
 from netsteward.tools.dns.corefile.policy import check_rule, held_back
 from netsteward.tools.dns.corefile.sources import Sources
@@ -20,7 +20,7 @@ NO_EQUIVALENT = "netsteward has no equivalent"
 NOT_GIVEN = "that file is not in the input (give it, or its ConfigMap, as a further FILE)"
 
 _RULED = "acl", "dns64", "file", "forward", "hosts", "proxy", "rewrite", "template"
-_OPTIONS = {flag: option for option in run.PARSER.params for flag in option.opts}
+_OPTIONS = {flag: option for option in RUN.parser.params for flag in option.opts}
 
 
 @dataclass(frozen=True, order=True)

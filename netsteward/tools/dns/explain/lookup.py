@@ -14,7 +14,7 @@ from dataplane.dns.message.records import type_name
 from dataplane.dns.message.reverse import missing_digits
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.dns.explain.replicas import LiveAnswer, ask_replicas, show_live
 from netsteward.tools.dns.explain.resolver import Resolver, as_pod, in_namespace, pods_at
 from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
@@ -124,7 +124,7 @@ async def explain_dns(client: Client, given: ExplainDnsFlags) -> LookupExplained
         *_notes(zone, given, answer),
         *_of_policies(zone, given, queries),
     ]
-    if "dnsconfig" in flags["controllers"] and (why := await _unconfirmed(client, flags)):
+    if "dnsconfig" in flags.controllers and (why := await _unconfirmed(client, flags)):
         notes.append(f"the DNS configuration may not be in force: {why}")
     live = None
     if given.get("live"):
@@ -138,17 +138,17 @@ async def explain_dns(client: Client, given: ExplainDnsFlags) -> LookupExplained
 async def _asking(client: Client, zone: DnsSnapshot, given: ExplainDnsFlags) -> Resolver:
     """Also tells the explainer of the pods that can matter."""
     flags = zone.manager.flags
-    asking = in_namespace(given["namespace"], flags["cluster_domain"], given["ndots"])
+    asking = in_namespace(given["namespace"], flags.cluster_domain, given["ndots"])
     if pod := given.get("pod"):
-        asking = await as_pod(client, pod, flags["cluster_domain"], given["ndots"])
-    if flags["dns_pods"] == "verified" and "pod" in given["name"].lower().split("."):
+        asking = await as_pod(client, pod, flags.cluster_domain, given["ndots"])
+    if flags.dns_pods == "verified" and "pod" in given["name"].lower().split("."):
         zone.explainer.know_pods(await pods_at(client, ""))
     elif asking.address:
         zone.explainer.know_pods(await pods_at(client, asking.address))
     return asking
 
 
-async def _unconfirmed(client: Client, flags: RunFlags) -> str | None:
+async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
     """Says why a replica may lack the DNS configuration, if the user has the right to look."""
     with suppress(Forbidden):
         found = await confirmations(client, flags)
@@ -167,11 +167,10 @@ def candidates(name: str, namespace: str | None, domain: str, ndots: int) -> lis
     return in_namespace(namespace, domain, ndots).candidates(name)
 
 
-def _query(name: str, found: Explanation, flags: RunFlags) -> Query:
+def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
     route = None
     if sent := found.forwarded:
-        listed = flags["dns_upstreams"] if sent.source == "--dns-upstreams" else ()
-        listed = (listed,) if isinstance(listed, Path) else listed
+        listed = flags.dns_upstreams if sent.source == "--dns-upstreams" else ()
         file = ", ".join(str(each) for each in listed if isinstance(each, Path)) or None
         servers = list(map(show, sent.servers))
         route = Route(sent.name, sent.domain, sent.source, servers, file, sent.transport)
@@ -188,7 +187,7 @@ def _query(name: str, found: Explanation, flags: RunFlags) -> Query:
 
 
 def _notes(zone: DnsSnapshot, given: ExplainDnsFlags, answer: Query) -> Iterator[str]:
-    if "dns" not in zone.manager.flags["controllers"]:
+    if "dns" not in zone.manager.flags.controllers:
         yield "this manager does not run the dns controller"
     if zone.rejection:
         yield f"the DNS ConfigMap is invalid, so the last good one applies: {zone.rejection}"

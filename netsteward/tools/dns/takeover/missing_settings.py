@@ -7,7 +7,7 @@ from api.meta import Object
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.install.bundle import Install
-from netsteward.roles import run
+from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.corefile.translate import translate
 from netsteward.tools.dns.takeover.backends import coredns_config_maps
@@ -26,7 +26,7 @@ async def missing_settings(client: Client, install: Install) -> AsyncIterator[st
     found = translate(sources.directives(), sources)
     given = {each.partition("=")[0] for each in install.run_arguments}
     for flag in sorted(found.flags.keys() & _DECISIVE - given):
-        if run.parse([argument := f"{flag}={found.flags[flag]}"]) != run.parse([]):
+        if RUN.parse([argument := f"{flag}={found.flags[flag]}"]) != RUN.parse([]):
             yield argument
     if found.stub_domains or found.rules:
         policies = await custom_resources(client, _POLICIES)

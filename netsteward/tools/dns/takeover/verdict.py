@@ -8,7 +8,7 @@ from dataplane.dns.message.records import SOA
 from dataplane.dns.message.wire import HEADER, Question
 from manager.kube.client import Client
 from netsteward.install.kube_dns import NAMESPACE
-from netsteward.settings import RunFlags
+from netsteward.process.roles import RunSettings
 from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.comparison import Compared
 from netsteward.tools.dns.corefile.sources import from_config_maps
@@ -69,14 +69,14 @@ async def verdict(client: Client, given: TakeoverFlags) -> Verdict:
     return Verdict(go, found, compared, list(providers.warnings(backends)), scale)
 
 
-async def _answering(way: Direct, backends: Backends, flags: RunFlags, timeout: float) -> Check:
-    question = Question(from_text(flags["cluster_domain"]), SOA)
+async def _answering(way: Direct, backends: Backends, flags: RunSettings, timeout: float) -> Check:
+    question = Question(from_text(flags.cluster_domain), SOA)
 
     async def fault(endpoint: Endpoint) -> str | None:
         try:
             reply = await asyncio.wait_for(way.ask(endpoint, question), timeout)
             answers = HEADER.unpack_from(reply)[3]
-            cause = None if answers else f"it does not serve {flags['cluster_domain']}"
+            cause = None if answers else f"it does not serve {flags.cluster_domain}"
         except OSError as error:
             cause = str(error) or "no answer in time"
         place = f"{endpoint.protocol} {show(endpoint.address)}"

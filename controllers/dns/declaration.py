@@ -1,0 +1,24 @@
+"""Declares the dns controller: a server on every replica, and the policies' status."""
+
+from api.dnsconfig import DnsConfig
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
+from controllers.dns.controller import ClusterDns
+from controllers.dns.node_cache import NodeCache
+from controllers.dns.policy.status import reconciler
+from controllers.dns.settings import DnsSettings
+from manager.runtime.channel import Channel
+from manager.runtime.declaration import Controller, Shared
+from manager.runtime.roll import Roll
+from manager.runtime.roll_call import Confirmations, RollCall
+
+
+def declare(settings: DnsSettings, shared: Shared) -> Controller:
+    node_cache, roll = NodeCache(settings.nodelocaldns_namespace), Roll.of(settings)
+    confirmed = shared[Confirmations]
+    server = ClusterDns(settings, shared[Channel[DnsConfig]], node_cache, confirmed.confirm)
+    return Controller(
+        "dns",
+        reconcilers=[reconciler(roll, server.verdicts, node_cache)],
+        tasks=[server, RollCall(roll, confirmed, server)],
+        crds=[CLUSTER_DNS_POLICY_CRD],
+    )
