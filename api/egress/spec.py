@@ -18,7 +18,6 @@ NETWORK_EGRESS = Kind("netbird.io", "v1alpha1", "NetworkEgress", "networkegresse
 FORWARDER_LABEL = "netbird.io/forwarder-router-name"
 ROUTER_NAME_LABEL = "netbird.io/egress-router-name"
 ROUTER_NAMESPACE_LABEL = "netbird.io/egress-router-namespace"
-ALLOWED_NAMESPACES = "netsteward.dev/allowed-namespaces"
 RULES_KEY = "rules.json"
 MAX_PORTS = 100
 
@@ -186,19 +185,15 @@ NETWORK_EGRESS_CRD = CustomResource(
 
 
 def destination(target: Target, port: int) -> str:
-    """`host:port` as `rules.json` spells it, for a target without faults."""
+    """Spells `host:port` as `rules.json` does, for a target without faults."""
     if target.ip is not None:
         return f"{_address_as_host(target.ip.address)}:{port}"
     assert target.fqdn is not None
     return f"{target.fqdn.hostname}:{port}"
 
 
-def egress_faults(egress: NetworkEgress) -> Iterator[str]:
-    """What NetBird's own CRD, or a lax format, lets through: each fault as `path: cause`."""
-    return faults_of(egress.metadata.name, egress.spec)
-
-
-def faults_of(name: str, spec: NetworkEgressSpec) -> Iterator[str]:
+def spec_faults(name: str, spec: NetworkEgressSpec) -> Iterator[str]:
+    """Finds what NetBird's own CRD, or a lax format, lets through: each as `path: cause`."""
     if not _SERVICE_NAME.fullmatch(name):
         yield f"metadata.name: {_NOT_A_SERVICE_NAME}"
     yield from _target_faults(spec.target)
@@ -216,9 +211,8 @@ def faults_of(name: str, spec: NetworkEgressSpec) -> Iterator[str]:
 def _target_faults(target: Target) -> Iterator[str]:
     if (target.ip is None) == (target.fqdn is None):
         yield f"spec.target: {_ONE_TARGET}"
-    elif target.ip is not None:
-        if not _address_as_host(target.ip.address):
-            yield f"spec.target.ip.address: {target.ip.address!r} is not an IP address"
+    elif target.ip and not _address_as_host(target.ip.address):
+        yield f"spec.target.ip.address: {target.ip.address!r} is not an IP address"
     elif target.fqdn is not None:
         name = target.fqdn.hostname
         if len(name) > _MAX_HOSTNAME or not _HOSTNAME.fullmatch(name):

@@ -18,7 +18,7 @@ _Range = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
 class AllowedTargets:
-    """A name is matched as a name and an address as an address: nothing is resolved."""
+    """Matches destinations against the annotation's entries. It resolves no name."""
 
     def __init__(self, listed: Mapping[str, Sequence[str]]) -> None:
         """Raises ValueError with the cause."""
@@ -67,7 +67,7 @@ class AllowedTargets:
 
 @lru_cache(maxsize=64)  # every pass of every egress of a router reads the same text
 def read_targets(text: str) -> AllowedTargets | str:
-    """The list in an annotation, or why it is none."""
+    """Parses the annotation, or says why it cannot."""
     try:
         listed = json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats)
         if not isinstance(listed, dict) or not all(map(_is_list_of_text, listed.values())):
@@ -111,7 +111,7 @@ def _parse_target(text: str) -> tuple[str | _Range, int]:
 
 
 def _range(text: str) -> _Range:
-    """An IPv4-mapped range is the IPv4 range that it reaches."""
+    """Parses a range. An IPv4-mapped one becomes the IPv4 range that it reaches."""
     network = ipaddress.ip_network(text)
     mapped = getattr(network.network_address, "ipv4_mapped", None)
     return ipaddress.IPv4Network((mapped, network.prefixlen - 96)) if mapped else network

@@ -9,7 +9,10 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - apiGroups:
+    - operations:
+      - CREATE
+      - UPDATE
+      apiGroups:
       - netsteward.dev
       apiVersions:
       - '*'
@@ -17,9 +20,6 @@ spec:
       - clusterfirewalls
       - nodefirewalls
       - addresssets
-      operations:
-      - CREATE
-      - UPDATE
   matchConditions:
   - name: entries-change
     expression: 'oldObject == null || (has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules

@@ -6,8 +6,8 @@ kind of object:
 
 1. `egress_plan`: the egress's Service, and at the end its status.
 2. `rules_plan`: the router's `rules.json`, with the ports that `ports` hands out.
-3. `slices_plan`: the Service's slices, from the saved file only (`ledger` reads it).
+3. `slices_plan`: the Service's slices, from the saved file only (`saved_ports` reads it).
 4. `isolation`: the router's NetworkPolicy, from the same ports as the slices.
 
-`rivals` makes them stand back while NetBird's operator writes the same objects.
+`takeover` holds them back while NetBird's operator writes the same objects.
 """

@@ -27,7 +27,7 @@ _GATHER = 0.1  # a router's pass reads all its egresses, so a burst of them shar
 def declare(settings: EgressSettings, _: Shared) -> Controller:
     router: list[Reads[Any]] = [
         Reads(FORWARDERS, triggers.egresses_of_forwarder),
-        Reads(RULES_MAPS, triggers.egresses_of_rules, triggers.egresses_of_changed_rules),
+        Reads(RULES_MAPS, triggers.egresses_of_router_child, triggers.egresses_of_changed_rules),
         Reads(COPIES, triggers.service_of_slice),
         *(Reads(watch, triggers.egresses_of_source) for watch in SOURCES),
     ]
@@ -38,7 +38,7 @@ def declare(settings: EgressSettings, _: Shared) -> Controller:
         owns=[Owns(EGRESS_SERVICES)],
         reads=[
             *router,
-            Reads(POLICIES, triggers.egresses_of_policy, triggers.egresses_of_changed_policy),
+            Reads(POLICIES, triggers.egresses_of_router_child, triggers.egresses_of_changed_policy),
         ],
     )
     users: list[Reads[Any]] = [

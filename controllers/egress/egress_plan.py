@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from api.egress.router import ALLOWED_TARGETS, PORTS_PER_NAMESPACE
+from api.egress.router import ALLOWED_NAMESPACES, ALLOWED_TARGETS, PORTS_PER_NAMESPACE
 from api.egress.spec import (
-    ALLOWED_NAMESPACES,
     FORWARDER_LABEL,
     ROUTER_NAME_LABEL,
     ROUTER_NAMESPACE_LABEL,
@@ -29,6 +28,7 @@ from controllers.egress.watches import (
     Service,
     SourceSlice,
     copy_for,
+    endpoints_in,
 )
 from manager.kube.store import View
 from manager.runtime.plan import Child, Outcome, Plan, Progressing, Ready, Stalled, Waiting
@@ -75,7 +75,7 @@ def _plan(egress: NetworkEgress, view: View) -> Plan:
     elif exposure := isolation.not_isolated(router, view):
         outcome = exposure
     elif len(ports) == len(egress.spec.ports):
-        outcome = _reach(egress, service, router.sources(view), copies, ports)
+        outcome = _reachability(egress, service, router.sources(view), copies, ports)
         namespace = egress.metadata.namespace
         if isinstance(outcome, Ready) and not isolation.opens(router, namespace, ports, view):
             outcome = _OPENING
@@ -158,20 +158,19 @@ def _refusal(egress: NetworkEgress, router: Router | None) -> Waiting:
     return Waiting(
         "NamespaceNotAllowed",
         f"router {namespace}/{name} does not allow namespace {egress.metadata.namespace}: add "
-        f"it to {ALLOWED_NAMESPACES} on Service {show_key(router.forwarder.metadata.key)}",
+        f"it to {ALLOWED_NAMESPACES} on Service {router.service}",
     )
 
 
 def _not_admitted(egress: NetworkEgress, router: Router, route: Route) -> Waiting:
-    name, service = show_key(egress.router), show_key(router.forwarder.metadata.key)
     if fault := router.fault():
         why = f"admits nothing new until this is fixed: {fault}"
     else:
         why = (
             f"does not let namespace {egress.metadata.namespace} reach {route[1]}: add it to "
-            f"{ALLOWED_TARGETS} on Service {service}"
+            f"{ALLOWED_TARGETS} on Service {router.service}"
         )
-    return Waiting("TargetNotAllowed", f"router {name} {why}")
+    return Waiting("TargetNotAllowed", f"router {show_key(router.key)} {why}")
 
 
 def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
@@ -183,7 +182,7 @@ def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
             "PortShareUsed",
             f"namespace {namespace} has used its share of router {show_key(egress.router)} "
             f"({limit}): delete an egress, or set a larger {PORTS_PER_NAMESPACE} on Service "
-            f"{show_key(router.forwarder.metadata.key)}",
+            f"{router.service}",
         )
     full = notes.get(saved_ports.FULL)
     if full is None:
@@ -195,18 +194,18 @@ def _no_room(egress: NetworkEgress, router: Router) -> Waiting | None:
     )
 
 
-def _reach(
+def _reachability(
     egress: NetworkEgress,
     service: Service | None,
     sources: Sequence[SourceSlice],
     copies: Sequence[CopiedSlice],
     ports: Sequence[PortStatus],
 ) -> Outcome:
-    """Whether a connection to the Service would arrive at a relay."""
+    """Judges whether a connection to the Service would arrive at a relay."""
     if service is None or not serves(service, egress):
         return _UNDER_WAY
     router, families = show_key(egress.router), service.spec.get("ipFamilies", ())
-    relays = _ready(sources, families)
+    relays = _ready_addresses(sources, families)
     if not relays:
         return Waiting(
             "NoReadyEndpoints",
@@ -214,7 +213,7 @@ def _reach(
         )
     wanted = {(port.name, port.forwarder_port, port.protocol) for port in ports}
     current = all(_identities(copy.ports or ()) == wanted for copy in copies)
-    if not (current and relays & _ready(copies, families)):
+    if not (current and relays & _ready_addresses(copies, families)):
         return _UNDER_WAY
     return Ready(
         "Forwarding",
@@ -223,12 +222,8 @@ def _reach(
     )
 
 
-def _ready(slices: Iterable[SourceSlice | CopiedSlice], families: Sequence[str]) -> set[str]:
-    return {
-        address
-        for slice_ in slices
-        if slice_.address_type in families
-        for endpoint in slice_.endpoints or ()
-        if endpoint.conditions.ready is not False  # unset means ready
-        for address in endpoint.addresses
-    }
+def _ready_addresses(
+    slices: Iterable[SourceSlice | CopiedSlice], families: Sequence[str]
+) -> set[str]:
+    endpoints = endpoints_in(it for it in slices if it.address_type in families)
+    return {address for it in endpoints if it.is_ready for address in it.addresses}

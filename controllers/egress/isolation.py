@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from api.egress.router import ISOLATE, ISOLATED
 from api.egress.spec import PortStatus
-from api.meta import Json, Object, OwnerReference, show_key
+from api.meta import Json, Object, OwnerReference
 from controllers.egress import takeover
 from controllers.egress.routers import Router, find_router
 from controllers.egress.slices_plan import ports_of
-from controllers.egress.watches import POLICIES, POLICY_LABEL, Policy, router_served
+from controllers.egress.watches import POLICIES, POLICY_LABEL, Policy, endpoints_in, router_served
 from manager.kube.diff import DIGEST
 from manager.kube.store import View
 from manager.runtime.plan import Child, Plan, Planning, Ready, Waiting
@@ -37,8 +37,7 @@ Grant = tuple[str, int]
 
 
 def plan(forwarder: Object, view: View) -> Planning:
-    (key,) = router_served(forwarder)
-    router = find_router(key, view)
+    router = find_router(router_served(forwarder)[0], view)
     assert router is not None  # the runtime plans for no deleted subject
     unwanted = Plan(Ready("NotIsolated", "the router asks for no NetworkPolicy"), stages=())
     if router.forwarder.metadata.uid != forwarder.metadata.uid:
@@ -79,28 +78,28 @@ def was_isolated(router: Router) -> bool:
 def policy_of(router: Router, view: View) -> Policy | None:
     """The policy of a router that is to have one, if it covers the router's pods."""
     policy = _existing(router, view) if is_wanted(router, view) else None
-    if policy is None or not router.selector:
+    selector = router.forwarder.spec.selector
+    if policy is None or not selector:
         return policy
-    covers = policy.spec.pod_selector.match_labels.items() <= router.selector.items()
-    return policy if covers else None
+    return policy if policy.spec.pod_selector.match_labels.items() <= selector.items() else None
 
 
 def not_isolated(router: Router, view: View) -> Waiting | None:
     """Why the ports of a router that is to be isolated would be open to all, if they would."""
     if not is_wanted(router, view) or policy_of(router, view):
         return None
-    key = show_key(router.forwarder.metadata.key)
     if _existing(router, view):
         why = (
-            f"NetworkPolicy {key} covers other pods than the Service selects: restore the "
-            "Service's selector, or delete the policy once the former pods are gone"
+            "covers other pods than the Service selects: restore the Service's selector, or "
+            "delete the policy once the former pods are gone"
         )
     else:
         why = (
-            f"NetworkPolicy {key} does not exist: see the Events of the Service of that name, and "
-            "check that the manager has the right to NetworkPolicies"
+            "does not exist: see the Events of the Service of that name, and check that the "
+            "manager has the right to NetworkPolicies"
         )
-    return Waiting("NotIsolated", f"the router is to be isolated, but {why}")
+    message = f"the router is to be isolated, but NetworkPolicy {router.service} {why}"
+    return Waiting("NotIsolated", message)
 
 
 def opens(router: Router, namespace: str, ports: Iterable[PortStatus], view: View) -> bool:
@@ -128,24 +127,24 @@ def _existing(router: Router, view: View) -> Policy | None:
 
 
 def _selector(router: Router, existing: Policy | None) -> Mapping[str, str]:
-    """The Service's, unless that may leave out a pod which the policy covers now."""
+    """The Service's selector, unless that may leave out a pod which the policy covers now."""
+    wanted = router.forwarder.spec.selector
     if existing is None:
-        return router.selector
+        return wanted
     pairs = existing.metadata.annotations.get(_SELECTOR, "").split(",")
     written = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
-    held = written or existing.spec.pod_selector.match_labels or router.selector
-    return router.selector if router.selector and router.selector.items() <= held.items() else held
+    held = written or existing.spec.pod_selector.match_labels or wanted
+    return wanted if wanted and wanted.items() <= held.items() else held
 
 
 def _pods(router: Router, existing: Policy | None, view: View) -> list[OwnerReference]:
     """The router's pods, past and present. Kubernetes takes off the list those that are gone."""
     owners = existing.metadata.owner_references if existing else ()
     names = {owner.uid: owner.name for owner in owners if owner.kind == "Pod"}
-    for source in router.sources(view):
-        for pod in filter(None, (endpoint.target_ref for endpoint in source.endpoints or ())):
-            here = (pod.get("kind"), pod.get("namespace")) == ("Pod", source.metadata.namespace)
-            if here and {"uid", "name"} <= pod.keys():
-                names[pod["uid"]] = pod["name"]
+    here = "Pod", router.forwarder.metadata.namespace
+    for pod in filter(None, (it.target_ref for it in endpoints_in(router.sources(view)))):
+        if (pod.get("kind"), pod.get("namespace")) == here and {"uid", "name"} <= pod.keys():
+            names[pod["uid"]] = pod["name"]
     return [OwnerReference("v1", "Pod", name, uid) for uid, name in sorted(names.items())]
 
 

@@ -21,10 +21,10 @@ class Demand(NamedTuple):
     """What one egress asks of its router."""
 
     routes: Collection[Route]
-    may_grow: bool = True
+    may_grow: bool
     """If not, it keeps the ports that it has, and gets no new one."""
-    namespace: str = ""
-    """Whose share it counts against, if anyone's."""
+    namespace: str
+    """Whose share it counts against."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Allocation:
     """Ports that were given up, the oldest first."""
     full: bool
     """Whether some demand did not fit."""
-    over_share: Collection[str] = ()
+    over_share: Collection[str]
     """The namespaces with a demand that would have fitted, but for their share."""
 
 
@@ -57,7 +57,7 @@ class _Shares:
         self._bytes[namespace] += _size(new)
 
     def allow(self, demand: Demand, ports_left: int, bytes_left: int) -> bool:
-        """`ports_left` and `bytes_left` are what the router would have after the demand."""
+        """Whether the demand is within its share, if it leaves the router this much room."""
         held = self._routes[demand.namespace]
         new = set(demand.routes) - held
         ports, size = len(held) + len(new), self._bytes[demand.namespace] + _size(new)
@@ -76,7 +76,7 @@ def allocate(
     in_slices: set[int],
     freed: Sequence[int],
     allowed: range,
-    share: int | None = None,
+    share: int | None,
 ) -> Allocation:
     """Keeps each saved port, restores lost ones from `claims`, and only then hands out new ones.
 
@@ -104,7 +104,7 @@ def allocate(
             full = True
             continue
         left = unused - len(missing), room - _size(missing)
-        if missing and demand.namespace and not shares.allow(demand, *left):
+        if missing and not shares.allow(demand, *left):
             over_share.add(demand.namespace)
             continue
         unused, room = left
@@ -130,7 +130,7 @@ def _kept(
 
 
 def _spare(allowed: range, busy: set[int], freed: Sequence[int]) -> Iterator[int]:
-    """Upwards from the highest port ever seen, then from the bottom, and the freed ones last."""
+    """The free ports: upwards from the highest ever seen, then from the bottom, freed ones last."""
     seen = busy.union(freed)
     start = max((port + 1 for port in seen if port in allowed), default=allowed.start)
     upwards = chain(range(start, allowed.stop), range(allowed.start, start))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from api.egress.spec import NetworkEgress, NetworkEgressSpec, destination, egress_faults, faults_of
+from api.egress.spec import NetworkEgress, NetworkEgressSpec, destination, spec_faults
 from api.status import STALLED
 from controllers.egress.ports import Route
 from controllers.egress.watches import COPIES, EGRESS_SERVICES, Service, copy_for
@@ -29,7 +29,7 @@ def routes_in_spec(egress: NetworkEgress) -> Mapping[str, Route]:
 def fault_of(egress: NetworkEgress, view: View) -> Stalled | None:
     if _lost_protocol(egress, view):
         return _LOST
-    fault = next(egress_faults(egress), None)
+    fault = next(spec_faults(egress.metadata.name, egress.spec), None)
     return Stalled("InvalidSpec", fault) if fault else None
 
 
@@ -42,7 +42,7 @@ def service_of(egress: NetworkEgress, view: View) -> Service | None:
 
 @lru_cache(maxsize=16384)  # each pass of a router asks about all of its egresses
 def _routes(name: str, spec: NetworkEgressSpec) -> Mapping[str, Route]:
-    if any(faults_of(name, spec)):
+    if any(spec_faults(name, spec)):
         return {}
     return {port.name: (port.protocol, destination(spec.target, port.port)) for port in spec.ports}
 

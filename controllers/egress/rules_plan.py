@@ -5,18 +5,20 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 
 from api.egress.router import ISOLATED, OWN_ADDRESSES
 from api.egress.spec import RULES_KEY, NetworkEgress
-from api.meta import Key, Object
+from api.meta import Object
 from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Allocation, Demand, Route, allocate
 from controllers.egress.routers import Router, age, find_router
 from controllers.egress.routes import routes_of, service_of
 from controllers.egress.settings import EgressSettings
+from controllers.egress.takeover import ASKED, REPAIRS, TAKEN, annotations_of
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
     RULES_LABEL,
     RULES_MAPS,
     copy_for,
+    endpoints_in,
     router_labelled,
     router_served,
     service_named,
@@ -28,8 +30,7 @@ _MAX_ADDRESSES_BYTES = 200 * 1024  # an object's annotations may take 256 KiB
 
 
 def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
-    (key,) = router_served(forwarder)
-    router = find_router(key, view)
+    router = find_router(router_served(forwarder)[0], view)
     assert router is not None  # the runtime plans for no deleted subject
     if router.forwarder.metadata.uid != forwarder.metadata.uid:
         first = router.forwarder.metadata.name
@@ -40,7 +41,7 @@ def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
         return Plan(clash, warnings=[clash])
 
     served = {egress.metadata.key: egress for egress in router.egresses(view)}
-    contested = view[COPIES].by(takeover.router_contested, key)
+    contested = view[COPIES].by(takeover.router_contested, router.key)
     contested = [copy for copy in contested if served.keys() & copy_for(copy)]
     rules_map = router.rules_map
     writes = takeover.competing_writes(rules_map, contested)
@@ -50,10 +51,8 @@ def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
     if write := whole or min(writes, default=None):
         step = takeover.next_step(write, rules_map, view.now, settings.egress_takeover_after)
     if whole and step.wait is not None:
-        return _stand_back(router, whole, step)
-    notes = takeover.annotations_of(
-        rules_map, takeover.TAKEN, *([takeover.ASKED] if step.wait else [])
-    )
+        return _wait_for_takeover(router, whole, step)
+    notes = annotations_of(rules_map, TAKEN, *([ASKED] if step.wait else []))
     notes |= step.notes or {}
 
     egresses = sorted(served.values(), key=age)
@@ -62,10 +61,9 @@ def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
         notes[ISOLATED] = "true"
     # Rules that have lost their policy are withdrawn. The slices remember their ports.
     admitted = [] if exposed and ISOLATED in notes else egresses
-    allocation = yield from _allocate(key, router, admitted, settings.egress_port_range, view)
-    notes |= saved_ports.allocation_annotations(
-        allocation, settings.egress_port_range
-    ) | takeover.repair_annotation(rules_map)
+    allocation = yield from _allocate(router, admitted, settings.egress_port_range, view)
+    notes |= saved_ports.allocation_annotations(allocation, settings.egress_port_range)
+    notes |= takeover.repair_annotation(rules_map)
     notes[OWN_ADDRESSES] = yield from _own_addresses(router, egresses, view)
     warnings = []
     if fault := saved_ports.saved_in(rules_map).fault:
@@ -80,19 +78,13 @@ def plan(settings: EgressSettings, forwarder: Object, view: View) -> Planning:
     )
 
 
-def _stand_back(router: Router, write: takeover.Write, step: takeover.Step) -> Plan:
-    """Changes no rule. The ConfigMap is written only to prod the rival."""
+def _wait_for_takeover(router: Router, write: takeover.Write, step: takeover.Step) -> Plan:
+    """Changes no rule. It writes the ConfigMap only to see whether the other controller reacts."""
     stages = None
     if step.notes:
         rules_map = router.rules_map
-        notes = takeover.annotations_of(
-            rules_map,
-            saved_ports.FREED,
-            ISOLATED,
-            OWN_ADDRESSES,
-            takeover.REPAIRS,
-            takeover.TAKEN,
-        )
+        kept = saved_ports.FREED, ISOLATED, OWN_ADDRESSES, REPAIRS, TAKEN
+        notes = annotations_of(rules_map, *kept)
         text = rules_map.text if rules_map else None
         stages = [[_rules_map(router, text, {**notes, **step.notes})]]
     outcome = write.as_outcome()
@@ -113,7 +105,7 @@ def _rules_map(router: Router, text: str | None, notes: Mapping[str, str]) -> Ch
 
 
 def _allocate(
-    key: Key, router: Router, egresses: Sequence[NetworkEgress], allowed: range, view: View
+    router: Router, egresses: Sequence[NetworkEgress], allowed: range, view: View
 ) -> Generator[None, None, Allocation]:
     saved = saved_ports.saved_in(router.rules_map).ports
     may_grow = isolation.not_isolated(router, view) is None
@@ -121,31 +113,32 @@ def _allocate(
     for egress in egresses:
         asked = routes_of(egress, view).values()
         # An egress whose spec has a fault asks for nothing, and its last good state stays.
-        routes = list(filter(router.admission(egress, view), asked or _in_use(egress, view)))
+        in_use = (route for _, (route, _) in saved_ports.in_slices(egress, view))
+        routes = list(filter(router.admission(egress, view), asked or in_use))
         grows = False
         if may_grow and any(route not in saved for route in routes):
             unsaved.append(egress)
             grows = len(routes) == len(asked) and bool(service_of(egress, view))
         demands.append(Demand(routes, grows, egress.metadata.namespace))
         yield
-    in_use = (yield from _in_our_slices(key, router, view)) if unsaved else set()
+    busy = (yield from _in_our_slices(router, view)) if unsaved else set()
     if unsaved and (policy := isolation.policy_of(router, view)):
-        in_use.update(port for _, (_, port) in isolation.grants_in(policy))
+        busy.update(port for _, (_, port) in isolation.grants_in(policy))
     return allocate(
         demands,
         saved,
         _claims(unsaved, view) if saved_ports.may_lack_rules(router.rules_map) else (),
-        in_slices=in_use,
-        freed=saved_ports.freed_in(takeover.annotations_of(router.rules_map, saved_ports.FREED)),
+        in_slices=busy,
+        freed=saved_ports.freed_in(router.rules_map),
         allowed=allowed,
         share=router.tenancy.ports_per_namespace,
     )
 
 
-def _in_our_slices(key: Key, router: Router, view: View) -> Generator[None, None, set[int]]:
+def _in_our_slices(router: Router, view: View) -> Generator[None, None, set[int]]:
     """The ports in the slices that we keep current. Those that a team controls hold no port."""
     ports: set[int] = set()
-    for name in {service_named(copy)[0] for copy in view[COPIES].by(router_labelled, key)}:
+    for name in {service_named(copy)[0] for copy in view[COPIES].by(router_labelled, router.key)}:
         service, copies = view[EGRESS_SERVICES].get(name), view[COPIES].by(copy_for, name)
         if service and not takeover.competing_writes(router.rules_map, copies):
             for copy in view[COPIES].by(controller_uid, service.metadata.uid):
@@ -159,8 +152,7 @@ def _own_addresses(
     router: Router, egresses: Sequence[NetworkEgress], view: View
 ) -> Generator[None, None, str]:
     """The router's pods and its egresses' Services. The largest teams' are the first not to fit."""
-    endpoints = (each for source in router.sources(view) for each in source.endpoints or ())
-    found = sorted(address for endpoint in endpoints for address in endpoint.addresses)
+    found = sorted(address for it in endpoints_in(router.sources(view)) for address in it.addresses)
     sizes = Counter(egress.metadata.namespace for egress in egresses)
     for egress in sorted(egresses, key=lambda egress: sizes[egress.metadata.namespace]):
         if service := service_of(egress, view):
@@ -168,10 +160,6 @@ def _own_addresses(
         yield
     text = ",".join(found)
     return f"{text},"[:_MAX_ADDRESSES_BYTES].rpartition(",")[0]
-
-
-def _in_use(egress: NetworkEgress, view: View) -> list[Route]:
-    return [route for _, (route, _) in saved_ports.in_slices(egress, view)]
 
 
 def _claims(egresses: Sequence[NetworkEgress], view: View) -> Iterator[tuple[Route, int]]:

@@ -63,8 +63,9 @@ def write_rules(ports: Iterable[tuple[Route, int]]) -> str:
     return dump_rules(Rule(protocol, port, dest) for (protocol, dest), port in ports)
 
 
-def freed_in(annotations: Mapping[str, str]) -> list[int]:
-    return [int(port) for port in re.findall(r"\b[0-9]{1,5}\b", annotations.get(FREED, ""))]
+def freed_in(rules_map: RulesMap | None) -> list[int]:
+    text = rules_map.metadata.annotations.get(FREED, "") if rules_map else ""
+    return [int(port) for port in re.findall(r"\b[0-9]{1,5}\b", text)]
 
 
 def allocation_annotations(allocation: Allocation, allowed: range) -> dict[str, str]:
@@ -84,10 +85,10 @@ def in_slices(egress: NetworkEgress, view: View) -> Iterator[tuple[str, tuple[Ro
     routes = routes_of(egress, view)
     for copy in view[COPIES].by(copy_for, egress.metadata.key):
         if router_labelled(copy) == [egress.router]:
-            yield from used_by(copy, routes).items()
+            yield from _used_by(copy, routes).items()
 
 
-def used_by(copy: CopiedSlice, routes: Mapping[str, Route]) -> dict[str, tuple[Route, int]]:
+def _used_by(copy: CopiedSlice, routes: Mapping[str, Route]) -> dict[str, tuple[Route, int]]:
     """The route and number of each of a slice's ports, by name.
 
     NetBird's slices carry no record, and are taken to serve `routes`, the egress's present ones.

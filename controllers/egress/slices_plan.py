@@ -55,7 +55,7 @@ def ports_of(egress: NetworkEgress, router: Router, view: View) -> _Ports:
 
 
 def _saved_or_kept(egress: NetworkEgress, router: Router, view: View) -> _Ports:
-    """Each port's saved rule. Until it has one, it keeps what it had where that is safe."""
+    """Gives each port its saved rule. Until it has one, it keeps what it had where that is safe."""
     routes, saved = routes_of(egress, view), saved_ports.saved_in(router.rules_map)
     valid = bool(routes)
     ports = {

@@ -15,9 +15,9 @@ from manager.runtime.plan import Waiting
 REPAIRS = "netsteward.dev/repairs"
 """How often in a row we have undone someone's write to this object, and the last one's time."""
 ASKED = "netsteward.dev/takeover-asked"
-"""The rival's last write, and when we then touched the ConfigMap to see whether it reacts."""
+"""The other controller's last write, and when we touched the ConfigMap to see if it reacts."""
 TAKEN = "netsteward.dev/taken-over-from"
-"""The time of the last write of a rival that has stopped."""
+"""The time of the last write of another controller that has stopped."""
 OTHER_CONTROLLER = "OtherController"
 
 _MAX_REPAIRS = 3
@@ -28,7 +28,7 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 @dataclass(frozen=True, order=True)
 class Write:
     time: str
-    """By the API server's clock, in a form that sorts."""
+    """The time by the API server's clock, in a form that sorts."""
     manager: str
 
     def as_outcome(self) -> Waiting:
@@ -42,7 +42,7 @@ class Write:
 
 @dataclass(frozen=True)
 class Step:
-    """What a router's pass does about a rival."""
+    """What a router's pass does about another controller."""
 
     notes: Mapping[str, str] | None = None
     """Annotations to put on the ConfigMap now."""
@@ -66,16 +66,16 @@ def annotations_of(item: Managed | None, *names: str) -> dict[str, str]:
 
 def competing_writes(rules_map: RulesMap | None, items: Iterable[Managed | None]) -> list[Write]:
     """The last write by another controller to each item, unless we have taken over since."""
-    return _pending(rules_map, (_by_rival(item) for item in items if item is not None))
+    return _pending(rules_map, (_by_controller(item) for item in items if item is not None))
 
 
 def competing_write(rules_map: RulesMap | None, copies: Iterable[CopiedSlice]) -> Write | None:
-    """The latest write for which an egress with these slices stands back."""
+    """The latest write for which an egress with these slices waits."""
     return max(competing_writes(rules_map, (rules_map, *copies)), default=None)
 
 
 def router_write(rules_map: RulesMap | None, to_slices: Sequence[Write]) -> Write | None:
-    """The latest write for which the whole router stands back.
+    """The latest write for which the whole router waits.
 
     Any team can write slices. So they count here only if their writer has set `rules.json` too.
     """
@@ -87,22 +87,22 @@ def router_write(rules_map: RulesMap | None, to_slices: Sequence[Write]) -> Writ
 
 
 def router_contested(copy: CopiedSlice) -> list[Key]:
-    """An index that holds only the slices which a rival has written."""
-    return router_labelled(copy) if _by_rival(copy) else []
+    """Indexes by router only the slices which another controller has written."""
+    return router_labelled(copy) if _by_controller(copy) else []
 
 
-def next_step(write: Write, rules_map: RulesMap | None, now: datetime, patience: float) -> Step:
-    """Waits out the rival's silence, prods it, and takes over if that brings no answer either.
+def next_step(write: Write, rules_map: RulesMap | None, now: datetime, quiet: float) -> Step:
+    """Waits for the other controller's silence, touches the ConfigMap, and takes over if it lasts.
 
     Silence alone proves nothing: NetBird's operator is idle until something changes. But it
     answers any change to the ConfigMap by stamping its slices anew.
     """
     about, _, asked_at = annotations_of(rules_map, ASKED).get(ASKED, "").partition(" ")
     if about != write.time:
-        if (left := _seconds_left(write.time, patience, now)) > 0:
+        if (left := _seconds_left(write.time, quiet, now)) > 0:
             return Step(wait=left)
-        return Step({ASKED: f"{write.time} {now.isoformat()}"}, wait=patience / 3)
-    if (left := _seconds_left(asked_at, patience / 3, now)) > 0:
+        return Step({ASKED: f"{write.time} {now.isoformat()}"}, wait=quiet / 3)
+    if (left := _seconds_left(asked_at, quiet / 3, now)) > 0:
         return Step(wait=left)
     return Step({TAKEN: write.time})
 
@@ -123,8 +123,8 @@ def _pending(rules_map: RulesMap | None, writes: Iterable[Write | None]) -> list
     return [write for write in writes if write and write.time > taken]
 
 
-def _by_rival(item: Managed) -> Write | None:
-    """Only a controller makes slices of its own, or undoes repair after repair."""
+def _by_controller(item: Managed) -> Write | None:
+    """The last overwrite, if a controller made it: only one makes slices or undoes each repair."""
     write = overwrite(item)
     if write is None:
         return None

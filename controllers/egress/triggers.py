@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from api.egress.spec import NetworkEgress
 from api.meta import Key, Object
-from controllers.egress import isolation, saved_ports, takeover
+from controllers.egress import isolation, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routes import routes_in_spec
+from controllers.egress.saved_ports import FULL, OVER_SHARE, may_lack_rules, saved_in
 from controllers.egress.watches import (
     COPIES,
     EGRESSES,
@@ -41,41 +42,29 @@ def egresses_of_source(source: SourceSlice, view: View) -> list[Key]:
     return _egresses_behind(forwarder, view)
 
 
-def egresses_of_rules(rules_map: RulesMap, view: View) -> list[Key]:
-    return _egresses_behind(rules_map.metadata.key, view)
+def egresses_of_router_child(child: RulesMap | Policy, view: View) -> list[Key]:
+    return _egresses_behind(child.metadata.key, view)
 
 
 def egresses_of_changed_rules(old: RulesMap, new: RulesMap, view: View) -> list[Key] | None:
-    """Only those with a rule that differs, so that one more egress replans no other."""
+    """The egresses with a rule that differs, so that one more egress replans no other."""
     forwarder = view[FORWARDERS].get(new.metadata.key)
-    if forwarder is None or _standing(old) != _standing(new):
+    if forwarder is None or _common_state(old) != _common_state(new):
         return None
     (router,) = router_served(forwarder)
-    keys = []
-    for route, port in (
-        saved_ports.saved_in(old).ports.items() ^ saved_ports.saved_in(new).ports.items()
-    ):
-        keys += [egress.metadata.key for egress in view[EGRESSES].by(_asks_for, (router, route))]
-        for copy in view[COPIES].by(_sends_to, (router, port)):
-            keys += service_named(copy)
-    return keys
-
-
-def egresses_of_policy(policy: Policy, view: View) -> list[Key]:
-    return _egresses_behind(policy.metadata.key, view)
+    changed = saved_in(old).ports.items() ^ saved_in(new).ports.items()
+    asking = (it for route, _ in changed for it in view[EGRESSES].by(_asks_for, (router, route)))
+    return [it.metadata.key for it in asking] + _sending(router, (it for _, it in changed), view)
 
 
 def egresses_of_changed_policy(old: Policy, new: Policy, view: View) -> list[Key] | None:
-    """Only those whose slices use a port that was opened or closed."""
+    """The egresses whose slices use a port that was opened or closed."""
     forwarder = view[FORWARDERS].get(new.metadata.key)
     if forwarder is None or old.spec.pod_selector != new.spec.pod_selector:
         return None
     (router,) = router_served(forwarder)
     changed = set(isolation.grants_in(old)) ^ set(isolation.grants_in(new))
-    copies = (
-        copy for _, (_, port) in changed for copy in view[COPIES].by(_sends_to, (router, port))
-    )
-    return [key for copy in copies for key in service_named(copy)]
+    return _sending(router, (port for _, (_, port) in changed), view)
 
 
 def forwarders_of_egress(egress: NetworkEgress, view: View) -> list[Key]:
@@ -96,7 +85,7 @@ def forwarders_alike(forwarder: Object, view: View) -> list[Key]:
 
 
 def unless_only_status(old: NetworkEgress, new: NetworkEgress, _: View) -> list[Key] | None:
-    """Compares the spec itself: a restore, or another CRD, changes it under the same generation."""
+    """Ignores a change of status. A restore or another CRD changes a spec within a generation."""
     before, after = (
         (it.metadata.uid, it.metadata.deletion_timestamp, it.spec) for it in (old, new)
     )
@@ -113,23 +102,21 @@ def _egresses_behind(forwarder_key: Key, view: View) -> list[Key]:
     return egresses_of_forwarder(forwarder, view) if forwarder else []
 
 
+def _sending(router: Key, ports: Iterable[int], view: View) -> list[Key]:
+    copies = (copy for port in ports for copy in view[COPIES].by(_sends_to, (router, port)))
+    return [key for copy in copies for key in service_named(copy)]
+
+
 def _forwarders(routers: Iterable[Key], view: View) -> list[Key]:
     found = (service for key in routers for service in view[FORWARDERS].by(router_served, key))
     return [service.metadata.key for service in found]
 
 
-def _standing(rules_map: RulesMap) -> object:
+def _common_state(rules_map: RulesMap) -> object:
     """What every egress reads from the ConfigMap besides its own rules."""
     write = takeover.competing_write(rules_map, ())
-    notes = takeover.annotations_of(
-        rules_map, takeover.TAKEN, saved_ports.FULL, saved_ports.OVER_SHARE
-    )
-    return (
-        write and write.manager,
-        notes,
-        rules_map.data.keys(),
-        saved_ports.may_lack_rules(rules_map),
-    )
+    notes = takeover.annotations_of(rules_map, takeover.TAKEN, FULL, OVER_SHARE)
+    return write and write.manager, notes, rules_map.data.keys(), may_lack_rules(rules_map)
 
 
 def _asks_for(egress: NetworkEgress) -> list[tuple[Key, Route]]:

@@ -1,5 +1,7 @@
 """What the egress controller caches: slim types, narrow selectors, and indexes."""
 
+from collections.abc import Iterable
+
 import msgspec
 from msgspec import UNSET, UnsetType
 
@@ -32,7 +34,7 @@ class _DataFields(Model):
 
 
 class _Fields(Model):
-    """Of the fields that a manager holds, those that decide where traffic goes."""
+    """The fields that decide where traffic goes, among those that a manager holds."""
 
     data: _DataFields | None = msgspec.field(default=None, name="f:data")
     endpoints: _Present | None = msgspec.field(default=None, name="f:endpoints")
@@ -72,7 +74,7 @@ class RulesMap(Managed):
 
 
 class Port(Model):
-    """Of a Service or of a slice."""
+    """A port of a Service or of a slice."""
 
     name: str = ""
     port: int = 0
@@ -82,7 +84,7 @@ class Port(Model):
 
 class Service(Object):
     spec: Json
-    """Whole, so that what others have set survives when the ports are replaced."""
+    """Kept whole, so that what others have set survives when the ports are replaced."""
 
     @property
     def ports(self) -> list[Port]:
@@ -112,6 +114,10 @@ class Endpoint(Model):
     zone: str = ""
     hints: _Hints | None = None
     target_ref: dict[str, str] | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        return self.conditions.ready is not False  # unset means ready
 
 
 class SourceSlice(Model):
@@ -195,6 +201,10 @@ SOURCES = (
 )
 
 
+def endpoints_in(slices: Iterable[SourceSlice | CopiedSlice]) -> list[Endpoint]:
+    return [endpoint for each in slices for endpoint in each.endpoints or ()]
+
+
 def copy_for(copy: CopiedSlice) -> list[Key]:
     """The egress of a slice that we or NetBird's operator made."""
     return service_named(copy) if is_copy(copy.metadata) else []
@@ -218,5 +228,5 @@ def router_labelled(copy: CopiedSlice) -> list[Key]:
 
 
 def service_named(slice_: SourceSlice | CopiedSlice) -> list[Key]:
-    """A slice serves only a Service of its own namespace."""
+    """The Service of a slice, which is always in the slice's own namespace."""
     return [(slice_.metadata.namespace, slice_.metadata.labels.get(SERVICE_NAME_LABEL, ""))]

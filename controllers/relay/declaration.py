@@ -6,6 +6,4 @@ from manager.runtime.declaration import Controller
 
 
 def declare(settings: RelaySettings) -> Controller:
-    config_map = settings.configmap_namespace, settings.configmap_name
-    task = RelayTask(config_map, settings.bind_address, settings.limits)
-    return Controller("forward", tasks=[task])
+    return Controller("forward", tasks=[RelayTask(settings)])

@@ -12,10 +12,10 @@ from prometheus_client import REGISTRY, Counter
 from api.egress.router import ISOLATED, OWN_ADDRESSES
 from api.egress.spec import MAX_PORTS, RULES_KEY
 from api.kind import CONFIG_MAP
-from api.meta import Key, Object, show_key
+from api.meta import Object, show_key
 from controllers.relay.metrics import RelayCollector
+from controllers.relay.settings import RelaySettings
 from controllers.relay.view import PATH, RelayView, loaded_rules
-from dataplane.relay.limits import Limits
 from dataplane.relay.relay import Relay
 from dataplane.relay.rules import BadRules, Rule, parse_rules
 from manager.kube.informer import Informer
@@ -32,15 +32,15 @@ class _RulesMap(Object):
 
 
 class RelayTask(Task):
-    def __init__(self, config_map: Key, host: str, limits: Limits) -> None:
-        self._key = config_map
-        self._host, self._limits = host, limits
-        self._watch = Watch(CONFIG_MAP, _RulesMap, *config_map)
+    def __init__(self, settings: RelaySettings) -> None:
+        self._key = settings.configmap_namespace, settings.configmap_name
+        self._host, self._limits = settings.bind_address, settings.limits
+        self._watch = Watch(CONFIG_MAP, _RulesMap, *self._key)
         self.watches = [self._watch]
         self._informer: Informer[_RulesMap] | None = None
         self._relay: Relay | None = None
         self._rules: list[Rule] | None = None
-        self._notes: Mapping[str, str] = {}  # the ConfigMap's last annotations
+        self._annotations: Mapping[str, str] = {}
         self._fault: str | None = None
 
     async def run(self, context: Context) -> None:
@@ -85,16 +85,16 @@ class RelayTask(Task):
         return web.Response(body=msgspec.json.encode(view), content_type="application/json")
 
     def _load(self, relay: Relay, found: _RulesMap | None) -> None:
-        """Keeps the rules if the file is missing or corrupt, as the controller will restore it.
+        """Loads the file. If it is missing or corrupt the rules stay, as it will be restored.
 
         An isolated router whose ConfigMap is deleted may be losing its NetworkPolicy too. So it
         closes its ports.
         """
         if found is not None:
-            self._notes = found.metadata.annotations
+            self._annotations = found.metadata.annotations
         rules, self._fault = self._rules, None
         try:
-            if found is None and ISOLATED in self._notes:
+            if found is None and ISOLATED in self._annotations:
                 rules = []
                 raise BadRules("it was deleted, so this isolated router has closed its ports")
             if found is None or RULES_KEY not in found.data:
@@ -111,5 +111,5 @@ class RelayTask(Task):
         self._serve(relay)
 
     def _serve(self, relay: Relay) -> None:
-        relay.set_own_addresses(self._notes.get(OWN_ADDRESSES, "").split(","))
+        relay.set_own_addresses(self._annotations.get(OWN_ADDRESSES, "").split(","))
         relay.set_rules(self._rules or ())

@@ -42,15 +42,15 @@ def fetch(*packages: str) -> Path:
             if not complete.exists():
                 print(f"Fetching {', '.join(packages)} into {prefix}", file=sys.stderr)
                 shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted fetch left
-                _install_apart(packages, prefix, cache / "packages")
+                _install_in_subprocess(packages, prefix, cache / "packages")
                 complete.touch()
     return prefix / "bin"
 
 
-def _install_apart(packages: tuple[str, ...], prefix: Path, downloads: Path) -> None:
-    """py-rattler's threads outlive its calls, and can crash an interpreter that exits soon after.
+def _install_in_subprocess(packages: tuple[str, ...], prefix: Path, downloads: Path) -> None:
+    """Installs in a process of its own, which ends without shutting its interpreter down.
 
-    So it gets a process of its own, which ends without shutting its interpreter down.
+    py-rattler's threads outlive its calls, and can crash an interpreter that exits soon after.
     """
     command = [sys.executable, "-P", "-m", __name__, str(prefix), str(downloads), *packages]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
@@ -62,7 +62,7 @@ def _install_apart(packages: tuple[str, ...], prefix: Path, downloads: Path) -> 
 
 
 async def _install(packages: list[str], prefix: Path, downloads: Path) -> str:
-    """Returns what went wrong, if anything did."""
+    """Installs the packages, and returns what went wrong, if anything did."""
     try:
         import rattler
     except ImportError:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from api.meta import Json
 from netsteward.demo import binaries
-from netsteward.demo.process import Process, free_port
+from netsteward.demo.process import Process, answers, free_port
 
 SERVICE_RANGES = "10.96.0.0/12,fd00:10:96::/108"
 # Not node-lifecycle: no kubelet runs here, so it would taint every node and evict every pod.
@@ -26,7 +26,7 @@ class KubectlFailed(Exception):
 
 
 class ControlPlane:
-    """Keeps all its state in `folder`. Each part can be stopped and started again by name."""
+    """Runs the three with their state in `folder`. Each can be stopped and started by name."""
 
     def __init__(
         self,
@@ -65,8 +65,9 @@ class ControlPlane:
             self.stop(name)
 
     def start(self, name: str) -> None:
-        process = self._spawn(name, self._flags()[name])
-        self.processes[name] = process
+        command, log = [str(self.bin / name), *self._flags()[name]], self.folder / f"{name}.log"
+        # etcd 3.4 starts on arm64 only when it is told that we know.
+        process = self.processes[name] = Process(command, log, {"ETCD_UNSUPPORTED_ARCH": "arm64"})
         if name == "kube-apiserver":
             process.wait_until(lambda: self._serves("/readyz"))
             process.wait_until(lambda: self._serves("/api/v1/namespaces/default"))
@@ -98,11 +99,6 @@ class ControlPlane:
         if result.returncode:
             raise KubectlFailed(f"kubectl {' '.join(arguments)}: {result.stderr.strip()}")
         return result.stdout
-
-    def _spawn(self, name: str, flags: Sequence[str]) -> Process:
-        # etcd 3.4 starts on arm64 only when it is told that we know.
-        env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if name == "etcd" else {}
-        return Process([self.bin / name, *flags], self.folder / f"{name}.log", env)
 
     def _flags(self) -> dict[str, list[str]]:
         folder = self.folder
@@ -145,9 +141,7 @@ class ControlPlane:
     def _serves(self, path: str) -> bool:
         try:
             tls = ssl.create_default_context(cafile=self.ca_file)
-            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=5, context=tls)
-            with contextlib.closing(connection):
-                connection.request("GET", path, headers={"Authorization": f"Bearer {self.token}"})
-                return connection.getresponse().status == 200
-        except (OSError, http.client.HTTPException):
+        except OSError:  # the server has not written it yet
             return False
+        connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=5, context=tls)
+        return answers(connection, path, Authorization=f"Bearer {self.token}")

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import functools
+import http.client
 import os
 import random
 import signal
@@ -17,7 +18,7 @@ from netsteward.demo import binaries
 
 # Leads the child's process group. Its input is a pipe that only we hold, so it sees the end of
 # the file however we end, SIGKILL included, and then kills the group.
-_TETHER = "trap '' TERM; read _; kill -KILL 0"
+_WATCHDOG = "trap '' TERM; read _; kill -KILL 0"
 _given_ports: set[int] = set()
 
 
@@ -68,8 +69,8 @@ class Process:
         self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
     ) -> None:
         self.log = log
-        self._tether = subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER], stdin=subprocess.PIPE, process_group=0
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG], stdin=subprocess.PIPE, process_group=0
         )
         with log.open("ab") as output:
             self.child = subprocess.Popen(
@@ -78,7 +79,7 @@ class Process:
                 stdout=output,
                 stderr=output,
                 env={**os.environ, **(env or {})},
-                process_group=self._tether.pid,
+                process_group=self._watchdog.pid,
             )
 
     def wait_until(self, ready: Callable[[], bool], timeout: float = 120) -> None:
@@ -98,9 +99,17 @@ class Process:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.child.wait(grace)
         self.child.kill()
-        if self._tether.returncode is None:
-            self._tether.communicate()
+        if self._watchdog.returncode is None:
+            self._watchdog.communicate()
         return self.child.wait()
+
+
+def answers(connection: http.client.HTTPConnection, path: str, **headers: str) -> bool:
+    """Whether a GET succeeds."""
+    with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse().status == 200
+    return False
 
 
 def netsteward(*arguments: str) -> list[str]:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from netsteward.demo.binaries import CONTROL_PLANE
 from netsteward.demo.control_plane import ControlPlane
-from netsteward.demo.process import Process, free_port, netsteward
+from netsteward.demo.process import Process, answers, free_port, netsteward
 from netsteward.install.bundle import Install
 
 
@@ -25,7 +24,7 @@ class Stack:
 
 @contextlib.contextmanager
 def running(
-    dns_port: int, manager_flags: Sequence[str], packages: Sequence[str] = CONTROL_PLANE
+    dns_port: int, manager_flags: Sequence[str], packages: Sequence[str]
 ) -> Iterator[Stack]:
     with (
         tempfile.TemporaryDirectory(prefix="netsteward-demo-") as folder,
@@ -45,24 +44,16 @@ def running(
         )
         manager = Process(command, plane.folder / "manager.log")
         try:
-            manager.wait_until(lambda: _is_ready(http_port))
+            probes = http.client.HTTPConnection("127.0.0.1", http_port, timeout=5)
+            manager.wait_until(lambda: answers(probes, "/readyz"))
             yield Stack(plane, manager, dns_port, http_port)
         finally:
             manager.stop(grace=5)
 
 
 def _populate(plane: ControlPlane) -> None:
-    crds = {"apiVersion": "v1", "kind": "List", "items": list(Install().crds())}
+    crds = {"apiVersion": "v1", "kind": "List", "items": Install().crds()}
     plane.kubectl("apply", "--server-side", "-f-", stdin=json.dumps(crds))
     plane.kubectl("wait", "--for=condition=Established", "--all", "crd")
     samples = resources.files(__package__).joinpath("samples.yaml").read_text()
     plane.kubectl("apply", "--server-side", "-f-", stdin=samples)
-
-
-def _is_ready(port: int) -> bool:
-    try:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as probe:
-            probe.request("GET", "/readyz")
-            return probe.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
-        return False

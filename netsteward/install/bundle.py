@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from api.crd import CustomResource
-from api.kind import DAEMON_SET, NAMESPACE, SERVICE_ACCOUNT
+from api.kind import NAMESPACE, SERVICE_ACCOUNT
 from api.meta import Json, Key
 from netsteward import __version__
-from netsteward.install import DEFAULT_NAMESPACE, kube_dns, workload
+from netsteward.install import DEFAULT_NAMESPACE, agent, kube_dns, workload
 from netsteward.install.admission import dns_guard, failsafe_guard, firewall_entries
 from netsteward.install.admission.policy import BINDING, POLICY
 from netsteward.install.kube_dns import KubeDns
@@ -53,11 +53,10 @@ class Install:
 
     @cached_property
     def flags(self) -> RunSettings:
-        """As the pods will see them. Raises click's UsageError."""
+        """The settings as the pods will see them. Raises click's UsageError."""
         return RUN.parse([*_spelled(self._home), *self._arguments])
 
     def objects(self) -> list[Json]:
-        agent = self.agent() if self.with_agent else []
         objects = [
             *self.crds(),
             *self.policies(),
@@ -65,7 +64,7 @@ class Install:
             *self.rbac(),
             *self.team_roles(),
             *self.manager(),
-            *agent,
+            *(self.agent() if self.with_agent else ()),
         ]
         # Policies go first, because the API server takes a second to enforce a new one.
         objects.sort(key=lambda each: each["kind"] not in (POLICY.name, BINDING.name))
@@ -83,7 +82,7 @@ class Install:
         return _labelled(firewall_entries.objects()) if "firewall" in self.flags.controllers else []
 
     def guard(self) -> list[Json]:
-        """For an install that the cluster's pods depend on."""
+        """The policy that keeps DNS, if the cluster's pods depend on this install."""
         if self.kube_dns:
             labels = json.dumps(dict(self.service.selector), sort_keys=True, separators=(",", ":"))
             return guard_of(kube_dns.KEY, labels, self.namespace)
@@ -113,18 +112,13 @@ class Install:
         return list(objects)
 
     def agent(self) -> list[Json]:
-        """In a namespace of its own, because the restricted level forbids the host's network."""
-        from netsteward.install import agent
-
+        """The agents, in a namespace of their own: `restricted` forbids the host's network."""
         namespace = self.namespace
         if not _is_built_in(namespace):
             namespace = f"{namespace.removesuffix('-system')[:57]}-agent"
-        objects = agent.objects(self.image, namespace)
-        if self.agent_arguments:
-            [daemon_set] = (each for each in objects if each["kind"] == DAEMON_SET.name)
-            _add_arguments(daemon_set, self.agent_arguments)
-        guard = failsafe_guard.objects(agent.NAME)
-        return _labelled([*guard, *_namespace(namespace, "privileged"), *objects], "agent")
+        guard, home = failsafe_guard.objects(agent.NAME), _namespace(namespace, "privileged")
+        pods = agent.daemon_set(self.image, namespace, self.agent_arguments)
+        return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
 
     def _wanted(self, objects: list[Json]) -> list[Json]:
         return [it for it in objects if (it["kind"], it["metadata"]["name"]) not in self.left_out]
@@ -143,25 +137,17 @@ class Install:
 
     @property
     def _arguments(self) -> tuple[str, ...]:
-        """The fitted flags stand here as well as in the environment, which older images ignore."""
+        """The flags of `run`. The fitted ones are in the environment too, which no patch drops."""
         return (*_spelled(self._fitted), *self.run_arguments)
 
 
 def resources(flags: RunSettings) -> list[CustomResource]:
-    """Those that the enabled controllers serve."""
+    """The resources that the enabled controllers serve."""
     return [crd for controller in build_controllers(flags) for crd in controller.crds]
 
 
 def guard_of(service: Key, pod_labels: str, home: str) -> list[Json]:
     return _labelled(map(_kept, dns_guard.objects(service, pod_labels, home)))
-
-
-def _add_arguments(daemon_set: Json, arguments: tuple[str, ...]) -> None:
-    container = daemon_set["spec"]["template"]["spec"]["containers"][0]
-    container["args"] += map(workload.unexpanded, arguments)
-    daemon_set["metadata"].setdefault("annotations", {})[failsafe_guard.DECLARED] = "\n".join(
-        arguments
-    )
 
 
 def _spelled(flags: dict[str, str]) -> list[str]:

@@ -59,7 +59,7 @@ def wanted_files(config: Path) -> dict[str, str]:
         "monitoring": {"items": list(_monitoring(config / "components/monitoring"))},
     }
     files = {"Chart.yaml": _chart()} | {f"generated/{key}.yaml": data[key] for key in data}
-    return {name: HEADER + _with_holes(dump([body])) for name, body in files.items()}
+    return {name: HEADER + _with_placeholders(dump([body])) for name, body in files.items()}
 
 
 def write(config: Path) -> None:
@@ -78,7 +78,7 @@ def _chart() -> Json:
     }
 
 
-def _with_holes(text: str) -> str:
+def _with_placeholders(text: str) -> str:
     return text.replace(f"{_HOME}-agent", "<agent-namespace>").replace(_HOME, "<namespace>")
 
 
@@ -117,7 +117,7 @@ def _rights(install: Install) -> Iterator[Json]:
 
     rows: dict[str, Json] = {}
     for rule, when in sorted(
-        conditions(replace(install.flags, **_name_holes(install.flags)), rules).items()
+        conditions(replace(install.flags, **_placeholders(install.flags)), rules).items()
     ):
         row = {**rule._asdict(), "names": list(rule.names), "when": when}
         verb = row.pop("verb")
@@ -125,18 +125,18 @@ def _rights(install: Install) -> Iterator[Json]:
     yield from rows.values()
 
 
-def _name_holes(flags: RunSettings) -> Json:
-    """For the flags that name a namespace or an object, which rights then name too."""
-    holes: Json = {}
+def _placeholders(flags: RunSettings) -> Json:
+    """Placeholders for the flags that name a namespace or an object, as rights then do too."""
+    placeholders: Json = {}
     for option in RUN.parser.params:
         name = flag_name(option)
         if not getattr(flags, str(option.name)):  # setting it may need other flags
             continue
         if option.type.name in ("name", "namespace"):
-            holes[str(option.name)] = f"<{name}>"
+            placeholders[str(option.name)] = f"<{name}>"
         elif option.type.name == "namespace/name":
-            holes[str(option.name)] = f"<{name}:dir>", f"<{name}:base>"
-    return holes
+            placeholders[str(option.name)] = f"<{name}:dir>", f"<{name}:base>"
+    return placeholders
 
 
 def _monitoring(folder: Path) -> Iterator[Json]:

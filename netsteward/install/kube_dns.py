@@ -16,7 +16,7 @@ Target = int | str
 
 @dataclass(frozen=True)
 class KubeDns:
-    """The defaults are those of kubeadm, EKS and k3s."""
+    """The Service's selector and target ports. The defaults are those of kubeadm, EKS and k3s."""
 
     selector: Mapping[str, str] = field(default_factory=lambda: {"k8s-app": NAME})
     udp: Target = _DNS_PORT
@@ -25,7 +25,7 @@ class KubeDns:
 
     @classmethod
     def of(cls, spec: Json) -> Self:
-        """From the Service's spec. Raises ValueError if no pod of ours could serve it."""
+        """Reads the Service's spec. Raises ValueError if no pod of ours could serve it."""
         if not spec.get("selector"):
             raise ValueError("it has no selector, so no pod can join it")
         targets = {(port["port"], port["protocol"]): port["targetPort"] for port in spec["ports"]}
@@ -42,7 +42,7 @@ class KubeDns:
 
     @property
     def fixed_dns_port(self) -> int | None:
-        """None if the Service names its targets, so that any number will do."""
+        """The port to listen on, or None if the Service names its targets and any will do."""
         return next((each for each in (self.udp, self.tcp) if isinstance(each, int)), None)
 
     @property

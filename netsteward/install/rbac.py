@@ -11,6 +11,7 @@ from netsteward.process.controllers import build_controllers
 from netsteward.process.roles import RunSettings
 
 _GROUP = "rbac.authorization.k8s.io"
+_VERSION = f"{_GROUP}/v1"
 _READ = "get", "list", "watch"
 _WRITE = "create", "update", "patch", "delete", "deletecollection"
 
@@ -21,8 +22,7 @@ def manager_rbac(flags: RunSettings, account: str, namespace: str) -> Iterator[J
     for controller in controllers:
         yield from grant(f"{account}-{controller.name}", rights_of(controller), account, namespace)
     if flags.leader_elect and any(controller.needs_lease for controller in controllers):
-        lease = flags.lease
-        yield from grant(f"{account}-election", election_rights(*lease), account, namespace)
+        yield from grant(f"{account}-election", election_rights(*flags.lease), account, namespace)
 
 
 def team_roles(crd: CustomResource) -> Iterator[Json]:
@@ -32,7 +32,7 @@ def team_roles(crd: CustomResource) -> Iterator[Json]:
     def role(suffix: str, verbs: tuple[str, ...], part_of: str | None) -> Json:
         labels = {f"{_GROUP}/aggregate-to-{part_of}": "true"} if part_of else {}
         return {
-            "apiVersion": f"{_GROUP}/v1",
+            "apiVersion": _VERSION,
             "kind": "ClusterRole",
             "metadata": {"name": f"netsteward-{kind.name.lower()}-{suffix}", "labels": labels},
             "rules": _rules([Right(kind, verbs)]),
@@ -53,12 +53,11 @@ def grant(role: str, rights: Iterable[Right], account: str, namespace: str) -> I
     for scope, scoped in sorted(by_scope.items()):
         kind = "Role" if scope else "ClusterRole"
         metadata = {"name": role, "namespace": scope} if scope else {"name": role}
-        header = {"apiVersion": f"{_GROUP}/v1", "kind": kind}
-        yield {**header, "metadata": dict(metadata), "rules": _rules(scoped)}
+        yield {"apiVersion": _VERSION, "kind": kind, "metadata": metadata, "rules": _rules(scoped)}
         yield {
-            **header,
+            "apiVersion": _VERSION,
             "kind": f"{kind}Binding",
-            "metadata": dict(metadata),
+            "metadata": metadata,
             "roleRef": {"apiGroup": _GROUP, "kind": kind, "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
         }

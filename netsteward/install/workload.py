@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 
 from api.kind import SERVICE
 from api.meta import Json
@@ -14,7 +13,6 @@ PRIORITY_CLASS = "system-cluster-critical"
 SELECTOR = {"app.kubernetes.io/name": NAME, "app.kubernetes.io/component": "manager"}
 
 _SPARE_SELECTOR = {"netsteward.dev/role": "manager"}
-_NOTHING: Mapping[str, str] = MappingProxyType({})
 _USER = 65532  # as in the Dockerfile
 _SHUTDOWN_SECONDS = 25  # beyond the lame-duck period
 # No CPU limit: a throttled replica would delay every lookup. docs/install.md explains the rest.
@@ -31,11 +29,11 @@ def objects(
     arguments: Sequence[str],
     flags: RunSettings,
     pod_labels: Mapping[str, str],
-    defaults: Mapping[str, str] = _NOTHING,
-    port_names: Mapping[str, str] = _NOTHING,
-    cluster_ip: str = "",
+    defaults: Mapping[str, str],
+    port_names: Mapping[str, str],
+    cluster_ip: str,
 ) -> Iterator[Json]:
-    """`flags` is what `netsteward run` makes of `arguments`, over the `defaults` for flags.
+    """Builds the objects. `flags` is what `netsteward run` makes of `arguments` and `defaults`.
 
     `pod_labels` and `port_names` are those that another Service expects of the pods.
     """
@@ -78,7 +76,7 @@ def objects(
 
 
 def unexpanded(argument: str) -> str:
-    """The kubelet would expand $(NAME)."""
+    """Escapes an argument, in which the kubelet would expand $(NAME)."""
     return argument.replace("$", "$$")
 
 
@@ -87,13 +85,13 @@ def _metadata(name: str, namespace: str) -> Json:
 
 
 def _selector(pod_labels: Mapping[str, str]) -> Json:
-    """Where kube-dns wants another value for one of our labels, a spare label stands in for it."""
+    """Our labels, with a spare one in the place of any for which kube-dns wants another value."""
     kept = {key: value for key, value in SELECTOR.items() if pod_labels.get(key, value) == value}
     return kept if kept == SELECTOR else kept | _SPARE_SELECTOR
 
 
 def _environment(defaults: Mapping[str, str]) -> list[Json]:
-    """A patch replaces `args` as a whole, but leaves the flags that are set here."""
+    """Sets flags by variables, which stay when a patch replaces `args` as a whole."""
     pod_name = {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
     flags = [
         {"name": f"{ENV_PREFIX}_{flag.upper().replace('-', '_')}", "value": value}

@@ -25,7 +25,7 @@ _Dumper.add_representer(str, _text)
 
 
 def dump(objects: Iterable[Json], *, compact: bool = False) -> str:
-    """`compact` puts each list or map of plain values on one line."""
+    """Writes one document for each object. `compact` puts each flat list or map on one line."""
     style = None if compact else False
     return yaml.dump_all(
         objects, Dumper=_Dumper, sort_keys=False, width=100, default_flow_style=style

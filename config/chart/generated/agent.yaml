@@ -11,7 +11,9 @@ items:
     failurePolicy: Fail
     matchConstraints:
       resourceRules:
-      - apiGroups:
+      - operations:
+        - UPDATE
+        apiGroups:
         - apps
         apiVersions:
         - '*'
@@ -19,8 +21,6 @@ items:
         - daemonsets
         resourceNames:
         - netsteward-agent
-        operations:
-        - UPDATE
     variables:
     - name: declared
       expression: oldObject.metadata.?annotations[?'netsteward.dev/agent-arguments'].orValue('').split('\n')
@@ -94,17 +94,17 @@ items:
     failurePolicy: Fail
     matchConstraints:
       resourceRules:
-      - apiGroups:
+      - operations:
+        - CREATE
+        - UPDATE
+        - DELETE
+        apiGroups:
         - netsteward.dev
         apiVersions:
         - '*'
         resources:
         - nodefirewalls
         - nodefirewalls/status
-        operations:
-        - CREATE
-        - UPDATE
-        - DELETE
     matchConditions:
     - name: the-agent
       expression: request.userInfo.username == 'system:serviceaccount:<agent-namespace>:netsteward-agent'
@@ -238,6 +238,11 @@ items:
         tolerations:
         - operator: Exists
         enableServiceLinks: false
+        volumes:
+        - name: state
+          hostPath:
+            path: /var/lib/netsteward
+            type: DirectoryOrCreate
         containers:
         - name: agent
           image: netsteward:0.2.0
@@ -265,9 +270,6 @@ items:
             valueFrom:
               fieldRef:
                 fieldPath: metadata.uid
-          volumeMounts:
-          - name: state
-            mountPath: /var/lib/netsteward
           ports:
           - name: metrics
             containerPort: 9641
@@ -299,6 +301,9 @@ items:
               memory: 96Mi
             limits:
               memory: 512Mi
+          volumeMounts:
+          - name: state
+            mountPath: /var/lib/netsteward
           securityContext:
             runAsUser: 0
             capabilities:
@@ -310,8 +315,3 @@ items:
             readOnlyRootFilesystem: true
             seccompProfile:
               type: RuntimeDefault
-        volumes:
-        - name: state
-          hostPath:
-            path: /var/lib/netsteward
-            type: DirectoryOrCreate

@@ -12,9 +12,6 @@ items:
       app.kubernetes.io/name: netsteward
   spec:
     failurePolicy: Fail
-    paramKind:
-      apiVersion: discovery.k8s.io/v1
-      kind: EndpointSlice
     matchConstraints:
       resourceRules:
       - operations:
@@ -122,6 +119,9 @@ items:
         - netsteward-firewall
         - netsteward-nodelocaldns
         - netsteward-election
+    paramKind:
+      apiVersion: discovery.k8s.io/v1
+      kind: EndpointSlice
     variables:
     - name: ready
       expression: '(dyn(params).endpoints == null ? [] : params.endpoints).filter(e, e.?conditions.?ready.orValue(true)).map(e,

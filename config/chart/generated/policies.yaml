@@ -10,7 +10,10 @@ items:
     failurePolicy: Fail
     matchConstraints:
       resourceRules:
-      - apiGroups:
+      - operations:
+        - CREATE
+        - UPDATE
+        apiGroups:
         - netsteward.dev
         apiVersions:
         - '*'
@@ -18,9 +21,6 @@ items:
         - clusterfirewalls
         - nodefirewalls
         - addresssets
-        operations:
-        - CREATE
-        - UPDATE
     matchConditions:
     - name: entries-change
       expression: 'oldObject == null || (has(dyn(object.spec).clusterRules) ? dyn(object.spec).clusterRules

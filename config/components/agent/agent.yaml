@@ -10,7 +10,9 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - apps
       apiVersions:
       - '*'
@@ -18,8 +20,6 @@ spec:
       - daemonsets
       resourceNames:
       - netsteward-agent
-      operations:
-      - UPDATE
   variables:
   - name: declared
     expression: oldObject.metadata.?annotations[?'netsteward.dev/agent-arguments'].orValue('').split('\n')
@@ -98,17 +98,17 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - apiGroups:
+    - operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      apiGroups:
       - netsteward.dev
       apiVersions:
       - '*'
       resources:
       - nodefirewalls
       - nodefirewalls/status
-      operations:
-      - CREATE
-      - UPDATE
-      - DELETE
   matchConditions:
   - name: the-agent
     expression: request.userInfo.username == 'system:serviceaccount:netsteward-agent:netsteward-agent'
@@ -246,6 +246,11 @@ spec:
       tolerations:
       - operator: Exists
       enableServiceLinks: false
+      volumes:
+      - name: state
+        hostPath:
+          path: /var/lib/netsteward
+          type: DirectoryOrCreate
       containers:
       - name: agent
         image: netsteward:0.2.0
@@ -273,9 +278,6 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.uid
-        volumeMounts:
-        - name: state
-          mountPath: /var/lib/netsteward
         ports:
         - name: metrics
           containerPort: 9641
@@ -307,6 +309,9 @@ spec:
             memory: 96Mi
           limits:
             memory: 512Mi
+        volumeMounts:
+        - name: state
+          mountPath: /var/lib/netsteward
         securityContext:
           runAsUser: 0
           capabilities:
@@ -318,8 +323,3 @@ spec:
           readOnlyRootFilesystem: true
           seccompProfile:
             type: RuntimeDefault
-      volumes:
-      - name: state
-        hostPath:
-          path: /var/lib/netsteward
-          type: DirectoryOrCreate

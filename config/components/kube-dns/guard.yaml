@@ -11,9 +11,6 @@ metadata:
     app.kubernetes.io/name: netsteward
 spec:
   failurePolicy: Fail
-  paramKind:
-    apiVersion: discovery.k8s.io/v1
-    kind: EndpointSlice
   matchConstraints:
     resourceRules:
     - operations:
@@ -121,6 +118,9 @@ spec:
       - netsteward-firewall
       - netsteward-nodelocaldns
       - netsteward-election
+  paramKind:
+    apiVersion: discovery.k8s.io/v1
+    kind: EndpointSlice
   variables:
   - name: ready
     expression: '(dyn(params).endpoints == null ? [] : params.endpoints).filter(e, e.?conditions.?ready.orValue(true)).map(e,

@@ -4,11 +4,9 @@ Helm checks nothing before a rollback, and neither do kubectl, Flux or Argo CD b
 All of them go through admission, where the policy reads the Service's EndpointSlices.
 """
 
-from collections.abc import Iterable
-
 from api.kind import ENDPOINT_SLICE
 from api.meta import Json, Key, show_key
-from netsteward.install.admission.policy import enforced
+from netsteward.install.admission.policy import enforced, named, requests
 from netsteward.install.workload import NAME as MANAGER
 from netsteward.process.controllers import CONTROLLER_NAMES
 
@@ -24,20 +22,20 @@ _HELM_HOOK = "netsteward-uninstall"
 
 
 def objects(service: Key, pod_labels: str, home: str) -> list[Json]:
-    """`service` is the one that pods ask, and `pod_labels` a JSON map of what it selects."""
+    """Guards the Service that pods ask. `pod_labels` is a JSON map of what that selects."""
     namespace, name = service
     dns_roles = [f"{MANAGER}-{each}" for each in ("dns", "dnsconfig")]
     all_roles = [f"{MANAGER}-{each}" for each in (*CONTROLLER_NAMES, "election")]
-    requests = [
-        _rule("CREATE", "", ["configmaps"], [_HELM_HOOK]),
-        _rule("CREATE", "policy", ["poddisruptionbudgets"], [MANAGER]),
-        _rule("CREATE", "", ["services"], [f"{MANAGER}-dns", f"{MANAGER}-metrics"]),
-        _rule("CREATE DELETE", "", ["serviceaccounts"], [MANAGER]),
-        _rule("CREATE UPDATE DELETE", "apps", ["deployments", "deployments/scale"], [MANAGER]),
-        _rule("DELETE", "", ["namespaces"], [home]),
-        _rule("DELETE", "", ["services"], [name]),
-        _rule("DELETE", _RBAC, ["clusterroles", "roles", *_BINDINGS], dns_roles),
-        _rule("UPDATE", _RBAC, _BINDINGS, all_roles),
+    rules = [
+        requests("CREATE", "", ["configmaps"], _HELM_HOOK),
+        requests("CREATE", "policy", ["poddisruptionbudgets"], MANAGER),
+        requests("CREATE", "", ["services"], f"{MANAGER}-dns", f"{MANAGER}-metrics"),
+        requests("CREATE DELETE", "", ["serviceaccounts"], MANAGER),
+        requests("CREATE UPDATE DELETE", "apps", ["deployments", "deployments/scale"], MANAGER),
+        requests("DELETE", "", ["namespaces"], home),
+        requests("DELETE", "", ["services"], name),
+        requests("DELETE", _RBAC, ["clusterroles", "roles", *_BINDINGS], *dns_roles),
+        requests("UPDATE", _RBAC, _BINDINGS, *all_roles),
     ]
     here = f"request.?namespace.orValue('') == '{namespace}'"
 
@@ -83,10 +81,8 @@ def objects(service: Key, pod_labels: str, home: str) -> list[Json]:
         ),
     }
     policy = {
-        "failurePolicy": "Fail",
         "paramKind": ENDPOINT_SLICE.type_meta,
-        "matchConstraints": {"resourceRules": requests},
-        "variables": [{"name": key, "expression": text} for key, text in variables.items()],
+        "variables": named(variables),
         "validations": [
             {"expression": f"!(variables.serving && {case})", "message": why, "reason": "Forbidden"}
             for case, why in refusals.items()
@@ -97,14 +93,4 @@ def objects(service: Key, pod_labels: str, home: str) -> list[Json]:
         "selector": {"matchLabels": {"kubernetes.io/service-name": name}},
         "parameterNotFoundAction": "Allow",
     }
-    return enforced(NAME, policy, paramRef=slices)
-
-
-def _rule(operations: str, group: str, resources: Iterable[str], names: list[str]) -> Json:
-    return {
-        "operations": operations.split(),
-        "apiGroups": [group],
-        "apiVersions": ["*"],
-        "resources": list(resources),
-        "resourceNames": names,
-    }
+    return enforced(NAME, rules, policy, paramRef=slices)

@@ -5,7 +5,7 @@ Every tool replaces `args` as a whole, and the default failsafes leave SSH open 
 
 from api.kind import DAEMON_SET
 from api.meta import Json
-from netsteward.install.admission.policy import enforced
+from netsteward.install.admission.policy import enforced, named, requests
 
 NAME = "netsteward-agent-failsafes"
 DECLARED = "netsteward.dev/agent-arguments"
@@ -13,13 +13,7 @@ DECLARED = "netsteward.dev/agent-arguments"
 
 
 def objects(daemon_set: str) -> list[Json]:
-    updates = {
-        "apiGroups": [DAEMON_SET.group],
-        "apiVersions": ["*"],
-        "resources": [DAEMON_SET.plural],
-        "resourceNames": [daemon_set],
-        "operations": ["UPDATE"],
-    }
+    updates = requests("UPDATE", DAEMON_SET.group, [DAEMON_SET.plural], daemon_set)
     arguments = "spec.template.spec.containers[0].?args.orValue([])"
     variables = {
         "declared": f"oldObject.metadata.?annotations[?'{DECLARED}'].orValue('').split('\\n')",
@@ -30,15 +24,8 @@ def objects(daemon_set: str) -> list[Json]:
         ),
     }
     advice = "give it with --agent-arg or in agent.extraArgs; to widen it, give the wider value"
-    policy = {
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [updates]},
-        "variables": [{"name": name, "expression": text} for name, text in variables.items()],
-        "validations": [
-            {
-                "expression": "size(variables.dropped) == 0",
-                "messageExpression": f"'this would drop ' + variables.dropped[0] + ': {advice}'",
-            }
-        ],
+    validation = {
+        "expression": "size(variables.dropped) == 0",
+        "messageExpression": f"'this would drop ' + variables.dropped[0] + ': {advice}'",
     }
-    return enforced(NAME, policy)
+    return enforced(NAME, [updates], {"variables": named(variables), "validations": [validation]})

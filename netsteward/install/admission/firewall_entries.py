@@ -9,7 +9,7 @@ from api.firewall.addressset import ADDRESS_SET
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.firewall.node import NODE_FIREWALL
 from api.meta import Json
-from netsteward.install.admission.policy import enforced
+from netsteward.install.admission.policy import enforced, named, requests
 
 NAME = "netsteward-firewall-entries"
 
@@ -38,29 +38,18 @@ _BARE_KEY_CAUSE = 'has no value, so kubectl drops it and more nodes are selected
 
 def objects() -> list[Json]:
     kinds = CLUSTER_FIREWALL, NODE_FIREWALL, ADDRESS_SET
-    writes = {
-        "apiGroups": [CLUSTER_FIREWALL.group],
-        "apiVersions": ["*"],
-        "resources": [kind.plural for kind in kinds],
-        "operations": ["CREATE", "UPDATE"],
-    }
+    writes = requests("CREATE UPDATE", CLUSTER_FIREWALL.group, (kind.plural for kind in kinds))
     entries_change, copy_changes = (
         f"oldObject == null || {part('object')} != {part('oldObject')}" for part in (_lists, _copy)
     )
     key = """variables.bare.find(r'"[^"]*":null$').replace(':null', '')"""
+    variables = {
+        "lists": f"{entries_change} ? {_lists('object')} : dyn([])",
+        "bare": f"{copy_changes} ? {_copy('object')}.find({_BARE_KEY}) : ''",
+    }
     policy = {
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [writes]},
-        "matchConditions": [
-            {"name": "entries-change", "expression": f"{entries_change} || {copy_changes}"}
-        ],
-        "variables": [
-            {"name": "lists", "expression": f"{entries_change} ? {_lists('object')} : dyn([])"},
-            {
-                "name": "bare",
-                "expression": f"{copy_changes} ? {_copy('object')}.find({_BARE_KEY}) : ''",
-            },
-        ],
+        "matchConditions": named({"entries-change": f"{entries_change} || {copy_changes}"}),
+        "variables": named(variables),
         "validations": [
             *(_each(field, holds, cause) for fields, holds, cause in _CHECKS for field in fields),
             {
@@ -70,7 +59,7 @@ def objects() -> list[Json]:
             },
         ],
     }
-    return enforced(NAME, policy)
+    return enforced(NAME, [writes], policy)
 
 
 def _lists(of: str) -> str:

@@ -29,7 +29,7 @@ from manager.kube.watch import Watch
 from netsteward.tools.egress.links import Chain, Link
 from netsteward.tools.egress.objects import Objects
 from netsteward.tools.egress.relays import relay_links
-from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.cluster import read_one
 from netsteward.tools.shared.debug import Target, Unreadable, find_targets, read_views
 from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import fail
@@ -38,9 +38,8 @@ _OF_THE_ROUTER: tuple[Watch[Any], ...] = (FORWARDERS, RULES_MAPS, *SOURCES)
 
 
 async def explain_egress(client: Client, key: Key, relays: Sequence[Address], dial: bool) -> Chain:
-    """`relays` are debug addresses to read instead of the router's pods."""
-    found = await custom_resources(client, replace(EGRESSES, namespace=key[0], name=key[1]))
-    egress = found.get(key)
+    """Judges the chain. `relays` are debug addresses to read instead of the router's pods."""
+    egress = await read_one(client, replace(EGRESSES, namespace=key[0], name=key[1]))
     if egress is None:
         fail(f"NetworkEgress {show_key(key)} does not exist")
     objects = await _read_objects(client, egress)
@@ -54,7 +53,7 @@ async def explain_egress(client: Client, key: Key, relays: Sequence[Address], di
 
 
 async def _read_objects(client: Client, egress: NetworkEgress) -> Objects:
-    """A team may well have the right to read only its own namespace."""
+    """Reads both namespaces, or only the egress's if the user has no right to the router's."""
 
     async def read(namespace: str, *watches: Watch[Any]) -> dict[Watch[Any], Store[Any]]:
         return {it: await snapshot(client, replace(it, namespace=namespace)) for it in watches}
@@ -76,7 +75,9 @@ async def _find_relays(client: Client, objects: Objects) -> tuple[list[Target], 
     router, found = objects.router, []
     why = "only someone who may read the router's namespace can ask it"
     if router is not None:
-        labels = ",".join(f"{name}={value}" for name, value in router.selector.items())
+        labels = ",".join(
+            f"{name}={value}" for name, value in router.forwarder.spec.selector.items()
+        )
         pods = Watch(POD, Pod, router.forwarder.metadata.namespace, labels=labels)
         why = "it is no pod that runs `netsteward forward`: give its debug address with --relay"
         try:
@@ -94,9 +95,8 @@ async def _ask_relays(targets: Sequence[Target], objects: Objects, dial: bool) -
     if dial and ports:
         query["dial"] = split_destination(ports[0].dest)[0]
     links: list[Link] = []
-    for target, view in zip(
-        targets, await read_views(targets, PATH, RelayView, query), strict=True
-    ):
+    views = await read_views(targets, PATH, RelayView, query)
+    for target, view in zip(targets, views, strict=True):
         if isinstance(view, Unreadable):
             links.append(Link("relay", "unknown", str(view), str(target)))
         else:

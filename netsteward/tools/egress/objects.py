@@ -8,7 +8,7 @@ from api.status import READY
 from controllers.egress import egress_plan, isolation, takeover
 from controllers.egress.routers import Router, find_router
 from controllers.egress.routes import fault_of, routes_of, service_of
-from controllers.egress.watches import COPIES, Endpoint, copy_for
+from controllers.egress.watches import COPIES, Endpoint, copy_for, endpoints_in
 from manager.kube.store import View
 from manager.runtime.plan import Outcome
 from netsteward.tools.egress.links import Link
@@ -21,7 +21,7 @@ _ASK_THE_MANAGER = "check with `netsteward status` that the egress controller ru
 
 
 class Objects:
-    """`hidden` says why the router's namespace could not be read. Status then stands in for it."""
+    """Judges each link. If `hidden` says why the router cannot be read, status stands in for it."""
 
     def __init__(self, egress: NetworkEgress, view: View, hidden: str) -> None:
         self._egress, self._view, self._hidden = egress, view, hidden
@@ -35,7 +35,7 @@ class Objects:
             self.ports = egress_plan.port_statuses(egress, self.router, routes_of(egress, view))
 
     def links(self) -> Iterator[Link]:
-        """Up to the first broken one, since each rests on those before it."""
+        """The links up to the first broken one, since each rests on those before it."""
         checks = self._resource, self._router, self._service, self._rules, self._slices
         for check in (*checks, self._policy, self._pods):
             if link := check():
@@ -45,10 +45,7 @@ class Objects:
 
     def relays(self) -> list[str]:
         """The pods that the Service sends traffic to, or the address of what is no pod."""
-        return sorted({_name(each) for each in self._endpoints() if _is_ready(each)})
-
-    def _endpoints(self) -> list[Endpoint]:
-        return [endpoint for copy in self._copies for endpoint in copy.endpoints or ()]
+        return sorted({_name(each) for each in endpoints_in(self._copies) if each.is_ready})
 
     def _resource(self) -> Link:
         if fault := fault_of(self._egress, self._view):
@@ -97,8 +94,9 @@ class Objects:
             fault = "do not lead to the rules' ports" if self._copies else "do not exist"
             return Link("slices", "broken", self._unwritten(f"the EndpointSlices {fault}"))
         if self.router:
-            sources = self.router.sources(self._view)
-            ready = {_name(it) for each in sources for it in each.endpoints or () if _is_ready(it)}
+            ready = {
+                _name(it) for it in endpoints_in(self.router.sources(self._view)) if it.is_ready
+            }
             if ready != set(self.relays()):
                 return Link("slices", "broken", self._unwritten("their endpoints are out of date"))
         return Link("slices", "ok", f"{count(len(self._copies), 'slice')}, with the rules' ports")
@@ -107,7 +105,7 @@ class Objects:
         router, namespace = self.router, self._egress.metadata.namespace
         if router is None or not isolation.is_wanted(router, self._view):
             return None
-        advice = f"see the Events of Service {show_key(router.forwarder.metadata.key)}"
+        advice = f"see the Events of Service {router.service}"
         if exposure := isolation.not_isolated(router, self._view):
             confirmed = self._reported.reason == exposure.reason  # we may lack the right to see it
             return Link("policy", "broken" if confirmed else "unknown", exposure.message)
@@ -116,7 +114,7 @@ class Objects:
         return Link("policy", "ok", f"the NetworkPolicy lets namespace {namespace} in")
 
     def _pods(self) -> Link:
-        waiting = sorted({_name(each) for each in self._endpoints() if not _is_ready(each)})
+        waiting = sorted({_name(each) for each in endpoints_in(self._copies) if not each.is_ready})
         others = f"; not ready: {', '.join(waiting)}" if waiting else ""
         if self._outcome.reason == _NO_PODS:
             return Link("pods", "broken", self._outcome.message + others)
@@ -131,7 +129,3 @@ class Objects:
 
 def _name(endpoint: Endpoint) -> str:
     return (endpoint.target_ref or {}).get("name") or endpoint.addresses[0]
-
-
-def _is_ready(endpoint: Endpoint) -> bool:
-    return endpoint.conditions.ready is not False  # unset means ready

@@ -13,7 +13,7 @@ _PATH = "metadata", "annotations"
 
 
 def is_router(body: Json) -> bool:
-    """Also a patch of one, which has the annotations but may lack the label."""
+    """Whether this is a router's Service, or a patch of one, which may lack the label."""
     marks = _at(body, "metadata", "labels").keys() | _at(body, *_PATH).keys()
     return body.get("kind") == SERVICE.name and bool(marks & {FORWARDER_LABEL, *TENANCY})
 

@@ -216,7 +216,7 @@ def is_range(address):
 @pytest.fixture
 def as_agent(cluster, namespace):
     """Gives a client with the token that an agent's pod gets on a node, or with an unbound one."""
-    objects = [each for each in agent.objects("image", namespace) if each["kind"] != "DaemonSet"]
+    objects = agent.account(namespace)
     for each in objects:
         cluster.apply(each)
 

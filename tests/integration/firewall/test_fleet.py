@@ -101,7 +101,7 @@ def test_a_firewall_that_the_release_left_stalled_is_recovered_from_its_children
 @pytest.fixture
 def agent_pod(cluster, namespace):
     """A Ready pod from the real DaemonSet's template, on the node `b`."""
-    template = agent_install.objects("image", namespace)[-1]["spec"]["template"]
+    template = agent_install.daemon_set("image", namespace, ())["spec"]["template"]
     spec = {"nodeName": "b", "containers": [{"name": "agent", "image": "image"}]}
     metadata = template["metadata"] | {"name": "agent", "namespace": namespace}
     eventually(lambda: cluster.get("ServiceAccount", "default", namespace))

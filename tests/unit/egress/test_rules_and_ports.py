@@ -16,10 +16,18 @@ def route(name):
 
 
 def allocated(demands, saved=None, claims=(), in_slices=(), freed=(), allowed=range(1, 5)):
-    demands = [Demand([route(name) for name in names]) for names in demands]
+    demands = [Demand([route(name) for name in names], True, "a") for names in demands]
     saved = {route(name): port for name, port in (saved or {}).items()}
     claims = [(route(name), port) for name, port in claims]
-    result = allocate(demands, saved, claims, in_slices={*in_slices}, freed=freed, allowed=allowed)
+    result = allocate(
+        demands,
+        saved,
+        claims,
+        in_slices={*in_slices},
+        freed=freed,
+        allowed=allowed,
+        share=len(allowed),
+    )
     return {dest[:-2]: port for (_, dest), port in result.ports.items()}, result
 
 

@@ -3,8 +3,13 @@ import re
 
 import pytest
 
-from api.egress.router import ALLOWED_TARGETS, ISOLATE, PORTS_PER_NAMESPACE, read_tenancy
-from api.egress.spec import ALLOWED_NAMESPACES
+from api.egress.router import (
+    ALLOWED_NAMESPACES,
+    ALLOWED_TARGETS,
+    ISOLATE,
+    PORTS_PER_NAMESPACE,
+    read_tenancy,
+)
 from controllers.egress.ports import MAX_RULES_BYTES, Demand, allocate
 from tests.support.relay import ROUTER_SAMPLE
 from tests.support.tools import report
