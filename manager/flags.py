@@ -27,7 +27,8 @@ def flag(
 ) -> Any:
     """Declares a flag. `default` is as a user would type it, and `more` is for `click.Option`.
 
-    A `bool` field is a switch and a `Literal` one a choice; neither needs a `type`.
+    A `bool` field is a switch and a `Literal` one a choice; neither needs a `type`. `names`
+    lists the flag's spellings, where they are not just the field's name.
     """
 
     def parsed_default() -> object:
@@ -38,6 +39,16 @@ def flag(
     if default is not None:
         option["default"] = default
     return dataclasses.field(default_factory=parsed_default, metadata=option)
+
+
+def switch(help: str) -> Any:
+    """Declares a flag that is off unless it is given, and has no `--no-` form."""
+    return flag(help, False, is_flag=True)
+
+
+def argument(type: "click.ParamType[Any]", **more: Any) -> Any:
+    """Declares a positional argument. `more` is for `click.Argument`."""
+    return dataclasses.field(metadata={"type": type, **more})
 
 
 def options_of(settings: type[Settings]) -> list[click.Parameter]:
@@ -61,9 +72,12 @@ def _declared(settings: Any) -> Iterator[dataclasses.Field[Any]]:
             yield field
 
 
-def _option(field: dataclasses.Field[Any]) -> click.Option:
+def _option(field: dataclasses.Field[Any]) -> click.Parameter:
     name, option = field.name.replace("_", "-"), dict(field.metadata)
+    if "help" not in option:
+        return click.Argument([field.name], **option)
     if get_origin(field.type) is Literal:
         option["type"] = option["type"] or click.Choice(get_args(field.type))
     has_opposite = field.type is bool and not option.get("is_flag")
-    return click.Option([f"--{name}/--no-{name}" if has_opposite else f"--{name}"], **option)
+    names = option.pop("names", [f"--{name}/--no-{name}" if has_opposite else f"--{name}"])
+    return click.Option([*names, field.name], **option)

@@ -48,7 +48,7 @@ Ctrl-C stops everything and deletes the cluster."""
     help="The release of the control plane.",
 )
 @click.argument("run_flags", nargs=-1, type=click.UNPROCESSED, metavar="[-- FLAGS OF run]")
-def command(check: bool, run_flags: tuple[str, ...], kubernetes: str = _NEWEST) -> None:
+def command(check: bool, run_flags: tuple[str, ...], kubernetes: str) -> None:
     """Run a real control plane, the manager and samples on loopback.
 
     The first run fetches etcd and Kubernetes (150 MB) into ~/.cache/netsteward. Your kubeconfig is

@@ -1,30 +1,20 @@
 """`netsteward manifests`: the install, as YAML."""
 
-import ipaddress
-import re
-from typing import TYPE_CHECKING, Final, Unpack
+from typing import TYPE_CHECKING, Final
 
 import click
 
 from controllers.agent.settings import FailsafeSettings
-from manager.flag_types import NAMESPACE, Parsed
 from manager.flags import options_of
-from netsteward.install import DEFAULT_NAMESPACE
 from netsteward.process.controllers import CONTROLLER_NAMES
 from netsteward.process.roles import AGENT, RUN
-from netsteward.tools.shared import options
-from netsteward.tools.shared.settings import ConnectionFlags
+from netsteward.tools.manifests.settings import ManifestsSettings
+from netsteward.tools.shared.settings import tool
 
 if TYPE_CHECKING:
     from netsteward.install.bundle import Install
 
 _LISTENERS: Final = ("dns_bind_address", "metrics_bind_address", "health_probe_bind_address")
-
-
-def _image(text: str) -> str:
-    if not re.fullmatch(r"[\w\[][\w\[\]./:@+-]{0,511}", text, re.ASCII) or "//" in text:
-        raise ValueError(f"{text!r} is not an image such as registry.example.com/netsteward:v1")
-    return text
 
 
 class _Command(click.Command):
@@ -41,64 +31,14 @@ class _Command(click.Command):
             raise
 
 
-@click.command(
+@tool(
     "manifests",
-    cls=_Command,
-    params=[*options.of_run("controllers"), *options.CONNECTION],
-    epilog="\b\nExample: netsteward manifests --image registry.example.com/netsteward:v1 \\\n"
+    ManifestsSettings,
+    "netsteward manifests --image registry.example.com/netsteward:v1 \\\n"
     "           -- --cluster-domain=corp.example | kubectl apply -f -",
+    _Command,
 )
-@click.option("--crds", is_flag=True, help="Print only the CustomResourceDefinitions.")
-@click.option(
-    "--image",
-    type=Parsed("image", _image),
-    show_default="netsteward:VERSION",
-    help="The image that you built from the Dockerfile.",
-)
-@click.option(
-    "--namespace",
-    type=NAMESPACE,
-    default=DEFAULT_NAMESPACE,
-    help="A namespace for netsteward alone, or kube-system.",
-)
-@click.option("--agent", is_flag=True, help="Add the DaemonSet that enforces firewalls.")
-@click.option(
-    "--agent-arg",
-    "agent_flags",
-    multiple=True,
-    metavar="FLAG",
-    help="A flag for the agents, as --agent-arg=--failsafe-ports=22. Repeat it for more.",
-)
-@click.option(
-    "--kube-dns",
-    is_flag=True,
-    help="Run the pods in kube-system, behind the cluster's kube-dns Service.",
-)
-@click.option(
-    "--cluster-ip",
-    type=Parsed("address", lambda text: str(ipaddress.ip_address(text))),
-    help="A fixed address for the Service netsteward-dns, for kubelets that point at it.",
-)
-@click.option(
-    "--from-cluster",
-    is_flag=True,
-    help="Read the cluster: leave others' CRDs and namespaces alone, fit --kube-dns to its "
-    "Service, keep the agents' failsafes, and check its version.",
-)
-@click.argument("run_flags", nargs=-1, metavar="[-- RUN_FLAGS...]")
-def command(
-    controllers: tuple[str, ...],
-    crds: bool,
-    image: str | None,
-    namespace: str,
-    agent: bool,
-    kube_dns: bool,
-    run_flags: tuple[str, ...],
-    agent_flags: tuple[str, ...] = (),
-    cluster_ip: str | None = None,
-    from_cluster: bool = False,
-    **connection: Unpack[ConnectionFlags],
-) -> None:
+def command(flags: ManifestsSettings) -> None:
     """Print the objects that install netsteward.
 
     Flags after -- go to `netsteward run` in the pods. The roles, ports and probes follow them.
@@ -106,20 +46,19 @@ def command(
     from netsteward.install import yaml_text
     from netsteward.install.bundle import DEFAULT_IMAGE, Install
 
-    if controllers != CONTROLLER_NAMES:
-        run_flags = (f"--controllers={','.join(controllers)}", *run_flags)
-    chosen = image or DEFAULT_IMAGE, namespace, run_flags, kube_dns, agent, agent_flags
-    install = Install(*chosen, cluster_ip=cluster_ip or "")
-    if from_cluster:
+    run_flags = flags.run_flags
+    if flags.controllers != CONTROLLER_NAMES:
+        run_flags = (f"--controllers={','.join(flags.controllers)}", *run_flags)
+    chosen = flags.namespace, run_flags, flags.kube_dns, flags.agent, flags.agent_arg
+    install = Install(flags.image or DEFAULT_IMAGE, *chosen, cluster_ip=flags.cluster_ip or "")
+    if flags.from_cluster:
         from netsteward.tools.manifests.fit import fitted
         from netsteward.tools.shared.cluster import with_cluster
 
         asked = install
-        install = with_cluster(connection, lambda client: fitted(client, asked))
-    elif connection.get("kubeconfig") or connection.get("context"):
-        raise click.UsageError("--kubeconfig and --context need --from-cluster")
+        install = with_cluster(flags, lambda client: fitted(client, asked))
     _check(install)
-    click.echo(yaml_text.dump(install.crds() if crds else install.objects()), nl=False)
+    click.echo(yaml_text.dump(install.crds() if flags.crds else install.objects()), nl=False)
 
 
 def _check(install: "Install") -> None:

@@ -6,16 +6,16 @@ from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import Kind
 from manager.kube.client import Client
 from netsteward.tools.check.checker import Checker
+from netsteward.tools.check.settings import CheckSettings
 from netsteward.tools.dns.explain import policy_preview
 from netsteward.tools.firewall.preview import Change, preview
-from netsteward.tools.shared.settings import CheckFlags
 
 
-async def add_diff(client: Client, checker: Checker, flags: CheckFlags) -> None:
+async def add_diff(client: Client, checker: Checker, flags: CheckSettings) -> None:
     report = checker.report
 
     def deleted(kind: Kind) -> set[str]:
-        return {name for each, name in flags["deleted"] if each == kind.name}
+        return {name for each, name in flags.deleted if each == kind.name}
 
     firewalls, sets = checker.objects(CLUSTER_FIREWALL.name), checker.objects(ADDRESS_SET.name)
     change = Change(firewalls, sets, deleted(CLUSTER_FIREWALL), deleted(ADDRESS_SET))

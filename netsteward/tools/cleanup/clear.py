@@ -24,23 +24,23 @@ from netsteward.tools.cleanup.remains import (
     rest_of_install,
     running_parts,
 )
+from netsteward.tools.cleanup.settings import CleanupSettings
 from netsteward.tools.shared import output
 from netsteward.tools.shared.cluster import read_all, read_one
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.objects import CustomObject, Lease, Pod, Workload
-from netsteward.tools.shared.settings import CleanupFlags
 
 _AT_ONCE = 16
 _ATTEMPTS = 5
 
 
-async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str | None]:
+async def find(client: Client, given: CleanupSettings) -> tuple[list[Remains], str | None]:
     """Finds what the given parts have left, and the image with which to clear the nodes."""
     manager = await find_manager(client, given)
     outside = manager.workload is None and await _is_lease_renewed(client, manager.flags)
     running = await running_parts(client, manager.flags, outside)
-    asked = set(given["parts"])
-    if running and given["all"]:
+    asked = set(given.parts)
+    if running and given.all:
         output.fail(f"--all needs the pods gone first, but these run: {', '.join(sorted(running))}")
     if busy := sorted(asked & running):
         output.fail(f"{busy[0]} still runs, and cleans up by itself when you delete its resources")
@@ -55,18 +55,18 @@ async def find(client: Client, given: CleanupFlags) -> tuple[list[Remains], str 
         )
     if "nodelocaldns" not in asked:
         await _refuse_caches_in_use(client, found)
-    if given["all"] and (rest := await rest_of_install(client, manager.flags, found)):
+    if given.all and (rest := await rest_of_install(client, manager.flags, found)):
         found.append(rest)
     image = manager.workload.containers[0].image if manager.workload else None
-    return found, given["image"] or image
+    return found, given.image or image
 
 
-async def sweep_nodes(client: Client, image: str, flags: CleanupFlags) -> None:
+async def sweep_nodes(client: Client, image: str, flags: CleanupSettings) -> None:
     """Removes the rules from every node, or else ends the command and so keeps their record."""
-    key = flags["namespace"], cleanup.NAME
-    await client.apply(DAEMON_SET, cleanup.daemon_set(image, key[0], flags["image_pull_secrets"]))
+    key = flags.namespace, cleanup.NAME
+    await client.apply(DAEMON_SET, cleanup.daemon_set(image, key[0], flags.image_pull_secrets))
     try:
-        async with asyncio.timeout(flags["timeout"]):
+        async with asyncio.timeout(flags.timeout):
             nodes = await _swept(client, key)
     except TimeoutError:
         output.fail(

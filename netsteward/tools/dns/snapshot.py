@@ -15,7 +15,7 @@ from manager.kube.store import View
 from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import custom_resources, view_of
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
-from netsteward.tools.shared.settings import ManagerSearchFlags
+from netsteward.tools.shared.settings import ManagerSearchSettings
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class DnsSnapshot:
     """Why the policies could not be read, if so."""
 
 
-async def read_snapshot(client: Client, given: ManagerSearchFlags) -> DnsSnapshot:
+async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnapshot:
     manager = await find_manager(client, given)
     config, rejection = DnsConfig(), ""
     if "dnsconfig" in manager.flags.controllers:

@@ -26,12 +26,12 @@ from netsteward.tools.firewall.failsafes import (
 )
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.rule_diff import describe
+from netsteward.tools.firewall.settings import ExplainPacketSettings
 from netsteward.tools.firewall.visibility import visibility
 from netsteward.tools.shared import output
 from netsteward.tools.shared.cluster import read_all, read_one
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import Report
-from netsteward.tools.shared.settings import ExplainPacketFlags
 
 _ECHO_REQUEST = {"ICMP": 8, "ICMPv6": 128}
 _EPHEMERAL_PORT = 49152
@@ -120,10 +120,10 @@ class _NodeRules:
             yield f"the AddressSet {name} is missing, and is taken to be empty"
 
 
-async def explain_packet(client: Client, given: ExplainPacketFlags) -> PacketExplained:
-    name = given["node"]
+async def explain_packet(client: Client, given: ExplainPacketSettings) -> PacketExplained:
+    name = given.node
     node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
-    rules, agents = await _rules_of(client, name), await find_agent(client, given)
+    rules, agents = await _rules_of(client, name), await find_agent(client, given.overrides)
     packet, specs = _packet(given, node), rules.usable
     failsafes = await read_failsafes(client, agents.flags)
     if packet.direction == "Egress":
@@ -170,22 +170,22 @@ async def _rules_of(client: Client, node: str) -> _NodeRules:
     return _NodeRules(resources, members, await doubts(client, resources, node))
 
 
-def _packet(given: ExplainPacketFlags, node: NodeState) -> Packet:
-    peer = given["source"] or given["destination"]
+def _packet(given: ExplainPacketSettings, node: NodeState) -> Packet:
+    peer = given.source or given.destination
     assert peer is not None  # the command asks for one of them
     own = _own_address(node, peer.version)
-    icmp_type = given["icmp_type"]
+    icmp_type = given.icmp_type
     return Packet(
-        given["direction"],
-        given["protocol"],
-        given["source"] or own,
-        given["destination"] or own,
-        given["port"] or 0,
-        given["interface"] or "",
-        given["source_port"] or _EPHEMERAL_PORT,
-        _ECHO_REQUEST.get(given["protocol"]) if icmp_type is None else icmp_type,
-        given["icmp_code"],
-        protocol_number=given["protocol_number"],
+        given.direction,
+        given.protocol,
+        given.source or own,
+        given.destination or own,
+        given.port or 0,
+        given.interface or "",
+        given.source_port or _EPHEMERAL_PORT,
+        _ECHO_REQUEST.get(given.protocol) if icmp_type is None else icmp_type,
+        given.icmp_code,
+        protocol_number=given.protocol_number,
     )
 
 

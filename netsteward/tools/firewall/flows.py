@@ -16,11 +16,11 @@ from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory, read_directory
 from netsteward.tools.firewall.ports import Port
+from netsteward.tools.firewall.settings import WhichFlowsSettings
 from netsteward.tools.shared import debug, output
 from netsteward.tools.shared.cluster import with_cluster
 from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import Report, count
-from netsteward.tools.shared.settings import WhichFlowsFlags
 
 _BATCH = 128  # so that the reports of a large fleet are not all held at once
 
@@ -140,13 +140,13 @@ class FlowReport(Report):
         output.fields(("Note", note) for note in self.notes)
 
 
-def read_with_names(flags: WhichFlowsFlags) -> tuple[FleetFlows, Directory]:
+def read_with_names(flags: WhichFlowsSettings) -> tuple[FleetFlows, Directory]:
     """Reads the flows, and who has their addresses. With --agent, no cluster need answer."""
 
     async def from_pods(client: Client) -> tuple[FleetFlows, Directory]:
         return await read_flows(client, flags), await read_directory(client)
 
-    if not flags["agents"]:
+    if not flags.agents:
         return with_cluster(flags, from_pods)
     seen = asyncio.run(read_flows(None, flags))
     try:
@@ -155,10 +155,10 @@ def read_with_names(flags: WhichFlowsFlags) -> tuple[FleetFlows, Directory]:
         return seen, Directory(notes=[f"peers have no names: {error.message}"])
 
 
-async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> FleetFlows:
+async def read_flows(client: Client | None, flags: WhichFlowsSettings) -> FleetFlows:
     """Sums the flows of the agents that --agent names, or else of the cluster's."""
-    targets = [debug.Target(address) for address in flags["agents"]]
-    nodes = set(flags["nodes"])
+    targets = [debug.Target(address) for address in flags.agents]
+    nodes = set(flags.nodes)
     if client and not targets:
         found = await debug.find_targets(client, "agent", Watch(POD, Pod, labels=AGENT_PODS.labels))
         targets = [each for each in found if not nodes or each.node in nodes]
@@ -172,7 +172,7 @@ async def read_flows(client: Client | None, flags: WhichFlowsFlags) -> FleetFlow
             if isinstance(report, debug.Unreadable):
                 seen.unreadable.append(str(report))
             elif not nodes or report.node in nodes:
-                seen.add(report, flags["firewalls"])
+                seen.add(report, flags.firewalls)
     if not seen.agents:
         output.fail(
             some_names(seen.unreadable) or f"none of these agents is on {some_names(nodes)}"

@@ -84,7 +84,7 @@ async def preview(client: Client, change: Change) -> Preview:
         *rule_changes([*given, *emptied], before, after),
         *set_changes(old, new, change.deleted_sets, after),
     ]
-    failsafes = await read_failsafes(client, (await find_agent(client, {"node": "any"})).flags)
+    failsafes = await read_failsafes(client, (await find_agent(client, {})).flags)
     warnings = [*_missing_sets(given, new), *_held_sets(users, held), *_without_room(given, after)]
     warnings += _open_ports(given, failsafes, await taken_by_ebpf(client))
     now, then = await _cuts(client, failsafes, (before, old), (after, new))

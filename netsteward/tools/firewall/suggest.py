@@ -21,11 +21,11 @@ from netsteward.tools.firewall.directory import Directory, read_directory
 from netsteward.tools.firewall.flows import FleetFlows, FlowKey, read_flows
 from netsteward.tools.firewall.peers import PeerGroups, Peers, as_name, unused_name, written_fields
 from netsteward.tools.firewall.ports import Port
+from netsteward.tools.firewall.settings import WhichFlowsSettings
 from netsteward.tools.firewall.shadows import names_peers
 from netsteward.tools.shared import output
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.output import Report, count
-from netsteward.tools.shared.settings import WhichFlowsFlags
 
 SCAN_PORTS = 20
 """A peer that is caught on more ports than this, which are not well known, is scanning."""
@@ -78,7 +78,7 @@ class Suggestion(Report):
             output.line(line)
 
 
-async def read_suggestion(client: Client, flags: WhichFlowsFlags) -> Suggestion:
+async def read_suggestion(client: Client, flags: WhichFlowsSettings) -> Suggestion:
     seen, directory = await read_flows(client, flags), await read_directory(client)
     found = suggest(
         seen, directory, await read_all(client, FIREWALLS), await read_all(client, SETS)

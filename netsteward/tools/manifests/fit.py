@@ -65,7 +65,7 @@ async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, s
 
 async def _failsafes_in_use(client: Client, given: tuple[str, ...]) -> list[str]:
     """Returns those of the running agents' failsafe flags that are not given anew."""
-    daemon_set = (await find_agent(client, {"node": "any"})).workload
+    daemon_set = (await find_agent(client, {})).workload
     running = _as_typed((daemon_set and arguments_of(daemon_set, "agent")) or [])
     anew = _as_typed(list(given))
     kept = [f"{flag}={value}" for flag, value in running.items() if flag not in anew]

@@ -13,18 +13,18 @@ from manager.kube.listing import snapshot
 from manager.kube.store import Store, View
 from manager.kube.watch import T, Watch
 from netsteward.tools.shared.output import fail
-from netsteward.tools.shared.settings import ConnectionFlags
+from netsteward.tools.shared.settings import ConnectionSettings
 
 R = TypeVar("R")
 
 
-def with_cluster(flags: ConnectionFlags, work: Callable[[Client], Awaitable[R]]) -> R:
+def with_cluster(flags: ConnectionSettings, work: Callable[[Client], Awaitable[R]]) -> R:
     """Runs `work`. Any failure to reach or read the cluster ends the command with one line."""
     logs.configure("warning", "text")
 
     async def main() -> R:
-        async with Connection(flags["kubeconfig"], flags["context"]) as connection:
-            return await work(Client(connection, timeout=flags["request_timeout"]))
+        async with Connection(flags.kubeconfig, flags.context) as connection:
+            return await work(Client(connection, timeout=flags.request_timeout))
 
     try:
         return asyncio.run(main())

@@ -1,7 +1,8 @@
 """Finds netsteward in a cluster, and the flags that it runs with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import click
 
@@ -18,14 +19,17 @@ from netsteward.process.roles import AGENT, FORWARD, RUN, RunSettings
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all, read_if_allowed
 from netsteward.tools.shared.objects import DEPLOYMENT, Lease, Workload
-from netsteward.tools.shared.options import overrides
 from netsteward.tools.shared.output import fail
-from netsteward.tools.shared.settings import ManagerSearchFlags, NodeFlags
+from netsteward.tools.shared.settings import ManagerSearchSettings
 
 F = TypeVar("F", RunSettings, AgentSettings)
 
 OURS = "app.kubernetes.io/name=netsteward"
-_NO_ENVIRONMENT: Json = {"auto_envvar_prefix": None}  # ours says nothing of the pods
+_LENIENT: Json = {
+    "ignore_unknown_options": True,
+    "allow_extra_args": True,
+    "auto_envvar_prefix": None,  # our environment says nothing of the pods
+}
 
 
 @dataclass(frozen=True)
@@ -36,28 +40,26 @@ class Found(Generic[F]):
     """Where the flags come from, in words."""
 
 
-async def find_manager(client: Client, given: ManagerSearchFlags) -> Found[RunSettings]:
-    """The flags of `run`: those given to this command, over the Deployment's, over the defaults."""
-    namespace = given["manager_namespace"] or ""
+async def find_manager(client: Client, given: ManagerSearchSettings) -> Found[RunSettings]:
+    """Finds the flags of `run`: this command's, over the Deployment's, over the defaults."""
+    namespace = given.manager_namespace or ""
     workload, origin = await _find(client, DEPLOYMENT, "run", namespace)
-    mine = overrides(given, RUN.parser)
     if workload:
         namespace = workload.metadata.namespace
     elif not namespace:  # a manager outside the cluster, such as the demo's
-        namespace = await _lease_namespace(client, replace(RUN.parse([]), **mine))
+        namespace = await _lease_namespace(client, replace(RUN.parse([]), **given.overrides))
     theirs = (workload and arguments_of(workload, "run")) or []
     arguments = [f"--leader-elect-resource-namespace={namespace}", *theirs]
-    flags = {**_parse(RUN.parser, arguments, origin), **mine}
+    flags = {**_parse(RUN.parser, arguments, origin), **given.overrides}
     return Found(workload, RUN.settings(**flags), origin)
 
 
-async def find_agent(client: Client, given: NodeFlags) -> Found[AgentSettings]:
-    """The flags of `agent`, in the same order."""
+async def find_agent(client: Client, overrides: Mapping[str, Any]) -> Found[AgentSettings]:
+    """Finds the flags of `agent`: the overrides, over the DaemonSet's, over the defaults."""
     workload, origin = await _find(client, DAEMON_SET, "agent", "")
     theirs = (workload and arguments_of(workload, "agent")) or []
-    arguments = [*theirs, f"--node-name={given['node']}"]  # the pod's comes from a variable
-    mine = overrides(given, AGENT.parser)
-    flags = {**_parse(AGENT.parser, arguments, origin), **mine}
+    arguments = [*theirs, "--node-name=any"]  # the pod's comes from a variable
+    flags = {**_parse(AGENT.parser, arguments, origin), **overrides}
     return Found(workload, AGENT.settings(**flags), origin)
 
 
@@ -67,30 +69,17 @@ async def dns_config(client: Client, flags: RunSettings) -> InForce:
 
 
 def role_flags(role: str, arguments: list[str]) -> Json:
-    """As far as they can be read: some of a pod's arguments are known only inside it."""
+    """Parses a pod's arguments as far as possible: some are known only inside it."""
     command = {"run": RUN.parser, "agent": AGENT.parser, "forward": FORWARD.parser}[role]
-    lenient: Json = {
-        "ignore_unknown_options": True,
-        "allow_extra_args": True,
-        "resilient_parsing": True,
-    }
-    flags: Json = command.make_context(role, arguments, **lenient, **_NO_ENVIRONMENT).params
-    return flags
+    return command.make_context(role, arguments, resilient_parsing=True, **_LENIENT).params
 
 
 def _parse(command: click.Command, arguments: list[str], origin: str) -> Json:
-    """Flags that only another version of netsteward knows are passed over."""
+    """Parses arguments, passing over flags that only another version of netsteward knows."""
     try:
-        context = command.make_context(
-            command.name,
-            arguments,
-            ignore_unknown_options=True,
-            allow_extra_args=True,
-            **_NO_ENVIRONMENT,
-        )
+        return command.make_context(command.name, arguments, **_LENIENT).params
     except click.UsageError as error:
         fail(f"cannot read the flags of {origin}: {error.format_message()}")
-    return context.params
 
 
 async def _find(
@@ -110,7 +99,7 @@ async def _find(
 
 
 async def _lease_namespace(client: Client, flags: RunSettings) -> str:
-    """A manager that only serves DNS holds no election, but its replicas keep a roll."""
+    """Finds a manager by its Lease: the leader's, or without an election the replicas'."""
     leases: list[Lease] = []
     for name in (flags.leader_elect_resource_name, Roll.of(flags).key[1]):
         leases = leases or await read_if_allowed(client, Watch(LEASE, Lease, name=name))

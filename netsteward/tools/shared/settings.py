@@ -1,131 +1,70 @@
-"""The parsed flags of the tools.
+"""The flags that tools share, and how a settings class becomes a tool's command."""
 
-A flag that a tool only lays over those of a running role is left out: `options.overrides` finds it.
-"""
+import dataclasses
+from collections.abc import Callable, Mapping
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Any, ClassVar, Literal, TypeVar
 
-from typing import TYPE_CHECKING, TypedDict
+import click
+from click.core import ParameterSource
 
-from dataplane.address import Address
+from manager.flag_types import DURATION, NAMESPACE
+from manager.flags import Settings, check, flag, options_of
+from manager.settings import ClusterSettings
+from netsteward.process.roles import AGENT, RUN
 
-if TYPE_CHECKING:
-    from api.meta import Key
-    from dataplane.nft.model.rules import Direction, IpAddress, Protocol
-
-
-class OutputFlags(TypedDict):
-    output: str
-
-
-class ConnectionFlags(TypedDict):
-    kubeconfig: str | None
-    context: str | None
-    request_timeout: float
+_OF_ROLES = {option.name: option for role in (AGENT, RUN) for option in role.parser.params}
 
 
-class ManagerSearchFlags(ConnectionFlags):
-    manager_namespace: str | None
+class ToolSettings(Settings):
+    of_roles: ClassVar[tuple[str, ...]] = ()
+    """Flags of `run` or `agent` that the tool takes too, because its result depends on them."""
+    overrides: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Those of them that the user gave."""
 
 
-class NodeFlags(TypedDict):
-    node: str
+class OutputSettings(ToolSettings):
+    output: Literal["text", "json"] = flag(
+        "The form of the result.", "text", names=["-o", "--output"]
+    )
 
 
-class CheckFlags(ManagerSearchFlags, OutputFlags):
-    files: tuple[str, ...]
-    diff: bool
-    deleted: tuple[tuple[str, str], ...]
-    cluster_domain: str
-    cluster_domain_aliases: tuple[str, ...]
-    dns_config_map: "Key"
+class ConnectionSettings(ClusterSettings, ToolSettings):
+    request_timeout: float = flag(
+        "How long to wait for each answer of the API server.", "10s", DURATION
+    )
 
 
-class CleanupFlags(ManagerSearchFlags):
-    parts: tuple[str, ...]
-    all: bool
-    yes: bool
-    image: str | None
-    image_pull_secrets: tuple[str, ...]
-    namespace: str
-    timeout: float
-    skip_nodes: bool
+class ManagerSearchSettings(ConnectionSettings):
+    manager_namespace: str | None = flag(
+        "Where the manager runs. Without it, every namespace is searched.", type=NAMESPACE
+    )
 
 
-class StatusFlags(ManagerSearchFlags, OutputFlags):
-    all: bool
+S = TypeVar("S", bound=ToolSettings)
 
 
-class TakeoverFlags(ManagerSearchFlags, OutputFlags):
-    direct: bool
-    names: tuple[str, ...]
-    accept_differences: bool
-    timeout: float
+def tool(
+    name: str, settings: type[S], example: str, cls: type[click.Command] = click.Command
+) -> Callable[[Callable[[S], None]], click.Command]:
+    """A decorator: makes a command that checks its flags, and calls the function with them."""
+
+    def command(work: Callable[[S], None]) -> click.Command:
+        def run(**values: Any) -> None:
+            source = click.get_current_context().get_parameter_source
+            given = (it for it in settings.of_roles if source(it) is ParameterSource.COMMANDLINE)
+            values["overrides"] = {each: values[each] for each in given}
+            flags = settings(**{it.name: values[it.name] for it in dataclasses.fields(settings)})
+            check(flags)
+            work(flags)
+
+        params = [*options_of(settings), *(_OF_ROLES[each] for each in settings.of_roles)]
+        epilog = f"\b\nExample: {example}"
+        return cls(name, callback=run, params=params, help=work.__doc__, epilog=epilog)
+
+    return command
 
 
-class CompareFlags(ManagerSearchFlags, OutputFlags):
-    servers: tuple[Address, ...]
-    timeout: float
-    corefiles: tuple[str, ...]
-    names: tuple[str, ...]
-    ignore_known: bool
-
-
-class ImportFlags(OutputFlags):
-    corefile: tuple[str, ...]
-    strict: bool
-    dns_config_map: "Key"
-
-
-class LiveFlags(ManagerSearchFlags, OutputFlags):
-    replica: tuple[Address, ...]
-    duration: float
-
-
-class TopFlags(LiveFlags):
-    by: str
-    limit: int
-
-
-class TapFlags(LiveFlags):
-    pod: "Key | None"
-    namespace: str | None
-    name: str
-    rcodes: list[int]
-
-
-class ExplainDnsFlags(ManagerSearchFlags, OutputFlags):
-    name: str
-    type: str | None
-    namespace: str | None
-    ndots: int
-    pod: "Key | None"
-    live: bool
-    replica: tuple[Address, ...]
-
-
-class ExplainEgressFlags(ConnectionFlags, OutputFlags):
-    egress: "Key"
-    dial: bool
-    relay: tuple[Address, ...]
-
-
-class ExplainPacketFlags(ConnectionFlags, OutputFlags, NodeFlags):
-    source: "IpAddress | None"
-    destination: "IpAddress | None"
-    port: int | None
-    protocol: "Protocol"
-    protocol_number: int | None
-    direction: "Direction"
-    interface: str | None
-    source_port: int | None
-    icmp_type: int | None
-    icmp_code: int
-
-
-class WhichFlowsFlags(ConnectionFlags, OutputFlags):
-    nodes: tuple[str, ...]
-    agents: tuple[Address, ...]
-    firewalls: tuple[str, ...]
-
-
-class FlowsFlags(WhichFlowsFlags):
-    limit: int | None
+def parse_ip(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text.strip())
+    return getattr(address, "ipv4_mapped", None) or address  # as dual-stack servers log IPv4

@@ -26,8 +26,8 @@ from netsteward.tools.shared.confirmations import Confirmations, confirmations, 
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.objects import CustomObject, Lease, Pod
 from netsteward.tools.shared.output import Report
-from netsteward.tools.shared.settings import StatusFlags
 from netsteward.tools.status.leftovers import Leftover, leftovers
+from netsteward.tools.status.settings import StatusSettings
 
 
 class Leader(Report):
@@ -122,7 +122,7 @@ class Overview(Report):
             output.fields([(f"Left by {left.part}", left.message), ("To clear it", left.command)])
 
 
-async def overview(client: Client, given: StatusFlags) -> Overview:
+async def overview(client: Client, given: StatusSettings) -> Overview:
     manager = await find_manager(client, given)
     flags, deployment = manager.flags, manager.workload
     controllers = build_controllers(flags)
@@ -154,7 +154,7 @@ async def overview(client: Client, given: StatusFlags) -> Overview:
         and (config is None or config.ready)
         and all(resource.ready == "True" for resource in judged)
     )
-    shown = resources if given["all"] else judged
+    shown = resources if given.all else judged
     return Overview(ready, manager.origin, leader, wanted, replicas, config, shown, left)
 
 

@@ -17,12 +17,12 @@ from manager.kube.errors import Forbidden
 from netsteward.process.roles import RunSettings
 from netsteward.tools.dns.explain.replicas import LiveAnswer, ask_replicas, show_live
 from netsteward.tools.dns.explain.resolver import Resolver, as_pod, in_namespace, pods_at
+from netsteward.tools.dns.settings import ExplainDnsSettings
 from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
 from netsteward.tools.shared import output
 from netsteward.tools.shared.confirmations import confirmations
 from netsteward.tools.shared.debug import Target, find_replicas
 from netsteward.tools.shared.output import Report
-from netsteward.tools.shared.settings import ExplainDnsFlags
 
 _FORWARDED = "FORWARDED"
 
@@ -107,10 +107,10 @@ class LookupExplained(Report):
             show_live(self.live)
 
 
-async def explain_dns(client: Client, given: ExplainDnsFlags) -> LookupExplained:
+async def explain_dns(client: Client, given: ExplainDnsSettings) -> LookupExplained:
     zone = await read_snapshot(client, given)
-    flags, name = zone.manager.flags, given["name"]
-    type_ = given["type"] or ("PTR" if missing_digits(from_text(name)) == 0 else "A")
+    flags, name = zone.manager.flags, given.name
+    type_ = given.type or ("PTR" if missing_digits(from_text(name)) == 0 else "A")
     asking = await _asking(client, zone, given)
     names, address = asking.candidates(name), pack_address(asking.address) or b""
     queries = []
@@ -127,21 +127,21 @@ async def explain_dns(client: Client, given: ExplainDnsFlags) -> LookupExplained
     if "dnsconfig" in flags.controllers and (why := await _unconfirmed(client, flags)):
         notes.append(f"the DNS configuration may not be in force: {why}")
     live = None
-    if given.get("live"):
-        targets = [Target(each) for each in given["replica"]] or await find_replicas(
+    if given.live:
+        targets = [Target(each) for each in given.replica] or await find_replicas(
             client, zone.manager
         )
         live = await ask_replicas(targets, names, type_, asking.address)
     return LookupExplained(type_, answer, queries, zone.manager.origin, notes, live)
 
 
-async def _asking(client: Client, zone: DnsSnapshot, given: ExplainDnsFlags) -> Resolver:
+async def _asking(client: Client, zone: DnsSnapshot, given: ExplainDnsSettings) -> Resolver:
     """Also tells the explainer of the pods that can matter."""
     flags = zone.manager.flags
-    asking = in_namespace(given["namespace"], flags.cluster_domain, given["ndots"])
-    if pod := given.get("pod"):
-        asking = await as_pod(client, pod, flags.cluster_domain, given["ndots"])
-    if flags.dns_pods == "verified" and "pod" in given["name"].lower().split("."):
+    asking = in_namespace(given.namespace, flags.cluster_domain, given.ndots)
+    if pod := given.pod:
+        asking = await as_pod(client, pod, flags.cluster_domain, given.ndots)
+    if flags.dns_pods == "verified" and "pod" in given.name.lower().split("."):
         zone.explainer.know_pods(await pods_at(client, ""))
     elif asking.address:
         zone.explainer.know_pods(await pods_at(client, asking.address))
@@ -186,17 +186,19 @@ def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
     )
 
 
-def _notes(zone: DnsSnapshot, given: ExplainDnsFlags, answer: Query) -> Iterator[str]:
+def _notes(zone: DnsSnapshot, given: ExplainDnsSettings, answer: Query) -> Iterator[str]:
     if "dns" not in zone.manager.flags.controllers:
         yield "this manager does not run the dns controller"
     if zone.rejection:
         yield f"the DNS ConfigMap is invalid, so the last good one applies: {zone.rejection}"
-    is_short = given["name"].count(".") < 2
-    if is_short and not (given["namespace"] or given.get("pod") or answer.records):
+    is_short = given.name.count(".") < 2
+    if is_short and not (given.namespace or given.pod or answer.records):
         yield "a pod would try its search path first: give --namespace to follow that"
 
 
-def _of_policies(zone: DnsSnapshot, given: ExplainDnsFlags, queries: list[Query]) -> Iterator[str]:
+def _of_policies(
+    zone: DnsSnapshot, given: ExplainDnsSettings, queries: list[Query]
+) -> Iterator[str]:
     if zone.unread:
         yield f"policies are left out: {zone.unread}"
     involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
@@ -213,5 +215,5 @@ def _of_policies(zone: DnsSnapshot, given: ExplainDnsFlags, queries: list[Query]
             yield f"no replica has confirmed the policy {meta.name} yet"
         elif ready.status != "True":
             yield f"the policy {meta.name} is not Ready: {ready.message}"
-    if by_client and not given.get("pod"):
+    if by_client and not given.pod:
         yield f"the rule {by_client[0]} depends on who asks: give --pod"

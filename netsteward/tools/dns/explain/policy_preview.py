@@ -21,7 +21,7 @@ from netsteward.tools.dns.explain.answer_diff import (
 )
 from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
 from netsteward.tools.shared.output import fail
-from netsteward.tools.shared.settings import ManagerSearchFlags
+from netsteward.tools.shared.settings import ManagerSearchSettings
 
 _AFTER_ALL_OTHERS = "9999"  # as a time of creation
 
@@ -35,7 +35,7 @@ class Preview:
 
 async def preview(
     client: Client,
-    flags: ManagerSearchFlags,
+    flags: ManagerSearchSettings,
     given: Sequence[ClusterDNSPolicy],
     deleted: Collection[str],
 ) -> Preview:

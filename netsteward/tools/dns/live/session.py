@@ -19,14 +19,14 @@ from manager.kube.informer import NOT_LISTED
 from manager.kube.informers import Informers
 from manager.kube.store import Store
 from netsteward.tools.dns.live.pods import PODS, Pod
+from netsteward.tools.dns.settings import ReplicaSettings
 from netsteward.tools.shared import debug, output
 from netsteward.tools.shared.debug import Target
 from netsteward.tools.shared.installed import find_manager
-from netsteward.tools.shared.settings import LiveFlags
 
 F = TypeVar("F", bound=Frame)
-L = TypeVar("L", bound=LiveFlags, covariant=True)
-S = TypeVar("S", bound=LiveFlags)
+L = TypeVar("L", bound=ReplicaSettings, covariant=True)
+S = TypeVar("S", bound=ReplicaSettings)
 R = TypeVar("R")
 
 _LOOK_AGAIN_SECONDS = 3.0
@@ -47,14 +47,14 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
         """Replicas that are given by address can be read without a cluster."""
         flags = self.flags
         try:
-            connection = Connection(flags["kubeconfig"], flags["context"])
+            connection = Connection(flags.kubeconfig, flags.context)
             await self.enter_async_context(connection)
         except KubeError as error:
-            if not flags["replica"]:
+            if not flags.replica:
                 raise
             self.why_no_pods = str(error)
             return
-        self._client = Client(connection, timeout=flags["request_timeout"])
+        self._client = Client(connection, timeout=flags.request_timeout)
         informer = self.enter_context(Informers(self._client).use(PODS))
         self.pods = informer.store
         while informer.problem == NOT_LISTED:  # noqa: ASYNC110 - only success has an event
@@ -62,8 +62,8 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
         self.why_no_pods = informer.problem or ""
 
     async def replicas(self) -> list[Target]:
-        if self.flags["replica"] or self._client is None:
-            return [Target(address) for address in self.flags["replica"]]
+        if self.flags.replica or self._client is None:
+            return [Target(address) for address in self.flags.replica]
         return await debug.find_replicas(self._client, await find_manager(self._client, self.flags))
 
 
@@ -90,7 +90,7 @@ class Feed(Generic[F]):
 
     def __init__(
         self,
-        session: Session[LiveFlags],
+        session: Session[ReplicaSettings],
         path: str,
         type_: type[F],
         query: Callable[[], Mapping[str, str]],

@@ -10,18 +10,18 @@ import msgspec
 from dataplane.dns.observe.frames import TapFrame, Tapped
 from netsteward.tools.dns.live.pods import addresses_in, sender_at
 from netsteward.tools.dns.live.session import Feed, Session
+from netsteward.tools.dns.settings import TapSettings
 from netsteward.tools.shared import output
 from netsteward.tools.shared.debug import Target
-from netsteward.tools.shared.settings import TapFlags
 
 _MAX_SENT_CLIENTS = 100  # more would not fit a URL, and are then picked out here
 _NOBODY = "255.255.255.255"
 _NOTE_SECONDS = 5.0
 
 
-async def tap(session: Session[TapFlags]) -> None:
+async def tap(session: Session[TapSettings]) -> None:
     flags = session.flags
-    namespace, pod = flags["pod"] or (flags["namespace"] or "", "")
+    namespace, pod = flags.pod or (flags.namespace or "", "")
     if namespace and session.why_no_pods:
         output.fail(f"cannot tell which queries are a pod's: {session.why_no_pods}")
 
@@ -29,7 +29,7 @@ async def tap(session: Session[TapFlags]) -> None:
         return addresses_in(session.pods, namespace, pod)
 
     def query() -> dict[str, str]:
-        wanted = {"domain": flags["name"], "rcodes": " ".join(map(str, flags["rcodes"]))}
+        wanted = {"domain": flags.name, "rcodes": " ".join(map(str, flags.rcodes))}
         if namespace and len(addresses := clients()) <= _MAX_SENT_CLIENTS:
             wanted["clients"] = " ".join(sorted(addresses)) or _NOBODY
         return wanted
@@ -40,7 +40,7 @@ async def tap(session: Session[TapFlags]) -> None:
         notes.once(f"no pod in {namespace}/{pod or '*'} has an address of its own yet; waiting")
     elif session.why_no_pods:
         notes.once(f"pods are not named: {session.why_no_pods}")
-    async for frames in feed.ticks(flags["duration"]):
+    async for frames in feed.ticks(flags.duration):
         wanted = clients() if namespace else None
         for replica, frame in frames:
             notes.count(frame)
@@ -83,9 +83,9 @@ class _Notes:
             self._told_at = time.monotonic()
 
 
-def _print(session: Session[TapFlags], replica: Target, tapped: Tapped) -> None:
+def _print(session: Session[TapSettings], replica: Target, tapped: Tapped) -> None:
     sender, now = sender_at(session.pods, tapped.client), datetime.now(UTC)
-    if session.flags["output"] == "json":
+    if session.flags.output == "json":
         where = {"time": now.isoformat(), "replica": str(replica), "pod": sender.pod}
         click.echo(json.dumps(where | msgspec.to_builtins(tapped)))
         return

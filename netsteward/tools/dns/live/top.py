@@ -17,9 +17,9 @@ from dataplane.dns.observe.frames import Counts, TopFrame
 from manager.text import printable
 from netsteward.tools.dns.live.pods import Sender, sender_at
 from netsteward.tools.dns.live.session import Feed, Session
+from netsteward.tools.dns.settings import TopSettings
 from netsteward.tools.shared import output
 from netsteward.tools.shared.output import Report
-from netsteward.tools.shared.settings import TopFlags
 
 K = TypeVar("K")
 
@@ -118,14 +118,14 @@ class _Sum:
             self.overflowed = True
 
 
-async def top(session: Session[TopFlags], *, live: bool) -> Top:
+async def top(session: Session[TopSettings], *, live: bool) -> Top:
     """The totals of the whole run. With `live`, the last seconds are shown meanwhile."""
     feed = Feed(session, "/dns/top", TopFrame, dict)
     whole, recent = _Sum(), deque[tuple[float, TopFrame]]()
     started = drawn = time.monotonic()
     screen = Live(auto_refresh=False, screen=True)
     with screen if live else contextlib.nullcontext():
-        async for frames in feed.ticks(session.flags["duration"]):
+        async for frames in feed.ticks(session.flags.duration):
             now = time.monotonic()
             if not feed.heard:
                 started = now
@@ -140,7 +140,7 @@ async def top(session: Session[TopFlags], *, live: bool) -> Top:
                 report = _report(session, feed, window, seconds, screen.console.height)
                 screen.update(drawing(report, screen.console), refresh=True)
                 drawn = now
-    return _report(session, feed, whole, time.monotonic() - started, session.flags["limit"])
+    return _report(session, feed, whole, time.monotonic() - started, session.flags.limit)
 
 
 def drawing(report: Top, console: Console) -> Group:
@@ -158,13 +158,13 @@ def drawing(report: Top, console: Console) -> Group:
 
 
 def _report(
-    session: Session[TopFlags], feed: Feed[TopFrame], sums: _Sum, seconds: float, rows: int
+    session: Session[TopSettings], feed: Feed[TopFrame], sums: _Sum, seconds: float, rows: int
 ) -> Top:
     seconds = max(seconds, 0.1)
     senders = {address: sender_at(session.pods, address) for address in sums.clients}
     namespaces = _grouped(sums.clients, lambda address: senders[address].namespace)
     return Top(
-        session.flags["by"],
+        session.flags.by,
         round(seconds, 3),
         sorted(str(target) for target in feed.heard if target not in feed.problems),
         sums.total,
@@ -185,7 +185,7 @@ def _report(
     )
 
 
-def _notes(session: Session[TopFlags], feed: Feed[TopFrame], sums: _Sum) -> list[str]:
+def _notes(session: Session[TopSettings], feed: Feed[TopFrame], sums: _Sum) -> list[str]:
     notes = [f"left out {problem}" for problem in feed.problems.values()]
     if sums.seen < sums.total:
         notes.append(f"sampling: rows are estimated from {sums.seen:,} of {sums.total:,} queries")

@@ -12,6 +12,7 @@ from netsteward.process.roles import RunSettings
 from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.comparison import Compared
 from netsteward.tools.dns.corefile.sources import from_config_maps
+from netsteward.tools.dns.settings import TakeoverSettings
 from netsteward.tools.dns.snapshot import read_snapshot
 from netsteward.tools.dns.takeover import checks, providers
 from netsteward.tools.dns.takeover.backends import Backends, Endpoint, read_backends
@@ -20,7 +21,6 @@ from netsteward.tools.dns.takeover.queries import Direct, Forwarded, PodComparis
 from netsteward.tools.shared import output
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.output import Report, count
-from netsteward.tools.shared.settings import TakeoverFlags
 
 
 class Verdict(Report):
@@ -47,19 +47,19 @@ class Verdict(Report):
             output.line(f"  {command}")
 
 
-async def verdict(client: Client, given: TakeoverFlags) -> Verdict:
+async def verdict(client: Client, given: TakeoverSettings) -> Verdict:
     manager = await find_manager(client, given)
     if manager.workload is None:
         output.fail(f"no-go: the flags are {manager.origin}")
     backends = await read_backends(client, manager.workload)
     found = [checks.selected(backends), checks.ready(backends), checks.drainable(backends)]
     compared = None
-    async with Direct() if given["direct"] else Forwarded(client.connection) as way:
+    async with Direct() if given.direct else Forwarded(client.connection) as way:
         if backends.ours:
-            found.append(await _answering(way, backends, manager.flags, given["timeout"]))
+            found.append(await _answering(way, backends, manager.flags, given.timeout))
         if backends.ours and found[-1].passed:
             compared = await _compare(client, way, backends, given)
-            found.append(_agreement(compared, given["accept_differences"]))
+            found.append(_agreement(compared, given.accept_differences))
     go = all(each.passed for each in found)
     scale = [
         f"kubectl -n {NAMESPACE} scale deployment/{each.metadata.name} --replicas=0"
@@ -91,19 +91,19 @@ async def _answering(way: Direct, backends: Backends, flags: RunSettings, timeou
 
 
 async def _compare(
-    client: Client, way: Direct, backends: Backends, given: TakeoverFlags
+    client: Client, way: Direct, backends: Backends, given: TakeoverSettings
 ) -> Compared | None:
     if not backends.theirs:
         return None
     zone = await read_snapshot(client, given)
-    asked = questions.further(zone, names=given["names"])
+    asked = questions.further(zone, names=given.names)
     if (sources := from_config_maps(backends.config_maps)).corefile is not None:
         asked += questions.of_corefile(sources, zone)
     pair = [
         min(each, key=lambda it: it.protocol != way.protocols[0])
         for each in (backends.theirs, backends.ours)
     ]
-    return await PodComparison(way, pair, given["timeout"]).run(zone, asked, ignore_known=True)
+    return await PodComparison(way, pair, given.timeout).run(zone, asked, ignore_known=True)
 
 
 def _agreement(compared: Compared | None, accepted: bool) -> Check:

@@ -1,0 +1,67 @@
+"""`netsteward explain`: why a query gets its answer, or a packet its verdict."""
+
+import click
+
+from netsteward.tools.dns.settings import ExplainDnsSettings
+from netsteward.tools.egress.settings import ExplainEgressSettings
+from netsteward.tools.firewall.settings import ExplainPacketSettings
+from netsteward.tools.shared.settings import tool
+
+
+@tool("dns", ExplainDnsSettings, "netsteward explain dns _grpc._tcp.api SRV --namespace shop")
+def dns(flags: ExplainDnsSettings) -> None:
+    """Show the answer to a query and the objects behind it, or why there is none.
+
+    TYPE is A by default, and PTR where NAME is an IP address. No query is sent without --live.
+    Flags of `run` that you do not give are read from the manager's Deployment.
+    """
+    from netsteward.tools.dns.explain.lookup import explain_dns
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
+
+    explained = with_cluster(flags, lambda client: explain_dns(client, flags))
+    emit(explained, flags.output)
+    if any(each.error for each in explained.live or ()):
+        raise SystemExit(1)
+
+
+@tool(
+    "packet",
+    ExplainPacketSettings,
+    "netsteward explain packet --node edge-1 --from 203.0.113.9 --port 443",
+)
+def packet(flags: ExplainPacketSettings) -> None:
+    """Show the verdict on a new connection, and the rule or failsafe that decides it.
+
+    Failsafe flags that you do not give are read from the agent's DaemonSet.
+    """
+    from netsteward.tools.firewall.explain import explain_packet
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
+
+    emit(with_cluster(flags, lambda client: explain_packet(client, flags)), flags.output)
+
+
+@tool("egress", ExplainEgressSettings, "netsteward explain egress shop/db --dial")
+def egress(flags: ExplainEgressSettings) -> None:
+    """Follow a NetworkEgress to its target, and name the first broken link.
+
+    It shows each relay's rule and how its last dial ended, and dials nothing without --dial. The
+    exit code is 1 if a link is broken.
+    """
+    from netsteward.tools.egress.explain import explain_egress
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
+
+    key, relays, dial = flags.egress, flags.relay, flags.dial
+    chain = with_cluster(flags, lambda client: explain_egress(client, key, relays, dial))
+    emit(chain, flags.output, failed=chain.first_broken is not None)
+
+
+@click.group(
+    "explain",
+    commands=[dns, packet, egress],
+    epilog="Example: netsteward explain dns web --namespace shop",
+)
+def command() -> None:
+    """Say why a DNS query gets its answer, a packet its verdict, or an egress no reply."""

@@ -1,0 +1,21 @@
+"""The flags of `explain egress`."""
+
+from api.meta import Key
+from dataplane.address import Address
+from manager.flag_types import ADDRESS, NAMESPACED_NAME
+from manager.flags import argument, flag, switch
+from netsteward.tools.shared.settings import ConnectionSettings, OutputSettings
+
+
+class ExplainEgressSettings(OutputSettings, ConnectionSettings):
+    egress: Key = argument(NAMESPACED_NAME, metavar="NAMESPACE/NAME")
+    dial: bool = switch(
+        "Have each relay connect to the target now, and close at once. Some servers ban "
+        "clients that do this often."
+    )
+    relay: tuple[Address, ...] = flag(
+        "A relay's debug address, to read instead of the router's pods. Repeatable.",
+        type=ADDRESS,
+        multiple=True,
+        metavar="HOST:PORT",
+    )

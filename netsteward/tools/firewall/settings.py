@@ -1,0 +1,107 @@
+"""The flags of `firewall flows`, `firewall suggest` and `explain packet`."""
+
+import click
+
+from controllers.agent.settings import FailsafeSettings
+from dataplane.address import Address
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Direction, IpAddress, Protocol
+from manager.flag_types import (
+    ADDRESS,
+    NAME,
+    Parsed,
+)
+from manager.flags import flag, options_of
+from netsteward.tools.firewall.ports import Port
+from netsteward.tools.shared.settings import (
+    ConnectionSettings,
+    OutputSettings,
+    parse_ip,
+)
+
+_PORT = click.IntRange(1, 65535)
+_WITH_PORTS = "TCP", "UDP", "SCTP"
+_ICMP_FAMILY = {"ICMP": 4, "ICMPv6": 6}
+
+
+class WhichFlowsSettings(OutputSettings, ConnectionSettings):
+    nodes: tuple[str, ...] = flag(
+        "Read only this node. Repeatable.", type=NAME, multiple=True, names=["--node"]
+    )
+    agents: tuple[Address, ...] = flag(
+        "An agent's debug address, in place of the agents' pods. Repeatable.",
+        type=ADDRESS,
+        metavar="HOST:PORT",
+        multiple=True,
+        names=["--agent"],
+    )
+    firewalls: tuple[str, ...] = flag(
+        "Read only this firewall's flows. Repeatable.",
+        type=NAME,
+        multiple=True,
+        names=["--firewall"],
+    )
+
+
+class FlowsSettings(WhichFlowsSettings):
+    limit: int | None = flag(
+        "Show only this many of the busiest; 0 shows all.",
+        type=click.IntRange(0),
+        show_default="50, or all with -o json",
+    )
+
+
+class ExplainPacketSettings(OutputSettings, ConnectionSettings):
+    node: str = flag("The node that judges it.", type=NAME, required=True)
+    source: IpAddress | None = flag(
+        "The source address. For Egress, the node's own by default.",
+        type=Parsed("ip", parse_ip),
+        names=["--from"],
+    )
+    destination: IpAddress | None = flag(
+        "The destination, before any DNAT. For Ingress, the node's own by default.",
+        type=Parsed("ip", parse_ip),
+        names=["--to"],
+    )
+    port: int | None = flag("The destination port.", type=_PORT)
+    protocol_name: Protocol | None = flag(
+        "The protocol that IP carries.",
+        type=click.Choice(list(PROTOCOL_NUMBERS), case_sensitive=False),
+        show_default="TCP",
+        names=["--protocol"],
+    )
+    protocol_number: int | None = flag("In place of --protocol.", type=click.IntRange(0, 255))
+    direction: Direction = flag(
+        "To the node, or from it.",
+        "Ingress",
+        click.Choice(["Ingress", "Egress"], case_sensitive=False),
+    )
+    interface: str | None = flag("The one that it enters or leaves by.", metavar="NAME")
+    source_port: int | None = flag("Matters to the DHCP failsafe only.", type=_PORT)
+    icmp_type: int | None = flag("An echo request by default.", type=click.IntRange(0, 255))
+    icmp_code: int = flag("Its code.", 0, click.IntRange(0, 255))
+
+    of_roles = tuple(str(each.name) for each in options_of(FailsafeSettings))
+
+    @property
+    def protocol(self) -> Protocol:
+        if self.protocol_number is None:
+            return self.protocol_name or "TCP"
+        return Port(self.protocol_number).protocol
+
+    def check(self) -> None:
+        protocol, ingress = self.protocol, self.direction == "Ingress"
+        if self.protocol_name and self.protocol_number is not None:
+            raise ValueError("give --protocol or --protocol-number, not both")
+        if (self.source if ingress else self.destination) is None:
+            raise ValueError(f"Missing option '{'--from' if ingress else '--to'}'.")
+        if protocol in _WITH_PORTS and self.port is None:
+            raise ValueError("Missing option '--port'.")
+        if protocol not in _ICMP_FAMILY and self.icmp_type is not None:
+            raise ValueError("--icmp-type needs --protocol ICMP or ICMPv6")
+        if protocol not in _WITH_PORTS and self.port is not None:
+            raise ValueError(f"--port does not go with --protocol {protocol}")
+        families = {each.version for each in (self.source, self.destination) if each}
+        if len(families) > 1:
+            raise ValueError("--from and --to must be of one address family")
+        if protocol in _ICMP_FAMILY and families != {_ICMP_FAMILY[protocol]}:
+            raise ValueError(f"--protocol {protocol} needs IPv{_ICMP_FAMILY[protocol]} addresses")
