@@ -51,7 +51,7 @@ class Checker:
     """Reads files into `report`, and keeps their faultless objects for a preview."""
 
     def __init__(self, dns_config_map: Key, domains: Sequence[str], with_cluster: bool) -> None:
-        """`domains` are the cluster's domain, and then its aliases."""
+        # The first of the domains is the cluster's own; the others are its aliases.
         self.report = Checked()
         self._dns_config_map, self._domains = dns_config_map, tuple(domains)
         self._with_cluster = with_cluster

@@ -2,11 +2,7 @@
 
 import click
 
-from manager.flag_types import (
-    DURATION,
-    NAME,
-    NAMESPACE,
-)
+from manager.flag_types import DURATION, NAME, NAMESPACE
 from manager.flags import argument, flag, switch
 from netsteward.process.controllers import CONTROLLER_NAMES
 from netsteward.tools.shared.settings import ManagerSearchSettings

@@ -6,19 +6,9 @@ import click
 
 from api.meta import Key
 from dataplane.address import Address
-from manager.flag_types import (
-    ADDRESS,
-    DURATION,
-    NAMESPACE,
-    NAMESPACED_NAME,
-    Parsed,
-)
+from manager.flag_types import ADDRESS, DURATION, NAMESPACE, NAMESPACED_NAME, Parsed
 from manager.flags import argument, flag, switch
-from netsteward.tools.shared.settings import (
-    ManagerSearchSettings,
-    OutputSettings,
-    parse_ip,
-)
+from netsteward.tools.shared.settings import ManagerSearchSettings, OutputSettings, parse_ip
 
 _OF_THE_ZONE = (
     "cluster_domain",

@@ -13,7 +13,7 @@ from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.store import View
 from netsteward.process.roles import RunSettings
-from netsteward.tools.shared.cluster import custom_resources, view_of
+from netsteward.tools.shared.cluster import read_all, view_of
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
 from netsteward.tools.shared.settings import ManagerSearchSettings
 
@@ -42,7 +42,7 @@ async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnap
     view = await view_of(client, watches(config, settings.dns_node_names))
     policies, unread = [], ""
     try:
-        policies = (await custom_resources(client, POLICIES)).all()
+        policies = await read_all(client, POLICIES)
     except Forbidden as error:
         unread = str(error)
     selector = VersionSelector(cluster_names(settings, view[SERVICES]))

@@ -20,10 +20,7 @@ from manager.kube.watch import Watch
 from netsteward.tools.firewall.cuts import address_sets
 from netsteward.tools.firewall.directory import addresses_of
 from netsteward.tools.firewall.enforcement import doubts
-from netsteward.tools.firewall.failsafes import (
-    kubelet_peers,
-    read_failsafes,
-)
+from netsteward.tools.firewall.failsafes import kubelet_peers, read_failsafes
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.rule_diff import describe
 from netsteward.tools.firewall.settings import ExplainPacketSettings

@@ -68,7 +68,7 @@ class Port:
 
     @property
     def name(self) -> str:
-        """Its usual use. Empty if it is not well known."""
+        """Names its usual use, if it is well known."""
         is_node_port = self.number in _NODE_PORTS and not self.is_icmp
         return _NAMES.get((self.protocol, self.number), "node-ports" if is_node_port else "")
 

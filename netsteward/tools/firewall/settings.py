@@ -5,18 +5,10 @@ import click
 from controllers.agent.settings import FailsafeSettings
 from dataplane.address import Address
 from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Direction, IpAddress, Protocol
-from manager.flag_types import (
-    ADDRESS,
-    NAME,
-    Parsed,
-)
+from manager.flag_types import ADDRESS, NAME, Parsed
 from manager.flags import flag, options_of
 from netsteward.tools.firewall.ports import Port
-from netsteward.tools.shared.settings import (
-    ConnectionSettings,
-    OutputSettings,
-    parse_ip,
-)
+from netsteward.tools.shared.settings import ConnectionSettings, OutputSettings, parse_ip
 
 _PORT = click.IntRange(1, 65535)
 _WITH_PORTS = "TCP", "UDP", "SCTP"

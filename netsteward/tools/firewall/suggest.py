@@ -57,7 +57,7 @@ class LeftOut(Report):
 
 
 class Suggestion(Report):
-    """As JSON it is a List, which kubectl and `check` read."""
+    """The objects to apply. As JSON it is a List, which kubectl and `check` read."""
 
     api_version: str
     kind: str

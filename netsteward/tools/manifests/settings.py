@@ -5,15 +5,10 @@ from ipaddress import ip_address
 
 import click
 
-from manager.flag_types import (
-    NAMESPACE,
-    Parsed,
-)
+from manager.flag_types import NAMESPACE, Parsed
 from manager.flags import argument, flag, switch
 from netsteward.install import DEFAULT_NAMESPACE
-from netsteward.tools.shared.settings import (
-    ConnectionSettings,
-)
+from netsteward.tools.shared.settings import ConnectionSettings
 
 
 def _image(text: str) -> str:

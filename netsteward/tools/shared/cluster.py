@@ -10,7 +10,7 @@ from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.listing import snapshot
-from manager.kube.store import Store, View
+from manager.kube.store import View
 from manager.kube.watch import T, Watch
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ConnectionSettings
@@ -57,7 +57,3 @@ async def read_if_allowed(client: Client, watch: Watch[T]) -> list[T]:
         return await read_all(client, watch)
     except Forbidden:
         return []
-
-
-async def custom_resources(client: Client, watch: Watch[T]) -> Store[T]:
-    return Store(await read_all(client, watch))

@@ -69,7 +69,7 @@ async def find_replicas(client: Client, manager: Found[RunSettings]) -> list[Tar
 
 
 async def read_view(
-    target: Target, path: str, type_: type[V], query: Mapping[str, str] | None = None
+    target: Target, path: str, type_: type[V], query: Mapping[str, str] | None
 ) -> V:
     """Reads a view that is one JSON document."""
     async with opened(target, path, query) as response:

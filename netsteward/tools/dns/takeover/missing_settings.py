@@ -11,7 +11,7 @@ from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.corefile.translate import translate
 from netsteward.tools.dns.takeover.backends import coredns_config_maps
-from netsteward.tools.shared.cluster import custom_resources
+from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import dns_config
 
 _DECISIVE = {"--cluster-domain", "--dns-upstreams"}
@@ -29,6 +29,6 @@ async def missing_settings(client: Client, install: Install) -> AsyncIterator[st
         if RUN.parse([argument := f"{flag}={found.flags[flag]}"]) != RUN.parse([]):
             yield argument
     if found.stub_domains or found.rules:
-        policies = await custom_resources(client, _POLICIES)
-        if not policies.all() and not (await dns_config(client, install.flags)).data:
+        policies = await read_all(client, _POLICIES)
+        if not policies and not (await dns_config(client, install.flags)).data:
             yield "its stub domains and rules"
