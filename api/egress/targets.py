@@ -21,7 +21,7 @@ class AllowedTargets:
     """Matches destinations against the annotation's entries. It resolves no name."""
 
     def __init__(self, listed: Mapping[str, Sequence[str]]) -> None:
-        """Raises ValueError with the cause."""
+        """Parses the entries by namespace. Raises ValueError with the cause."""
         self._entries: set[tuple[str, Hashable, int]] = set()
         self._prefixes: set[tuple[int, int]] = set()
         for namespace, targets in listed.items():

@@ -9,11 +9,25 @@ from typing import Any, Protocol
 from dataplane.relay.addresses import Resolver, SocketAddress
 from dataplane.relay.denied import Denied
 from dataplane.relay.limits import Limits
-from dataplane.relay.mesh import Mesh
-from dataplane.relay.poller import Poller
+from dataplane.relay.mesh import IP_PKTINFO, Mesh
+from dataplane.relay.poller import Poller, Ready
 from dataplane.relay.pump import Buffers
 from dataplane.relay.rules import Rule
 from dataplane.relay.stats import DeniedDestination, RuleStats, describe
+
+BACKLOG = 4096
+NO_DELAY = socket.IPPROTO_TCP, socket.TCP_NODELAY, 1  # accepted sockets inherit it
+_REUSE = socket.SOL_SOCKET, socket.SO_REUSEADDR, 1
+_BOTH_FAMILIES = socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0
+_INTERFACE = socket.IPPROTO_IP, IP_PKTINFO, 1
+_INTERFACE_6 = socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1
+_LARGE_BUFFER = socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22
+_OPTIONS = {
+    (socket.SOCK_STREAM, socket.AF_INET): (_REUSE, NO_DELAY, _INTERFACE),
+    (socket.SOCK_STREAM, socket.AF_INET6): (_REUSE, NO_DELAY, _INTERFACE, _BOTH_FAMILIES),
+    (socket.SOCK_DGRAM, socket.AF_INET): (_LARGE_BUFFER, _INTERFACE),
+    (socket.SOCK_DGRAM, socket.AF_INET6): (_LARGE_BUFFER, _INTERFACE_6, _BOTH_FAMILIES),
+}
 
 
 class Closable(Protocol):
@@ -24,7 +38,7 @@ class Shared:
     """The sockets, buffers and checks that every listener uses, and all that is open."""
 
     def __init__(self, host: str, limits: Limits, resolver: Resolver) -> None:
-        self.host = host
+        self._host = host
         """Empty for every address of both families."""
         self.limits = limits
         self._resolver = resolver
@@ -42,20 +56,22 @@ class Shared:
         self._denied = Denied(limits.denied, limits.allowed)
         self._mesh = Mesh(limits.allowed_interfaces)
 
-    def bind(self, kind: socket.SocketKind, port: int) -> socket.socket:
-        family = socket.AF_INET6 if ":" in (self.host or "::") else socket.AF_INET
+    def listen(self, kind: socket.SocketKind, port: int, ready: Ready) -> socket.socket:
+        """Opens a rule's port, so that each client comes with the interface that it took."""
+        family = socket.AF_INET6 if ":" in (self._host or "::") else socket.AF_INET
         try:
             sock = socket.socket(family, kind | socket.SOCK_NONBLOCK)
         except OSError as error:
-            if self.host or error.errno != errno.EAFNOSUPPORT:
+            if self._host or error.errno != errno.EAFNOSUPPORT:
                 raise
             sock = socket.socket(socket.AF_INET, kind | socket.SOCK_NONBLOCK)
         try:
-            if sock.family == socket.AF_INET6:
-                sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+            for option in _OPTIONS[kind, sock.family]:
+                sock.setsockopt(*option)
+            sock.bind((self._host, port))
             if kind == socket.SOCK_STREAM:
-                sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            sock.bind((self.host, port))
+                sock.listen(BACKLOG)
+            self.poller.watch(sock, ready)
         except OSError:
             sock.close()
             raise
@@ -118,6 +134,6 @@ class Shared:
             return False
         source, host = (end.removeprefix("::ffff:") for end in ends)
         local = host == source or host.startswith("127.")
-        if self.host == "0.0.0.0":
+        if self._host == "0.0.0.0":
             return local and ":" not in host
-        return local if self.host in ("", "::") else host == self.host
+        return local if self._host in ("", "::") else host == self._host

@@ -18,18 +18,16 @@ import aiohappyeyeballs
 
 from dataplane.relay.addresses import SocketAddress, literal
 from dataplane.relay.limits import has_room
-from dataplane.relay.mesh import IP_PKTINFO, interface_of_stream
+from dataplane.relay.mesh import interface_of_stream
 from dataplane.relay.pump import Pump
-from dataplane.relay.shared import Shared
+from dataplane.relay.shared import BACKLOG, NO_DELAY, Shared
 from dataplane.relay.stats import RuleStats, describe
 
-_BACKLOG = 4096
 _ACCEPTS = 64  # then open connections get their turn
 _ACCEPT_RETRY = 0.1
 _NEXT_ADDRESS_AFTER = 0.25  # RFC 8305
 _RESET = struct.pack("ii", 1, 0)
 _NONBLOCKING_STREAM = socket.SOCK_STREAM | socket.SOCK_NONBLOCK
-_NO_DELAY = socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
 _HOLD_ACK = socket.IPPROTO_TCP, socket.TCP_QUICKACK, 0
 _SEND_ACK = socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1
 _KEEP_ALIVE = (
@@ -48,16 +46,8 @@ class TcpListener:
         self._shared = shared
         self._stats = stats
         self.closed = False
-        self._socket = shared.bind(socket.SOCK_STREAM, stats.rule.port)
+        self._socket = shared.listen(socket.SOCK_STREAM, stats.rule.port, self._accept)
         self._family = self._socket.family
-        try:
-            self._socket.setsockopt(*_NO_DELAY)  # accepted sockets inherit it
-            self._socket.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
-            self._socket.listen(_BACKLOG)
-            shared.poller.watch(self._socket, self._accept)
-        except OSError:
-            self._socket.close()
-            raise
 
     def serve(self, stats: RuleStats) -> None:
         """Sends new connections to this rule's destination."""
@@ -65,7 +55,7 @@ class TcpListener:
 
     def retire(self) -> None:
         """Serves the clients whose handshake is done already, and accepts no more."""
-        self._accept(most=_BACKLOG)
+        self._accept(most=BACKLOG)
         self.close()
 
     def close(self) -> None:
@@ -164,7 +154,7 @@ class Connection:
             upstream.close()
             return
         self._sockets.append(upstream)
-        upstream.setsockopt(*_NO_DELAY)
+        upstream.setsockopt(*NO_DELAY)
         if self not in self._shared.new_connections:
             _keep_alive(upstream)
         self._shared.poller.watch(upstream, partial(self._ready, 1), stream=True)

@@ -10,13 +10,12 @@ from typing import Any
 
 from dataplane.relay.addresses import SocketAddress, literal
 from dataplane.relay.limits import has_room
-from dataplane.relay.mesh import IP_PKTINFO, interface_of_datagram
+from dataplane.relay.mesh import interface_of_datagram
 from dataplane.relay.shared import Shared
 from dataplane.relay.stats import RuleStats, describe
 
 _DATAGRAMS = 64  # then other sockets get their turn
 _MAX_DATAGRAM = 65535
-_RECEIVE_BUFFER = 1 << 22
 _ALWAYS_QUEUED = 16 * 1024
 _MOST_QUEUED = 256 * 1024  # about what a socket's own buffer takes
 _MOST_QUEUED_IN_ALL = 16 << 20
@@ -64,17 +63,7 @@ class UdpListener:
         self.closed = False
         self.sessions: OrderedDict[_Client, Session] = OrderedDict()
         """The longest idle first."""
-        self._socket = shared.bind(socket.SOCK_DGRAM, stats.rule.port)
-        try:
-            if self._socket.family == socket.AF_INET6:
-                self._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
-            else:
-                self._socket.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
-            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
-            shared.poller.watch(self._socket, self._receive)
-        except OSError:
-            self._socket.close()
-            raise
+        self._socket = shared.listen(socket.SOCK_DGRAM, stats.rule.port, self._receive)
 
     def serve(self, stats: RuleStats) -> None:
         """Sends new clients to this rule's destination."""

@@ -19,6 +19,7 @@ from netsteward.demo import binaries
 # Leads the child's process group. Its input is a pipe that only we hold, so it sees the end of
 # the file however we end, SIGKILL included, and then kills the group.
 _WATCHDOG = "trap '' TERM; read _; kill -KILL 0"
+_START_SECONDS = 120
 _given_ports: set[int] = set()
 
 
@@ -82,12 +83,12 @@ class Process:
                 process_group=self._watchdog.pid,
             )
 
-    def wait_until(self, ready: Callable[[], bool], timeout: float = 120) -> None:
-        deadline = time.monotonic() + timeout
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
         while not ready():
             exited = self.child.poll() is not None
             if exited or time.monotonic() > deadline:
-                what = "exited" if exited else f"was not ready after {timeout:.0f} s"
+                what = "exited" if exited else f"was not ready after {_START_SECONDS} s"
                 tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
                 raise StartFailed(f"{self.log.stem} {what}. Its last lines:\n{tail}")
             time.sleep(0.05)
