@@ -11,5 +11,4 @@ from manager.runtime.declaration import Controller
 def declare(settings: AgentSettings) -> Controller:
     namespace, name, uid = (os.environ.get(variable, "") for variable in POD_VARIABLES)
     pod = AgentPod(namespace, name, uid) if namespace and name else None
-    agent = Agent(settings.node_name or "", settings.failsafes, settings.state_dir, pod)
-    return Controller("agent", tasks=[agent])
+    return Controller("agent", tasks=[Agent(settings, pod)])

@@ -20,6 +20,7 @@ from controllers.agent.flows import read_flows
 from controllers.agent.metrics import RuleCounters
 from controllers.agent.report import Report
 from controllers.agent.resolver import PeerResolver
+from controllers.agent.settings import AgentSettings
 from controllers.agent.status import StatusLoop
 from controllers.agent.table.loaded import Table
 from controllers.agent.table.probe import ApiProbe
@@ -27,7 +28,6 @@ from controllers.agent.table.saved import SavedTable
 from controllers.agent.watch import RIGHTS
 from controllers.agent.watches import Watches
 from dataplane.nft import local_dns
-from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.kernel import NftError
 from manager.kube.informer import Informer
 from manager.kube.watch import Watch
@@ -55,14 +55,12 @@ class _Running:
 class Agent(Task):
     rights = RIGHTS
 
-    def __init__(
-        self, node: str, failsafes: Failsafes, state_dir: Path | None, pod: AgentPod | None
-    ) -> None:
-        self._node = node
-        self._watch = Watch(NODE_FIREWALL, RawNodeFirewall, fields=f"spec.nodeName={node}")
+    def __init__(self, settings: AgentSettings, pod: AgentPod | None) -> None:
+        self._node = settings.node_name or ""
+        self._watch = Watch(NODE_FIREWALL, RawNodeFirewall, fields=f"spec.nodeName={self._node}")
         self._reporter = Reporter(_BOOT_ID.read_text().strip(), pod, RULES_VERSION)
-        self._failsafes = failsafes
-        self._saved = SavedTable(state_dir)
+        self._failsafes = settings.failsafes
+        self._saved = SavedTable(settings.state_dir)
         self._table = Table(self._saved)
         self._running: _Running | None = None
         self._nft_error: str | None = None

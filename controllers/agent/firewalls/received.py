@@ -44,7 +44,7 @@ class RawNodeFirewall(Object):
 
     @property
     def place(self) -> tuple[int, str]:
-        """Its priority and its ClusterFirewall's name, even if the rest cannot be read."""
+        """The priority and the ClusterFirewall's name, even if the rest cannot be read."""
         try:
             spec = msgspec.json.decode(self.raw_spec, type=_Place)
         except msgspec.ValidationError:

@@ -12,7 +12,7 @@ _EVERYWHERE = network("0.0.0.0/0"), network("::/0")
 
 
 def firewall_name(resource: NodeFirewall) -> str:
-    """Its ClusterFirewall's name, by which it is ordered; for an orphan, what that name was."""
+    """The ClusterFirewall's name, by which it is ordered; for an orphan, what that name was."""
     owner = resource.metadata.controller
     if owner is not None and owner.kind == CLUSTER_FIREWALL.name:
         return owner.name
@@ -23,16 +23,15 @@ def to_firewall(
     name: str, spec: NodeFirewallSpec, sets: Mapping[str, AddressSet] | None = None
 ) -> Firewall:
     """Converts a spec, which must have no `rule_faults`."""
-    rules = tuple(to_rule(rule, sets) for rule in spec.rules)
+    rules = tuple(_to_rule(rule, sets or {}) for rule in spec.rules)
     return Firewall(name, rules, spec.priority, spec.mode == "Audit")
 
 
-def to_rule(rule: FirewallRule, sets: Mapping[str, AddressSet] | None = None) -> Rule:
+def _to_rule(rule: FirewallRule, sets: Mapping[str, AddressSet]) -> Rule:
     """Converts a rule. A set that is not in `sets` might hold any address, so it stands for all."""
 
     def named(names: Iterable[str]) -> tuple[AddressSet, ...]:
-        known = sets or {}
-        return tuple(known.get(name) or AddressSet(name, _EVERYWHERE) for name in names)
+        return tuple(sets.get(name) or AddressSet(name, _EVERYWHERE) for name in names)
 
     match = Match(
         rule.direction,

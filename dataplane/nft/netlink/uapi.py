@@ -1,7 +1,7 @@
 """The kernel's numbers, under the names that its headers give them. Only those that we use."""
 
 # linux/netlink.h
-NETLINK_ROUTE, NETLINK_NETFILTER = 0, 12
+NETLINK_NETFILTER = 12
 
 # linux/netfilter.h, and netfilter/{nfnetlink,nf_conntrack_common}.h
 NF_DROP, NF_ACCEPT = 0, 1
@@ -9,9 +9,8 @@ NFPROTO_UNSPEC, NFPROTO_INET, NFPROTO_IPV4, NFPROTO_IPV6 = 0, 1, 2, 10
 NFNL_SUBSYS_NFTABLES, NFNL_MSG_BATCH_BEGIN, NFNL_MSG_BATCH_END = 10, 16, 17
 NF_CT_STATE_INVALID_BIT, NF_CT_STATE_ESTABLISHED_BIT, NF_CT_STATE_RELATED_BIT = 0x1, 0x2, 0x4
 
-# linux/rtnetlink.h and if_addr.h
+# linux/rtnetlink.h
 RTN_LOCAL, RTN_BROADCAST, RTN_ANYCAST, RTN_MULTICAST = 2, 3, 4, 5
-RTM_GETADDR, IFA_ADDRESS, RT_SCOPE_LINK = 22, 1, 253
 
 # linux/netfilter/nf_tables.h: messages and objects
 NFT_MSG_NEWTABLE, NFT_MSG_GETTABLE, NFT_MSG_DELTABLE = 0, 1, 2
