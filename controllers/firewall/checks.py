@@ -19,7 +19,7 @@ def _faults(firewall: ClusterFirewall) -> Iterator[str]:
 
 
 def _warnings(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[Key, Fault]]:
-    """Only the cluster can tell which firewalls meet on a node, so this is no error."""
+    """Warns if these would not fit on one node. Only the cluster can tell whether they meet."""
     if cause := _excess_on_any_node(firewalls):
         message = f"a node that all of these firewalls select {cause}"
         yield firewalls[-1].metadata.key, Fault(("spec", "clusterRules"), message)

@@ -17,11 +17,8 @@ from manager.settings import ManagerSettings
 
 
 def declare(settings: ManagerSettings, _: Shared) -> Controller:
-    revisions, anyone = (
-        revisions_in(settings.leader_elect_resource_namespace),
-        every(CACHED_FIREWALLS),
-    )
-    planner = Planner(revisions, Limits())
+    revisions = revisions_in(settings.leader_elect_resource_namespace)
+    planner, anyone = Planner(revisions, Limits()), every(CACHED_FIREWALLS)
     firewalls = Reconciler(
         "firewall",
         subject=CACHED_FIREWALLS,

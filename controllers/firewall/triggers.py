@@ -19,7 +19,7 @@ from manager.runtime.declaration import Reads
 
 
 def _unless_same(read: Callable[[Any], object]) -> Callable[[Any, Any, View], tuple[()] | None]:
-    """For `Reads.narrow`: an update matters only if it changes what `read` returns."""
+    """Makes a `Reads.narrow` that ignores an update which does not change what `read` returns."""
     return lambda old, new, _: () if read(old) == read(new) else None
 
 
