@@ -39,7 +39,6 @@ _PORT_TAKEN = "the node cache itself uses ports 53, 9253 and 9353"
 IpText = Annotated[
     str, Field(maxLength=45, anyOf=[{"format": "ipv4"}, {"format": "ipv6"}, {"maxLength": 0}])
 ]
-Address = IpText  # its released name
 
 
 def _one_family(spec: Json) -> bool:
@@ -144,7 +143,7 @@ class ClientAddresses(Model):
 
 
 def is_node_cache(daemon_set: Object) -> bool:
-    """By the names that Kubernetes' manifest, the charts and Kubespray give one."""
+    """Whether it is named as Kubernetes' manifest, the charts and Kubespray name a node cache."""
     meta = daemon_set.metadata
     return bool(re.search("node-?local-?dns", f"{meta.name} {meta.labels.get('k8s-app')}"))
 
@@ -165,7 +164,7 @@ class NodeLocalDNSStatus(Status):
     detected: Detected | None = None
 
     def summed_up(self) -> Self:
-        """The operator's two fields say what Ready says."""
+        """Fills in the operator's two fields, `healthy` and `errors`, from Ready."""
         ready = self.condition(READY)
         if ready is None:
             return self

@@ -1,21 +1,16 @@
 """What the user has to know or do, though the cache can be installed. No I/O."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, Sourced
+from api.firewall.rule import FirewallRule
+from api.meta import Object
+from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, ClientAddresses, Sourced
 from api.status import Condition
+from api.wording import some
 from controllers.nodelocaldns import routes
 from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.discovery import UNKNOWN, addresses_of, is_ipv6
-from controllers.nodelocaldns.scope import (
-    UPSTREAM,
-    ConfigMap,
-    DaemonSet,
-    Firewall,
-    FirewallRule,
-    Namespace,
-    Service,
-)
+from controllers.nodelocaldns.scope import UPSTREAM, ConfigMap, DaemonSet, Firewall, Service
 from manager.runtime.plan import Outcome, Waiting
 
 IN_USE = "InUse"
@@ -38,10 +33,7 @@ def why_not_intercept(mode: Sourced, kube_dns: Service | None, namespace: str) -
 
 
 def in_use(
-    settings: CacheConfig,
-    obstacle: str | None,
-    kubelet_server: str | None,
-    pods: DaemonSet | None = None,
+    settings: CacheConfig, obstacle: str | None, kubelet_server: str | None, pods: DaemonSet | None
 ) -> Condition:
     if pods and pods.status.desired_number_scheduled and not pods.status.number_available:
         return Condition(IN_USE, "False", "NoPods", "no pod of the cache is available")
@@ -72,28 +64,24 @@ def address_warnings(settings: CacheConfig, kube_dns: Service | None) -> Iterato
 
 
 def stub_warnings(
-    config: ConfigMap | None,
-    domain: str,
-    served_by_us: bool = False,
-    reading: routes.Reading | None = None,
+    config: ConfigMap | None, parsed: routes.ParsedConfig, served_by_us: bool
 ) -> Iterator[Outcome]:
     """What in the DNS ConfigMap neither the cache nor the cluster's DNS server can follow."""
     if config is None:
         return
     place = f"ConfigMap {config.metadata.namespace}/{config.metadata.name}"
-    reading = reading or routes.read(config, None, domain)
-    if reading.fault:
+    if parsed.fault:
         kept = "The node cache keeps the last good stub domains and upstreams"
-        yield Outcome("InvalidStubDomains", f"{place} is invalid: {reading.fault}. {kept}")
-    if reading.fault or served_by_us:
+        yield Outcome("InvalidStubDomains", f"{place} is invalid: {parsed.fault}. {kept}")
+    if parsed.fault or served_by_us:
         return
-    stubs = reading.config.stub_domains
+    stubs = parsed.config.stub_domains
     passed_on = "so it asks cluster DNS, which follows that ConfigMap only if it is netsteward"
     named = [f"{it} for {stub}" for stub in stubs for it in stubs[stub] if not it.is_address]
     if named:
         yield Outcome(
             "StubServerByName",
-            f"{place} gives a stub server by host name ({_first(named)}). The node cache cannot "
+            f"{place} gives a stub server by host name ({some(named)}). The node cache cannot "
             f"load that, {passed_on}",
         )
     for zone in sorted(stubs.keys() & REVERSE_ZONES):
@@ -103,12 +91,13 @@ def stub_warnings(
         )
 
 
-def client_warnings(hidden: str, autopath: bool) -> Iterator[Outcome]:
-    """A policy that needs pods' addresses says so itself."""
-    if hidden and autopath:
+def client_warnings(passed: ClientAddresses, autopath: bool) -> Iterator[Outcome]:
+    """Warns that autopath cannot see the pods. A policy that cannot says so in its own status."""
+    if passed.hidden and autopath and not passed.asks_others:
         yield Outcome(
             "ClientsHidden",
-            f"--dns-autopath does nothing, for the cache hides the addresses of pods: {hidden}",
+            "--dns-autopath does nothing, for the cache hides the addresses of pods: "
+            f"{passed.hidden}",
         )
 
 
@@ -123,7 +112,7 @@ def family_warnings(settings: CacheConfig, kube_dns: Service | None) -> Iterator
             )
 
 
-def pod_security(namespace: Namespace | None) -> Waiting | None:
+def pod_security(namespace: Object | None) -> Waiting | None:
     level = namespace.metadata.labels.get(_POD_SECURITY, "privileged") if namespace else None
     if namespace is None or level == "privileged":
         return None
@@ -136,7 +125,7 @@ def pod_security(namespace: Namespace | None) -> Waiting | None:
 
 
 def firewall_warnings(firewalls: Iterable[Firewall]) -> Iterator[Outcome]:
-    """The agent passes queries to the cache. Those from the cache are the user's to allow."""
+    """Warns of a rule that stops the cache's own queries. The agent passes only those to it."""
     ordered = sorted(firewalls, key=lambda each: (each.spec.priority, each.metadata.name))
     rules = [
         (f"{firewall.metadata.name}/{rule.name}", rule)
@@ -155,7 +144,7 @@ def firewall_warnings(firewalls: Iterable[Firewall]) -> Iterator[Outcome]:
 
 
 def _decides_queries(rule: FirewallRule, protocol: str) -> bool:
-    """A narrow Allow is taken to be meant for them, and a narrow Deny not."""
+    """Whether the rule takes the cache's queries. A narrow Allow is taken to, a narrow Deny not."""
     if rule.direction != "Egress" or rule.protocol not in (protocol, "Any") or rule.protocol_number:
         return False
     spans = [[int(end) for end in str(port).split("-")] for port in rule.ports]
@@ -165,7 +154,3 @@ def _decides_queries(rule: FirewallRule, protocol: str) -> bool:
     return (
         rule.action == "Allow" or not narrow or any(it.endswith("/0") for it in rule.destinations)
     )
-
-
-def _first(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")

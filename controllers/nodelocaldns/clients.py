@@ -1,10 +1,9 @@
 """Whether the cache can pass each pod's address on to cluster DNS, and for which zones. No I/O."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
-from api.dnsconfig import is_within
 from api.kind import DAEMON_SET, SERVICE
 from api.meta import Json
 from api.nodelocaldns import LOAD_TIME
@@ -12,7 +11,7 @@ from controllers.nodelocaldns.corefile import CacheConfig, cluster_zones, to_clu
 from controllers.nodelocaldns.discovery import addresses_of
 from controllers.nodelocaldns.manifests import Target
 from controllers.nodelocaldns.patches import Patched
-from controllers.nodelocaldns.routes import EVERYTHING
+from controllers.nodelocaldns.routes import EVERYTHING, is_within_any
 from controllers.nodelocaldns.running import pod_of
 from controllers.nodelocaldns.scope import NAME, UPSTREAM, Service
 from manager.runtime.plan import Outcome, Progressing
@@ -27,7 +26,7 @@ _FROM_THE_START = datetime.fromtimestamp(0, UTC)
 def why_not_pass(
     settings: CacheConfig, service: Service | None, served_by_us: bool, other_server: str | None
 ) -> str:
-    """Any other DNS server would send the address on to its upstreams."""
+    """Why the cache must not pass addresses on. Another server would send them to its upstreams."""
     if other_server:
         return f"the pod {other_server} serves cluster DNS, and is not netsteward"
     if not (served_by_us and (settings.intercepts or settings.cluster_ip in addresses_of(service))):
@@ -60,17 +59,13 @@ def why_left_out(settings: CacheConfig, data: Mapping[str, str]) -> str:
         key = f"Corefile{cache.suffix}"
         blocks = dict.fromkeys(zones, "") | dict(_blocks(data.get(key, "")))
         for zone, block in blocks.items():
-            if zone in settings.routes.stubs or not _is_below_any(zone, zones):
+            if zone in settings.routes.stubs or not is_within_any(zone, zones):
                 continue
             for lines in to_cluster(cache, zone):
                 if f" {(words := ' '.join(map(str.strip, lines)))} " not in block:
                     shown = words.replace(settings.key, "KEY")
                     return f"a patch leaves `{shown}` out of the zone {zone} in its {key}"
     return ""
-
-
-def _is_below_any(name: str, zones: Collection[str]) -> bool:
-    return any(zone == EVERYTHING or is_within(name, zone) for zone in zones)
 
 
 def _blocks(corefile: str) -> Iterator[tuple[str, str]]:
@@ -86,7 +81,7 @@ def _blocks(corefile: str) -> Iterator[tuple[str, str]]:
 def loaded_by(
     settings: CacheConfig, before: Mapping[str, datetime], now: datetime, rollout: Outcome | None
 ) -> dict[str, datetime]:
-    """For each zone whose every name goes to cluster DNS, when all pods pass the address for it.
+    """The time from which all pods pass the address, for each zone that goes to cluster DNS whole.
 
     `rollout` is None while there is no DaemonSet.
     """
@@ -94,7 +89,7 @@ def loaded_by(
     for zone in cluster_zones(settings):
         if zone == EVERYTHING and settings.routes.stubs:
             continue
-        if times := [time for outer, time in before.items() if _is_below_any(zone, [outer])]:
+        if times := [time for outer, time in before.items() if is_within_any(zone, [outer])]:
             found[zone] = min(times)
         elif rollout is None or rollout.reason == "NoNodes":  # each pod will start with it
             found[zone] = _FROM_THE_START

@@ -15,7 +15,7 @@ UPSTREAM_SERVERS = "__PILLAR__UPSTREAM__SERVERS__"
 
 @dataclass(frozen=True)
 class CacheConfig:
-    """The domain and the addresses have been parsed, so none can carry Corefile syntax."""
+    """What one cache runs with. The domain and addresses are parsed, so none is Corefile syntax."""
 
     image: str
     domain: str
@@ -44,7 +44,7 @@ class CacheConfig:
 
     @property
     def caches(self) -> "list[CacheConfig]":
-        """One process serves one family, so each family has its own."""
+        """One configuration for each address family, since a process serves only one."""
         return [self, replace(self, is_secondary=True)] if self.secondary_addresses else [self]
 
     @property
@@ -80,7 +80,7 @@ def corefile(settings: CacheConfig) -> str:
 
 
 def cluster_zones(settings: CacheConfig) -> list[str]:
-    """Those that go to cluster DNS."""
+    """The zones that go to cluster DNS."""
     zones = settings.domain, *REVERSE_ZONES, *settings.routes.to_cluster
     return list(dict.fromkeys((*zones, *[EVERYTHING] * settings.forward_all)))
 

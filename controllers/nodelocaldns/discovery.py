@@ -36,7 +36,7 @@ _OURS = {("app.kubernetes.io/component", "manager"), ("netsteward.dev/role", "ma
 
 
 def detect(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> Detected:
-    """For a spec without faults. Only the cluster DNS address can remain None."""
+    """The values in use, for a spec without faults. Only the cluster DNS address can be None."""
     dns_ip = _dns_ip(spec, scope, view)
     return Detected(
         image=image_of(spec),
@@ -71,7 +71,7 @@ def secondary_addresses(spec: NodeLocalDNSSpec, intercepted: Service | None) -> 
 
 
 def is_served_by_us(service: Service | None, view: View) -> bool:
-    """Our own Service stands where our pods run, and a Service selects only in its namespace."""
+    """Whether the Service leads to our pods, which run where our own Service stands."""
     if not service or not view[OWN_SERVICES].get((service.metadata.namespace, "netsteward-dns")):
         return False
     # In kube-system they may also run beside CoreDNS.
@@ -97,7 +97,7 @@ def is_ipv6(address: str) -> bool:
 
 
 def running_addresses(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> list[str]:
-    """Those that only the present cache answers on."""
+    """The addresses that only the present cache answers on."""
     services = *view[scope.services].all(), *view[OWN_SERVICES].all()
     others = {spec.cluster_ip, *(address for each in services for address in addresses_of(each))}
     return [it for it in running.addresses(cached(view, scope.daemon_set)) if it not in others]
@@ -140,7 +140,7 @@ def _domain(spec: NodeLocalDNSSpec, scope: Scope, view: View) -> Sourced:
     ):
         if domain := read(_text(view, watch, key) or ""):
             return Sourced(domain, _place(watch, key))
-    return Sourced(scope.fallback_domain, "the manager's --cluster-domain")
+    return Sourced(scope.settings.cluster_domain, "the manager's --cluster-domain")
 
 
 def _proxy_mode(spec: NodeLocalDNSSpec, view: View) -> Sourced:

@@ -38,7 +38,7 @@ _SERVER_CHOSEN = (
 
 
 def has_foreign_fields(stored: Any, wanted: Any) -> bool:
-    """Also true of a list in another order, where an apply could merge the wrong items."""
+    """Whether `stored` has more than `wanted`, or a list in an order that an apply would mix up."""
     if isinstance(stored, dict) and isinstance(wanted, dict):
         return any(
             has_foreign_fields(value, wanted[field])

@@ -44,7 +44,7 @@ class Existing:
 
     @property
     def upstream_address(self) -> str | None:
-        """While the Service is being made again, the address that the pods were given."""
+        """The address of kube-dns-upstream or, while that is made again, the one the pods have."""
         if self.upstream:
             return self.upstream.spec.get("clusterIP")
         address: str | None = self.pod_metadata.get("annotations", {}).get(UPSTREAM_ADDRESS)
@@ -100,7 +100,7 @@ def _metrics_spec(found: Service | None, pod_labels: Json) -> Json:
 
 
 def _selector_and_labels(existing: Existing) -> tuple[Json, Json]:
-    """A selector is immutable, so an adopted one stays, with the labels that satisfy it."""
+    """The DaemonSet's selector and pod labels. An adopted selector is immutable, and stays."""
     labels = {"k8s-app": NAME}
     if existing.daemon_set is None:
         return {"matchLabels": labels}, labels

@@ -31,7 +31,7 @@ class Patched:
 
 
 def apply_patches(bodies: Mapping[Target, Json], patches: Sequence[Json]) -> dict[Target, Patched]:
-    """Raises ValueError, as `path: cause`, for the first patch that is wrong."""
+    """Patches the children. Raises ValueError, as `path: cause`, for the first wrong patch."""
     if len(msgspec.json.encode(patches)) > MAX_BYTES:
         raise ValueError(f"spec.patches: together they may hold at most {MAX_BYTES // 1024} KiB")
     children = {target: Patched(body) for target, body in bodies.items()}

@@ -54,8 +54,10 @@ def plan(scope: Scope, resource: NodeLocalDNS, view: View) -> Plan:
         return Plan(refusal)
     detected = discovery.detect(resource.spec, scope, view)
     asked = discovery.address_of_kubelets(resource.spec, scope, view)
-    if hindrance := _address_problem(scope, detected) or _strands(resource.spec, detected, asked):
-        return Plan(hindrance, status=NodeLocalDNSStatus(detected=detected))
+    if problem := _address_problem(scope, detected) or _keep_address(
+        resource.spec, detected, asked
+    ):
+        return Plan(problem, status=NodeLocalDNSStatus(detected=detected))
     planned = _install(scope, resource, view, detected)
     if resource.metadata.deletion_timestamp:  # it is planned only while it is needed
         held = f"the deletion waits, for {_KUBELETS_ASK.format(asked)}"
@@ -81,7 +83,7 @@ def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Outcome | None
             f"only the namespace {scope.namespace} is served: create this resource there, "
             "or change the manager's --nodelocaldns-namespace",
         )
-    first = _first(scope, view)
+    first = _first_resource(scope, view)
     if first.metadata.uid != resource.metadata.uid:
         return Stalled(
             "Duplicate",
@@ -101,8 +103,8 @@ def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Outcome | None
     return None
 
 
-def _first(scope: Scope, view: View) -> NodeLocalDNS:
-    """The one that has the children, or else the oldest. Ages are only kept to the second."""
+def _first_resource(scope: Scope, view: View) -> NodeLocalDNS:
+    """The resource that has the children, or else the oldest. Ages are kept to the second."""
     rivals = {
         each.metadata.uid: each
         for each in view[RESOURCES].all()
@@ -138,7 +140,7 @@ def _address_problem(scope: Scope, detected: Detected) -> Outcome | None:
     return None
 
 
-def _strands(spec: NodeLocalDNSSpec, detected: Detected, asked: str | None) -> Stalled | None:
+def _keep_address(spec: NodeLocalDNSSpec, detected: Detected, asked: str | None) -> Stalled | None:
     """Refuses to give up the address that pods ask."""
     assert detected.dns_ip
     if asked in (None, detected.dns_ip.value, *discovery.secondary_addresses(spec, None)):
@@ -164,8 +166,9 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     served_by_us = discovery.is_served_by_us(existing.kube_dns, view)
     domain = detected.dns_domain.value
     written = cached(view, scope.stub_domains)
-    reading = routes.read(written, cached(view, scope.config_map), domain, scope.aliases)
-    found_routes, mounts_ours = _routes(scope, view, existing, reading, domain, served_by_us)
+    aliases = scope.settings.cluster_domain_aliases
+    parsed = routes.read(written, cached(view, scope.config_map), domain, aliases)
+    found_routes, mounts_ours = _routes(scope, view, existing, parsed, domain, served_by_us)
     settings = CacheConfig(
         image=detected.image.value,
         domain=domain,
@@ -173,7 +176,7 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
         cluster_ip=detected.cluster_ip.value,
         intercepts=obstacle is None,
         health_port=spec.health_port or DEFAULT_HEALTH_PORT,
-        forward_all=bool(spec.forward_all) or (served_by_us and scope.unusual_upstreams),
+        forward_all=bool(spec.forward_all) or (served_by_us and scope.settings.has_own_upstreams),
         routes=found_routes,
         mounts_ours=mounts_ours,
         secondary_addresses=discovery.secondary_addresses(
@@ -192,8 +195,8 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     warnings = [
         *advice.address_warnings(settings, existing.kube_dns),
         *advice.family_warnings(settings, existing.kube_dns),
-        *advice.stub_warnings(written, domain, served_by_us, reading),
-        *advice.client_warnings(passed.hidden, scope.autopath and not passed.asks_others),
+        *advice.stub_warnings(written, parsed, served_by_us),
+        *advice.client_warnings(passed, scope.settings.dns_autopath),
         *advice.firewall_warnings(view[FIREWALLS].all()),
     ]
     if refused := advice.pod_security(cached(view, scope.own_namespace)):
@@ -260,18 +263,19 @@ def _routes(
     scope: Scope,
     view: View,
     existing: Existing,
-    reading: routes.Reading,
+    parsed: routes.ParsedConfig,
     domain: str,
     served_by_us: bool,
 ) -> tuple[routes.Routes, bool]:
     """The routes, and whether the pods must mount our ConfigMap to get them."""
-    further = chain(scope.further_domains, covered_domains(view[POLICIES].all()))
-    found = routes.routes(reading, further, domain, served_by_us=served_by_us)
+    own = *scope.settings.cluster_domain_aliases, *scope.settings.dns_load_balancer_domains
+    further = chain(own, covered_domains(view[POLICIES].all()))
+    found = routes.routes_of(parsed, further, domain, served_by_us=served_by_us)
     # Changing the mount restarts every pod. So it changes once at most, and never for a bad edit,
     # through which running pods keep what they have.
-    if existing.mounts_ours or (reading.fault and existing.daemon_set):
+    if existing.mounts_ours or (parsed.fault and existing.daemon_set):
         return found, existing.mounts_ours
-    if scope.dns_config_map not in (None, (scope.namespace, KUBE_DNS)):
+    if scope.settings.config_map != (scope.namespace, KUBE_DNS):
         return found, True
     written = cached(view, scope.stub_domains)
     return found, not found.is_as_written(written.data if written else {})

@@ -10,7 +10,7 @@ OPERATOR_VERSION = "1.15.0"
 
 
 def image_of(spec: NodeLocalDNSSpec) -> Sourced:
-    """Raises ValueError, as `path: cause`, for a version or channel that does not ship."""
+    """The image that a spec asks for. Raises ValueError, as `path: cause`, if none such ships."""
     if spec.image:
         return Sourced(spec.image, "spec.image")
     if spec.version == OPERATOR_VERSION:

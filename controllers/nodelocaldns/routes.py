@@ -37,12 +37,12 @@ class Routes:
 
     @property
     def corefile_stubs(self) -> Stubs:
-        """CoreDNS takes an underscore in a zone, but the cache's own reader does not."""
+        """The stub domains with an underscore, which CoreDNS takes but the cache's reader not."""
         return {domain: servers for domain, servers in self.stubs.items() if "_" in domain}
 
     @property
     def data(self) -> dict[str, str]:
-        """For our ConfigMap. It has every stub domain, and so is also the last good copy."""
+        """The keys for our ConfigMap. They have every stub domain, and so are a last good copy."""
         written = {domain: list(map(str, it)) for domain, it in self.config.stub_domains.items()}
         read = self.stubs.keys() - self.corefile_stubs.keys()
         values = {
@@ -65,8 +65,8 @@ class Routes:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Of the user's ConfigMap."""
+class ParsedConfig:
+    """The user's ConfigMap as we understand it, or the last good one and the fault."""
 
     config: DnsConfig
     fault: str = ""
@@ -75,23 +75,28 @@ class Reading:
 
 
 def read(
-    found: ConfigMap | None, ours: ConfigMap | None, domain: str, aliases: Iterable[str] = ()
-) -> Reading:
+    found: ConfigMap | None, ours: ConfigMap | None, domain: str, aliases: Iterable[str]
+) -> ParsedConfig:
     data, binary = (found.data, found.binary_data) if found else ({}, {})
     long = [key for key in _HOSTS if len(data.get(key, "")) > _MAX_HOSTS_TEXT]
     try:
         short = {key: text for key, text in data.items() if key not in long}
-        return Reading(parse_config(short, domain, "", binary, aliases), whole=not long)
+        return ParsedConfig(parse_config(short, domain, "", binary, aliases), whole=not long)
     except InvalidConfig as error:
-        return Reading(_last_good(ours.data if ours else {}, domain), str(error), whole=False)
+        return ParsedConfig(_last_good(ours.data if ours else {}, domain), str(error), whole=False)
 
 
-def routes(reading: Reading, further: Iterable[str], domain: str, *, served_by_us: bool) -> Routes:
-    """`further` are other zones that cluster DNS decides. If it is not ours, it knows no stubs."""
-    config = reading.config
+def routes_of(
+    parsed: ParsedConfig, further: Iterable[str], domain: str, *, served_by_us: bool
+) -> Routes:
+    """Decides which zones go to cluster DNS, and which stub domains the cache asks itself.
+
+    `further` are other zones that cluster DNS decides. If that is not ours, it knows no stubs.
+    """
+    config = parsed.config
     stubs = config.stub_domains
     named = [stub for stub in stubs if not all(server.is_address for server in stubs[stub])]
-    unknown = not reading.whole and (served_by_us or not reading.fault)
+    unknown = not parsed.whole and (served_by_us or not parsed.fault)
     wanted = itertools.chain(
         [EVERYTHING] * unknown, named, config.hosts, config.wildcard_hosts, further
     )
@@ -103,7 +108,7 @@ def routes(reading: Reading, further: Iterable[str], domain: str, *, served_by_u
     direct = {
         stub: servers
         for stub, servers in stubs.items()
-        if stub not in (*named, *REVERSE_ZONES) and not _is_within_any(stub, taken)
+        if stub not in (*named, *REVERSE_ZONES) and not is_within_any(stub, taken)
     }
     return Routes(zones, direct, config)
 
@@ -111,15 +116,15 @@ def routes(reading: Reading, further: Iterable[str], domain: str, *, served_by_u
 def _outermost(zones: Iterable[str], besides: Sequence[str]) -> tuple[str, ...]:
     found: set[str] = set()
     for zone in zones:
-        if not _is_within_any(zone, (*besides, *found)):
+        if not is_within_any(zone, (*besides, *found)):
             found = {each for each in found if not is_within(each, zone)} | {zone}
         if zone == EVERYTHING or len(found) > MAX_ZONES:
             return (EVERYTHING,)
     return tuple(sorted(found))
 
 
-def _is_within_any(name: str, zones: Iterable[str]) -> bool:
-    return any(is_within(name, zone) for zone in zones)
+def is_within_any(name: str, zones: Iterable[str]) -> bool:
+    return any(zone == EVERYTHING or is_within(name, zone) for zone in zones)
 
 
 def _last_good(data: Mapping[str, str], domain: str) -> DnsConfig:

@@ -68,7 +68,7 @@ class CachePod(Model):
 
 
 def pod_of(spec: Json) -> CachePod:
-    """Empty for a DaemonSet that a patch has given a wrong type, which the API server refuses."""
+    """Decodes a DaemonSet's pod. It is empty if a patch has given a field the wrong type."""
     with contextlib.suppress(msgspec.ValidationError, KeyError, TypeError):
         return msgspec.convert(spec["template"]["spec"], CachePod)
     return CachePod()

@@ -3,15 +3,17 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
-from api.firewall.cluster import CLUSTER_FIREWALL
+from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
-from api.meta import Identity, Json, Key, Labelled, Model, Object
+from api.meta import Identity, Json, Model, Object
 from api.nodelocaldns import CACHE_NAME, NODE_LOCAL_DNS, NodeLocalDNS
+from controllers.nodelocaldns.settings import NodeLocalDnsSettings
 from dataplane.dns.resolve.node_cache import KEY_BYTES
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
@@ -49,32 +51,11 @@ class DaemonSet(Object):
     status: DaemonSetStatus = msgspec.field(default_factory=DaemonSetStatus)
 
 
-class Namespace(Model):
-    metadata: Labelled
-
-
-class FirewallRule(Model):
-    name: str
-    action: str
-    direction: str = "Ingress"
-    protocol: str = "Any"
-    protocol_number: int | None = None
-    ports: tuple[int | str, ...] = ()
-    destinations: tuple[str, ...] = ()
-    destination_sets: tuple[str, ...] = ()
-
-
-class FirewallSpec(Model):
-    priority: int = 100
-    mode: str = "Enforce"
-    cluster_rules: tuple[FirewallRule, ...] = ()
-
-
 class Firewall(Model):
-    """As much of a ClusterFirewall as tells whether nodes can send queries."""
+    """A ClusterFirewall without its status, whose changes are then no events."""
 
     metadata: Identity
-    spec: FirewallSpec
+    spec: ClusterFirewallSpec
 
 
 RESOURCES = Watch(NODE_LOCAL_DNS, NodeLocalDNS)
@@ -103,23 +84,28 @@ FIREWALLS = Watch(CLUSTER_FIREWALL, Firewall, optional=True)
 
 @dataclass(frozen=True)
 class Scope:
-    namespace: str = SYSTEM
-    fallback_domain: str = "cluster.local"
-    dns_config_map: Key | None = None
-    """Default: kube-dns in `namespace`, which the cache would read by itself."""
-    further_domains: tuple[str, ...] = ()
-    """Those that the manager's flags make cluster DNS answer."""
-    unusual_upstreams: bool = False
-    """Whether the flags make cluster DNS resolve other names differently from the nodes."""
-    autopath: bool = False
-    aliases: tuple[str, ...] = ()
-    """Of the cluster's domain."""
+    """The watches that depend on the manager's flags."""
+
+    settings: NodeLocalDnsSettings
     new_key: Callable[[], str] = lambda: secrets.token_hex(KEY_BYTES)
-    """For a cache that has none yet."""
+    """Makes the key of a cache that has none yet."""
 
     @property
-    def own_namespace(self) -> Watch[Namespace]:
-        return Watch(NAMESPACE, Namespace, name=self.namespace, optional=True)
+    def namespace(self) -> str:
+        return self.settings.nodelocaldns_namespace
+
+    @property
+    def inputs(self) -> list[Watch[Any]]:
+        """All that a plan reads, apart from the resources and their children."""
+        return [
+            *(KUBE_PROXY, EKS_KUBE_PROXY, KUBELET, COREDNS, self.stub_domains),
+            *(SYSTEM_KUBE_DNS, OWN_SERVICES, *OWN_PODS, DNS_PODS, self.services),
+            *(POLICIES, FIREWALLS, self.own_namespace, self.daemon_sets),
+        ]
+
+    @property
+    def own_namespace(self) -> Watch[Object]:
+        return Watch(NAMESPACE, Object, name=self.namespace, metadata_only=True, optional=True)
 
     @property
     def service_account(self) -> Watch[ServiceAccount]:
@@ -135,18 +121,18 @@ class Scope:
 
     @property
     def daemon_sets(self) -> Watch[Object]:
-        """Among which there may be a cache under another name."""
+        """All of the namespace, since a cache may run under another name."""
         return Watch(DAEMON_SET, Object, self.namespace, metadata_only=True, optional=True)
 
     @property
     def services(self) -> Watch[Service]:
-        """Our two, and whichever is the cluster's DNS."""
+        """All of the namespace: our two, and whichever is the cluster's DNS."""
         return Watch(SERVICE, Service, self.namespace)
 
     @property
     def stub_domains(self) -> Watch[ConfigMap]:
         """The ConfigMap that configures cluster DNS."""
-        return Watch(CONFIG_MAP, ConfigMap, *(self.dns_config_map or (self.namespace, KUBE_DNS)))
+        return Watch(CONFIG_MAP, ConfigMap, *self.settings.config_map)
 
 
 def cached(view: View, watch: Watch[T], name: str = "") -> T | None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from api.meta import Key
 from dataplane.address import Address
 from manager.flag_types import NAMESPACE
 from manager.flags import flag
@@ -18,8 +19,20 @@ class NodeLocalDnsSettings(ManagerSettings):
     cluster_domain: str
     cluster_domain_aliases: tuple[str, ...]
     dns_autopath: bool
-    dns_config_map: tuple[str, str]
+    dns_config_map: Key
     dns_load_balancer_domains: tuple[str, ...]
     dns_node_names: bool
     dns_upstream_transport: str
     dns_upstreams: tuple[Address | Path, ...]
+
+    @property
+    def config_map(self) -> Key:
+        """The ConfigMap that configures cluster DNS. Without ours, the one that the cache reads."""
+        is_ours = "dnsconfig" in self.controllers
+        return self.dns_config_map if is_ours else (self.nodelocaldns_namespace, "kube-dns")
+
+    @property
+    def has_own_upstreams(self) -> bool:
+        """Whether cluster DNS resolves outside names differently from the nodes."""
+        upstreams = self.dns_upstreams, self.dns_upstream_transport
+        return upstreams != ((Path("/etc/resolv.conf"),), "UDP") or self.dns_node_names

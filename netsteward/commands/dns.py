@@ -47,16 +47,18 @@ def compare(flags: CompareSettings) -> None:
     """
     import asyncio
 
-    from netsteward.tools.dns.compare.comparison import Comparison
-    from netsteward.tools.dns.compare.questions import further
+    from netsteward.tools.dns.compare.comparison import Comparison, ask_once
+    from netsteward.tools.dns.compare.questions import all_questions
+    from netsteward.tools.dns.corefile.sources import from_files
     from netsteward.tools.dns.snapshot import read_snapshot
     from netsteward.tools.shared.cluster import with_cluster
     from netsteward.tools.shared.output import emit
 
-    zone = with_cluster(flags, lambda client: read_snapshot(client, flags))
-    also = further(zone, flags.corefiles, flags.names)
-    comparison = Comparison(flags.servers, flags.timeout)
-    report = asyncio.run(comparison.run(zone, also, flags.ignore_known))
+    snapshot = with_cluster(flags, lambda client: read_snapshot(client, flags))
+    sources = from_files(flags.corefiles) if flags.corefiles else None
+    questions = all_questions(snapshot, sources, flags.names)
+    comparison = Comparison(flags.servers, ask_once, flags.timeout)
+    report = asyncio.run(comparison.run(snapshot, questions, flags.ignore_known))
     emit(report, flags.output, failed=bool(report.differences))
 
 
@@ -68,11 +70,10 @@ def import_(flags: ImportSettings) -> None:
     coredns-custom; - is standard input. The output is YAML that kubectl can apply. Needs no
     cluster.
     """
-    from netsteward.tools.dns.corefile.report import import_file
+    from netsteward.tools.dns.corefile.report import import_files
     from netsteward.tools.shared.output import emit
 
-    first, *further = flags.corefile
-    report = import_file(first, flags.dns_config_map, further)
+    report = import_files(flags.corefile, flags.dns_config_map)
     emit(report, flags.output, failed=flags.strict and bool(report.not_carried_over))
 
 

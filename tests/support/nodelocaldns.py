@@ -1,14 +1,15 @@
 """A cluster as the NodeLocalDNS plan sees it, made from plain objects."""
 
 import copy
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
 
-from controllers.nodelocaldns.declaration import controller
+from controllers.nodelocaldns.declaration import declare
+from controllers.nodelocaldns.plan import plan
 from controllers.nodelocaldns.scope import RESOURCES, Scope
 from manager.kube.store import Store, View
+from netsteward.process.roles import RUN
 
 NAME = "node-local-dns"
 KEY = "0123456789abcdef" * 2
@@ -61,8 +62,9 @@ def own_service(namespace="kube-system"):
     return found
 
 
-def plan_for(subject, *others, scope=Scope(), key=KEY):  # noqa: B008 - it is frozen
-    (reconciler,) = controller(replace(scope, new_key=lambda: key)).reconcilers
+def plan_for(subject, *others, flags=(), key=KEY):
+    settings = RUN.parse(["--controllers=nodelocaldns", *flags])
+    (reconciler,) = declare(settings, None).reconcilers
 
     def selects(watch, each):
         metadata = each["metadata"]
@@ -79,7 +81,8 @@ def plan_for(subject, *others, scope=Scope(), key=KEY):  # noqa: B008 - it is fr
         )
         for watch in reconciler.watches
     }
-    return reconciler.plan(stores[RESOURCES].all()[0], View(stores, datetime.now(UTC)))
+    view = View(stores, datetime.now(UTC))
+    return plan(Scope(settings, lambda: key), stores[RESOURCES].all()[0], view)
 
 
 def children_of(plan):

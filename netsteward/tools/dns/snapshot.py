@@ -27,8 +27,8 @@ class DnsSnapshot:
     """Why the DNS ConfigMap is being ignored, if it is."""
     selector: VersionSelector
     """It has judged `policies`."""
-    policies: Sequence[StoredPolicy] = ()
-    unread: str = ""
+    policies: Sequence[StoredPolicy]
+    unread: str
     """Why the policies could not be read, if so."""
 
 

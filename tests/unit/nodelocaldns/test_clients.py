@@ -94,7 +94,7 @@ def test_the_key_is_made_once_and_stands_only_in_the_config_map():
     assert [each[0] for each, body in children_of(again).items() if "f" * 32 in str(body)] == [
         "ConfigMap"
     ]
-    assert "f" * 32 not in str(again.status) and Scope().new_key() != Scope().new_key()
+    assert "f" * 32 not in str(again.status) and Scope(None).new_key() != Scope(None).new_key()
 
 
 ELSEWHERE = {"name": "config-volume", "configMap": {"name": "mine"}}
@@ -152,14 +152,14 @@ def test_other_patches_hide_nothing():
 
 
 def test_a_cache_that_asks_only_coredns_hides_nothing_from_netsteward():
-    plan = plan_for(resource(), *AROUND, COREDNS, scope=Scope(autopath=True))
+    plan = plan_for(resource(), *AROUND, COREDNS, flags=["--dns-autopath"])
     assert (with_address(plan), obstacle(installed(plan)), plan.warnings) == (set(), None, [])
 
 
 def test_autopath_is_warned_of_only_where_the_address_is_hidden():
     for others, reasons in (([], []), ([COREDNS], ["ClientsHidden"])):
         around = *AROUND, own_service(), OURS, *others
-        plan = plan_for(resource(), *around, scope=Scope(autopath=True))
+        plan = plan_for(resource(), *around, flags=["--dns-autopath"])
         assert [each.reason for each in plan.warnings] == reasons
 
 

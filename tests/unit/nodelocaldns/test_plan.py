@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from controllers.nodelocaldns.scope import Scope
 from manager.runtime.plan import Progressing, Ready, Stalled, Waiting
 from netsteward.install.bundle import Install
 from tests import golden
@@ -67,7 +66,7 @@ def test_otherwise_it_takes_the_local_address_alone_and_says_why(around, why):
 def test_dns_servers_in_another_namespace_are_reached_by_their_own_address():
     upstream = service("kube-dns-upstream", "10.96.7.7", namespace="cache")
     around = KUBE_DNS, upstream, kube_proxy("")
-    plan = plan_for(resource(namespace="cache"), *around, scope=Scope("cache"))
+    plan = plan_for(resource(namespace="cache"), *around, flags=["--nodelocaldns-namespace=cache"])
     assert flags_of(rendered(plan)[0])["-localip"] == "169.254.20.10"
 
 
@@ -169,7 +168,7 @@ def test_the_domain_comes_from_the_first_source_that_has_one():
     coredns = config_map("coredns", {"Corefile": corefile})
 
     def domain(subject, *around):
-        found = plan_for(subject, *around, scope=Scope(fallback_domain="flag.test"))
+        found = plan_for(subject, *around, flags=["--cluster-domain=flag.test"])
         return found.status.detected.dns_domain.value
 
     assert domain(resource(dnsDomain="spec.test"), kubelet, coredns) == "spec.test"

@@ -6,10 +6,7 @@ import re
 import pytest
 
 from controllers.nodelocaldns.routes import MAX_ZONES
-from controllers.nodelocaldns.scope import Scope
 from manager.runtime.plan import Stalled, Waiting
-from netsteward.process.controllers import build_controllers
-from netsteward.process.roles import RUN
 from tests.support.dns_policy import answer, policy
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.nodelocaldns import (
@@ -29,8 +26,8 @@ TAKEN_OVER = own_service()
 USUAL = {"cluster.local", "in-addr.arpa", "ip6.arpa"}
 
 
-def planned(*others, kube_dns=KUBE_DNS, scope=Scope(), **spec):  # noqa: B008 - it is frozen
-    return plan_for(resource(**spec), kube_dns, *AROUND, *others, scope=scope)
+def planned(*others, kube_dns=KUBE_DNS, flags=(), **spec):
+    return plan_for(resource(**spec), kube_dns, *AROUND, *others, flags=flags)
 
 
 def configured(**keys):
@@ -146,37 +143,34 @@ def test_a_cache_without_an_available_pod_is_not_in_use():
     assert planned(pods).conditions[0].status == "False"
 
 
-def scope_of(*flags):
-    [controller] = build_controllers(RUN.parse(["--controllers=nodelocaldns,dnsconfig", *flags]))[
-        1:
-    ]
-    return controller.reconcilers[0].plan.args[0]
-
-
 def test_the_managers_flags_decide_what_the_cache_follows():
     elsewhere = config_map("resolver", {"hosts": "192.0.2.7 printer.example"}, "infra")
-    scope = scope_of("--dns-config-map=infra/resolver", "--cluster-domain-aliases=old.local")
-    assert to_cluster(planned(elsewhere, TAKEN_OVER, scope=scope)) == {
+    flags = [
+        "--controllers=nodelocaldns,dnsconfig",
+        "--dns-config-map=infra/resolver",
+        "--cluster-domain-aliases=old.local",
+    ]
+    assert to_cluster(planned(elsewhere, TAKEN_OVER, flags=flags)) == {
         "printer.example",
         "old.local",
     }
-    scope = scope_of("--dns-upstreams=192.0.2.1")
-    assert to_cluster(planned(TAKEN_OVER, scope=scope)) == {"."}
-    assert to_cluster(planned(scope=scope)) == set()
+    flags = ["--dns-upstreams=192.0.2.1"]
+    assert to_cluster(planned(TAKEN_OVER, flags=flags)) == {"."}
+    assert to_cluster(planned(flags=flags)) == set()
 
 
 @pytest.mark.parametrize(("app", "zones"), [("dns", {"."}), ("other", set())])
 def test_our_pods_in_kube_system_serve_kube_dns_only_if_it_selects_them(app, zones):
     labels = {"app.kubernetes.io/component": "manager", "app": app}
     pod = {"kind": "Pod", "metadata": {"name": "a", "namespace": "kube-system", "labels": labels}}
-    scope = scope_of("--dns-upstreams=192.0.2.1")
-    assert to_cluster(planned(TAKEN_OVER, pod, scope=scope)) == zones
+    flags = ["--dns-upstreams=192.0.2.1"]
+    assert to_cluster(planned(TAKEN_OVER, pod, flags=flags)) == zones
 
 
 def test_the_cache_refuses_what_cluster_dns_refuses():
     in_an_alias = configured(stubDomains={"a.old.local": ["192.0.2.53"]})
-    scope = scope_of("--cluster-domain-aliases=old.local")
-    assert "InvalidStubDomains" in reasons(planned(in_an_alias, scope=scope))
+    flags = ["--cluster-domain-aliases=old.local"]
+    assert "InvalidStubDomains" in reasons(planned(in_an_alias, flags=flags))
     assert "InvalidStubDomains" in reasons(
         planned(configured() | {"binaryData": {"hosts": "/w=="}})
     )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from api.dnsconfig import DnsConfig, Server, parse_config
 from dataplane.dns.forward.forwarder import MAX_FLIGHTS
 from netsteward.process.roles import RUN
-from netsteward.tools.dns.corefile.translate import MAX_CONCURRENT
+from netsteward.tools.dns.corefile.plugins.upstreams import MAX_CONCURRENT
 from tests.support.config_maps import config_map
 from tests.support.tools import report, tool
 
@@ -49,7 +49,7 @@ def imported(text):
     """Whatever is printed, the manager must accept."""
     found = report("dns", "import", "-", stdin=text)
     flags = RUN.parse(found["flags"])
-    return found, parse_config(found["configMap"]["data"], flags["cluster_domain"])
+    return found, parse_config(found["configMap"]["data"], flags.cluster_domain)
 
 
 def test_kubeadms_corefile_imports_whole():

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from controllers.dns.watches import SERVICES
 from dataplane.address import Address, show
@@ -21,7 +21,6 @@ from dataplane.dns.message.records import (
 )
 from dataplane.dns.message.response import Unusable, parse_response
 from dataplane.dns.message.wire import Malformed, Question
-from netsteward.tools.dns.compare import questions
 from netsteward.tools.dns.compare.known_differences import Case, title_of
 from netsteward.tools.dns.snapshot import DnsSnapshot
 from netsteward.tools.shared import output
@@ -33,6 +32,9 @@ _MAX_SILENT_IN_A_ROW = 3 * _IN_FLIGHT
 _SHOWN_RECORDS = 4
 _NO_REPLY = "no reply"
 _MALFORMED = "malformed reply"
+
+Ask = Callable[[Address, Question], Awaitable[bytes]]
+"""Gets a reply, however long that takes. Raises OSError."""
 
 
 class Reply(Report):
@@ -86,18 +88,19 @@ class Compared(Report):
 
 
 class Comparison:
-    def __init__(self, servers: Sequence[Address], timeout: float) -> None:
+    """Asks both servers each question, a few at a time."""
+
+    def __init__(self, servers: Sequence[Address], exchange: Ask, timeout: float) -> None:
+        self._exchange = exchange
         self._servers = servers
         self._timeout = timeout
         self._silent: Counter[Address] = Counter()
 
     async def run(
-        self, zone: DnsSnapshot, also: Iterable[Question] = (), ignore_known: bool = False
+        self, snapshot: DnsSnapshot, asked: Sequence[Question], ignore_known: bool
     ) -> Compared:
-        """Asks for the cluster's names, and `also`."""
         for server in self._servers:
-            await self._probe(server, zone.manager.flags.cluster_domain)
-        asked = list(dict.fromkeys([*questions.of_cluster(zone), *also]))
+            await self._require_domain(server, snapshot.manager.flags.cluster_domain)
         differences: list[Difference] = []
         remaining = iter(asked)
 
@@ -105,7 +108,7 @@ class Comparison:
             for question in remaining:
                 # A second time, or a Service that changed in between would count.
                 if await self._differ(question) and (found := await self._differ(question)):
-                    found.known = _title(question, found, zone)
+                    found.known = _known_title(question, found, snapshot)
                     differences.append(found)
                 advance()
                 if max(self._silent.values()) >= _MAX_SILENT_IN_A_ROW:
@@ -123,12 +126,8 @@ class Comparison:
         servers = list(map(show, self._servers))
         return Compared(servers, names, len(asked), listed, len(differences) - len(listed))
 
-    async def exchange(self, server: Address, question: Question) -> bytes | None:
-        """A subclass may reach the servers by another way."""
-        return await ask_once(server, question)
-
-    async def _probe(self, server: Address, domain: str) -> None:
-        """Two servers that know nothing of the cluster would agree on everything."""
+    async def _require_domain(self, server: Address, domain: str) -> None:
+        """Ends the command unless it serves the domain: two servers that do not would agree."""
         reply = await self._ask(server, Question(from_text(domain), SOA))
         if not reply.records:
             output.fail(f"the DNS server {show(server)} does not serve {domain}: {reply.result}")
@@ -141,22 +140,21 @@ class Comparison:
 
     async def _ask(self, server: Address, question: Question) -> Reply:
         for _ in range(_ATTEMPTS):
-            exchange = self.exchange(server, question)
             with contextlib.suppress(OSError):  # a timeout is one
-                if packet := await asyncio.wait_for(exchange, self._timeout):
-                    self._silent[server] = 0
-                    return _reply(packet, question)
+                packet = await asyncio.wait_for(self._exchange(server, question), self._timeout)
+                self._silent[server] = 0
+                return _reply(packet, question)
         self._silent[server] += 1
         return Reply(_NO_REPLY, [])
 
 
-def _title(question: Question, difference: Difference, zone: DnsSnapshot) -> str:
-    """Either server may be netsteward, if its code is the one that netsteward should give."""
-    explained = zone.explainer.explain(difference.name, difference.type)
-    apex = zone.explainer.authority.apex_of(question.name)
+def _known_title(question: Question, difference: Difference, snapshot: DnsSnapshot) -> str:
+    """The title of a difference that is on purpose. Either server may be netsteward."""
+    explained = snapshot.explainer.explain(difference.name, difference.type)
+    apex = snapshot.explainer.authority.apex_of(question.name)
     labels = labels_below(question.name, apex) if apex else []
     is_below_service = len(labels) > 2 and labels[-1] == "svc"
-    service = zone.view[SERVICES].get((labels[-2], labels[-3])) if is_below_service else None
+    service = snapshot.view[SERVICES].get((labels[-2], labels[-3])) if is_below_service else None
     where = to_text(apex) if apex else None, service, len(labels) - 3, explained.is_rewritten
     outcomes = [(reply.result, reply.records) for reply in difference.replies]
     titles = (
@@ -167,13 +165,15 @@ def _title(question: Question, difference: Difference, zone: DnsSnapshot) -> str
     return max(titles, default="")
 
 
-async def ask_once(server: Address, question: Question, tcp: bool = False) -> bytes | None:
-    """Waits until it is cancelled. None is a network error."""
+async def ask_once(server: Address, question: Question, tcp: bool = False) -> bytes:
+    """Sends one query, and waits until it is answered or cancelled. Raises OSError."""
     loop = asyncio.get_running_loop()
     replies: asyncio.Queue[bytes | None] = asyncio.Queue()
     exchange = Exchange(loop, server, question, lambda _, it: replies.put_nowait(it), udp=not tcp)
     with contextlib.closing(exchange):
-        return await replies.get()
+        if reply := await replies.get():
+            return reply
+    raise ConnectionError("the query was refused")
 
 
 def _reply(packet: bytes, question: Question) -> Reply:
@@ -191,11 +191,11 @@ def _reply(packet: bytes, question: Question) -> Reply:
         it for it in answer.records if question.type == ANY or it.type in (question.type, CNAME)
     )
     own = (record for record in usable if record.name == owner)
-    return Reply(rcode_name(answer.rcode), sorted(map(_essence, own)))
+    return Reply(rcode_name(answer.rcode), sorted(map(_comparable, own)))
 
 
-def _essence(record: Record) -> str:
-    """Without what equal servers may differ in: the TTL, an SRV's weight, an SOA's numbers."""
+def _comparable(record: Record) -> str:
+    """The record without what equal servers may differ in: TTL, SRV weight, an SOA's numbers."""
     words = record.value.split()
     kept = {SRV: words[2:], SOA: words[:1]}.get(record.type, words)
     return " ".join((type_name(record.type), *kept))
@@ -203,7 +203,7 @@ def _essence(record: Record) -> str:
 
 @contextlib.contextmanager
 def _progress(total: int) -> Iterator[Callable[[], None]]:
-    """On standard error: a bar in a terminal, else a line for each tenth."""
+    """Shows progress on standard error: a bar in a terminal, else a line for each tenth."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress

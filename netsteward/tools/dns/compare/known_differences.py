@@ -101,6 +101,6 @@ TITLES = (*_IN_OUR_ZONES, *_ANYWHERE)
 
 
 def title_of(case: Case) -> str:
-    """Empty if the difference is not one of them."""
+    """The title of the known difference that the case is, or else the empty text."""
     known = _ANYWHERE if case.zone is None else _IN_OUR_ZONES | _ANYWHERE
     return next((title for title, holds in known.items() if holds(case)), "")

@@ -27,8 +27,11 @@ _SAMPLES = 3
 
 
 def probes(sources: Sources, cluster_names: Sequence[str]) -> Iterator[Probe]:
-    """`cluster_names` have no final dot. They show what a rewrite must give to be of any use."""
-    for block in Server(sources.directives(), Translation()).blocks:
+    """Yields questions for each directive.
+
+    `cluster_names` have no final dot. They show what a rewrite must give to be of any use.
+    """
+    for block in Server(sources.directives(), Translation(sources)).blocks:
         yield from _of_zones(block.zones)
         for plugin in block.directive.options:
             with contextlib.suppress(ValueError):  # what CoreDNS would refuse answers nothing
@@ -49,7 +52,7 @@ def _addresses(names: Iterable[str]) -> Iterator[Probe]:
 
 
 def _of_zones(zones: Iterable[str]) -> Iterator[Probe]:
-    """A zone's SOA shows who answers, even where no name within it is known."""
+    """Questions for whole zones. An SOA shows who answers, even where no name is known."""
     for zone in zones:
         if is_reverse(zone):
             whole = 6 if zone.endswith("in-addr.arpa") else 34
@@ -97,7 +100,7 @@ def _of_template(plugin: Directive, block: Block) -> Iterator[Probe]:
 
 
 def _of_other(plugin: Directive, block: Block, cluster_names: Sequence[str]) -> Iterator[Probe]:
-    """Any word that looks like a domain is taken for one."""
+    """Questions for any other plugin. A word that looks like a domain is taken for one."""
     lines = [plugin, *plugin.named("except", "fallthrough", "disable")]
     words = [word.lower() for each in lines for word in each.arguments]
     zones = zones_of(word for word in words if _DOMAIN.fullmatch(word))

@@ -43,6 +43,6 @@ _EFFECTS = {
 
 
 def effect_of(name: str, within: str) -> str:
-    """`within` is the plugin, if `name` is one of its options."""
+    """What losing a plugin does to queries, or losing an option of the plugin `within`."""
     within = "forward" if within == "proxy" else within
     return _EFFECTS.get(f"{within} {name}") or _EFFECTS.get(within or name, _PASSED_ON)

@@ -30,7 +30,7 @@ _NAMES_IN_A_RULE = 500
 
 
 def check_rule(rule: Json) -> None:
-    """Raises ValueError unless both admission and the manager take it."""
+    """Checks a rule as admission and the manager would. Raises ValueError."""
     admitted, faults = admit(CLUSTER_DNS_POLICY_CRD, _policy(0, [rule]))
     refusals = [f"{show_path(each.path)}: {each.cause}" for each in faults]
     for cause in refusals or policy_faults(msgspec.convert(admitted, ClusterDNSPolicy)):
@@ -57,7 +57,7 @@ def chunks(names: list[str]) -> Iterator[list[str]]:
 
 
 def policies(rules: list[Json]) -> list[Json]:
-    """As few as the limits allow, in the order of the rules."""
+    """Packs the rules, in order, into as few policies as the limits allow."""
     groups: list[list[Json]] = []
     size = instructions = 0
     for rule in rules:

@@ -49,9 +49,9 @@ class Imported(Report):
                 output.line(f"warning: not carried over: {each}", err=True)
 
 
-def import_file(name: str, config_map: Key, further: Sequence[str] = ()) -> Imported:
-    sources = from_files([name, *further])
-    found = translate(sources.directives(), sources)
+def import_files(names: Sequence[str], config_map: Key) -> Imported:
+    sources = from_files(names)
+    found = translate(sources)
     data = {
         "federations": ",".join(map("=".join, found.federations.items())),
         "stubDomains": _stub_domains(found.stub_domains),

@@ -20,7 +20,7 @@ _PIECES = ".override", ".server"
 
 @dataclass
 class Sources:
-    """Files are known by their last name, since only the Deployment says where each is mounted."""
+    """A Corefile and its other files, by their last name: only a Deployment knows their folders."""
 
     corefile: str | None = None
     """None if there are only the pieces of coredns-custom."""
@@ -34,7 +34,7 @@ class Sources:
     _read: set[str] = field(default_factory=set)
 
     def directives(self) -> list[Directive]:
-        """Ends the command if there is no server block to be read."""
+        """Parses the Corefile. Ends the command if it has no server block."""
         try:
             top = parse(self._text(), self._matching)
             if not any(each.block is not None for each in top):
@@ -44,7 +44,7 @@ class Sources:
         return top
 
     def read(self, path: str) -> str | None:
-        """A relative path starts at CoreDNS's working folder, where no ConfigMap is mounted."""
+        """The text of a file. A relative path starts where no ConfigMap is mounted."""
         name = posixpath.basename(path)
         mounted = (self.beside, self.elsewhere) if posixpath.isabs(path) else ()
         for folder in (self.plain, *mounted):
@@ -86,7 +86,7 @@ class Sources:
 
 
 def from_files(names: Sequence[str]) -> Sources:
-    """Each is a manifest, a Corefile, or a file that a Corefile names. Ends the command if not."""
+    """Reads manifests, a Corefile and the files that it names. Ends the command at a fault."""
     config_maps: list[Json] = []
     plain: dict[str, str] = {}
     origin = names[0]

@@ -52,7 +52,7 @@ class Directive:
         return self.values[0]
 
     def named(self, *names: str) -> list["Directive"]:
-        """The options with these names, one name after the other."""
+        """The options with these names, grouped by name."""
         return [each for name in names for each in self._by_name.get(name, ())]
 
     @cached_property
@@ -69,7 +69,7 @@ def literal(words: list[str]) -> list[str]:
     return words
 
 
-def parse(text: str, imports: Imports = lambda _: {}) -> list[Directive]:
+def parse(text: str, imports: Imports) -> list[Directive]:
     """The top level, with each import replaced by its snippet or files, if there are any."""
     top = _nest(text)
     if top and _is_bare_server(top[0]):

@@ -6,17 +6,14 @@ from collections.abc import Mapping
 from netsteward.tools.dns.corefile.blocks import Carry, Server
 from netsteward.tools.dns.corefile.plugins import acl, answers, cluster, process, rewrite, routes
 from netsteward.tools.dns.corefile.plugins.hosts import Hosts
-from netsteward.tools.dns.corefile.plugins.upstreams import MAX_CONCURRENT
 from netsteward.tools.dns.corefile.sources import Sources
 from netsteward.tools.dns.corefile.syntax import Directive
 from netsteward.tools.dns.corefile.translation import NO_EQUIVALENT, NOT_GIVEN, Translation
 
-__all__ = ["MAX_CONCURRENT", "translate"]
 
-
-def translate(top: list[Directive], sources: Sources | None = None) -> Translation:
-    result = Translation(sources=sources or Sources())
-    server = Server(_without_imports(top, result), result)
+def translate(sources: Sources) -> Translation:
+    result = Translation(sources)
+    server = Server(_without_imports(sources.directives(), result), result)
     hosts = Hosts(server, result)
     carried = {"forward", "proxy", "cache"}
 
@@ -46,7 +43,7 @@ def translate(top: list[Directive], sources: Sources | None = None) -> Translati
 
 
 def _without_imports(directives: list[Directive], result: Translation) -> list[Directive]:
-    """An import that is still there has found no file."""
+    """Takes out the imports that are still there, which have found no file, and reports them."""
     kept = []
     for each in directives:
         if each.name != "import":

@@ -37,8 +37,12 @@ class Remark:
 
 @dataclass
 class Translation:
-    """Takes only what the manager's own parsers accept, and raises ValueError for the rest."""
+    """The result of an import.
 
+    It takes only what the manager's own parsers accept, and raises ValueError for the rest.
+    """
+
+    sources: Sources
     flags: dict[str, str | None] = field(default_factory=dict)
     stub_domains: dict[str, list[str]] = field(default_factory=dict)
     federations: dict[str, str] = field(default_factory=dict)
@@ -46,7 +50,6 @@ class Translation:
     reverse_zones: list[str] = field(default_factory=list)
     lost: set[Remark] = field(default_factory=set)
     notes: set[Remark] = field(default_factory=set)
-    sources: Sources = field(default_factory=Sources)
     hosts_ttl: str = ""
     rules: list[Json] = field(default_factory=list)
     """Of ClusterDNSPolicy, in order."""
@@ -56,15 +59,11 @@ class Translation:
     _origins: dict[str, Directive] = field(default_factory=dict)
 
     @property
-    def cluster_domain(self) -> str:
-        return self.flags.get("--cluster-domain") or str(_OPTIONS["--cluster-domain"].default)
-
-    @property
     def cluster_domains(self) -> list[str]:
-        return self.domains or [self.cluster_domain]
+        return self.domains or [str(_OPTIONS["--cluster-domain"].default)]
 
     def set_flag(self, flag: str, value: str | None = None) -> None:
-        """None is for a switch."""
+        """Sets a flag, or a switch if there is no value. A second, different value is an error."""
         check_flag(flag, value)
         if (earlier := self.flags.setdefault(flag, value)) != value:
             raise ValueError(f"one value holds for all zones, and that is {flag}={earlier}")
@@ -81,16 +80,12 @@ class Translation:
             raise ValueError(f"at most {MAX_STUB_DOMAINS} stub domains are allowed")
         self.stub_domains[domain] = servers
 
-    def add_host(self, line: str) -> None:
-        self.validate("hosts", line)
-        self.hosts.append(line)
-
     def add_federation(self, name: str, domain: str) -> None:
         self.validate("federations", f"{name}={domain}")
         self.federations[name] = domain
 
     def add_rule(self, directive: Directive, scope: Json, action: Json, **narrower: object) -> None:
-        """`scope` and `narrower` together are its `match`. Empty fields are left out."""
+        """Adds a rule whose `match` is `scope` and `narrower`, without their empty fields."""
         match = {key: value for key, value in (scope | narrower).items() if value}
         rule = {"name": "rule", "match": match, **action}
         check_rule(rule)
@@ -103,7 +98,7 @@ class Translation:
         self._origins[name] = directive
 
     def drop_held_back_rules(self) -> None:
-        """One such rule would keep its whole policy out of force."""
+        """Drops rules that take the cluster's own names, which keeps a policy out of force."""
         names = held_back(self.rules, self.cluster_domains)
         self.rules = [rule for rule in self.rules if rule["name"] not in names]
         for name in names:
@@ -112,7 +107,7 @@ class Translation:
 
     @contextlib.contextmanager
     def carrying(self, directive: Directive, within: str = "", effect: str = "") -> Iterator[None]:
-        """A ValueError in here says why the directive is left behind."""
+        """Reports the directive as a loss if a ValueError is raised within."""
         try:
             yield
         except ValueError as error:
@@ -128,7 +123,7 @@ class Translation:
                     carry(option)
 
     def noting(self, plugin: Directive, reason: str) -> Callable[[Directive], None]:
-        """For an option that `options` is to note."""
+        """Returns a function for `options` that only notes its option."""
         return lambda option: self.note(option, reason, plugin.name)
 
     def lose(self, directive: Directive, reason: str, within: str = "", effect: str = "") -> None:
@@ -140,7 +135,7 @@ class Translation:
 
     def validate(self, key: str, text: str) -> None:
         try:
-            parse_config({key: text}, self.cluster_domain, aliases=self.domains[1:])
+            parse_config({key: text}, self.cluster_domains[0], aliases=self.domains[1:])
         except ValueError as error:
             raise ValueError(str(error).removeprefix(f"{key}: ").removeprefix("line 1: ")) from None
 

@@ -10,7 +10,7 @@ REVERSE_TREES = "in-addr.arpa", "ip6.arpa"
 
 
 def zones_of(words: Iterable[str]) -> list[str]:
-    """A range stands for its reverse zones."""
+    """The zones that these words name. A range stands for its reverse zones."""
     return list(dict.fromkeys(zone for word in words for zone in _zones(word)))
 
 
@@ -31,7 +31,7 @@ def closest(name: str, zones: Container[str]) -> str | None:
 
 
 def topmost(zones: Iterable[str]) -> list[str]:
-    """Without those that lie within another."""
+    """The zones that lie within no other."""
     given = dict.fromkeys(zones)
     return [zone for zone in given if sum(each in given for each in lineage(zone)) == 1]
 
@@ -44,7 +44,7 @@ def overlap(ours: Iterable[str], theirs: list[str]) -> list[str]:
 
 
 def is_name(zone: str) -> bool:
-    """People write wildcards and regexes as zones, but CoreDNS takes them as plain text."""
+    """Whether a query can fit the zone. CoreDNS takes wildcards and regexes there as plain text."""
     return re.fullmatch(r"[-\w.]*", zone, re.ASCII) is not None
 
 

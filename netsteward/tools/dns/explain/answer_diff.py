@@ -73,7 +73,7 @@ def edited_names(old: ClusterDNSPolicySpec, new: ClusterDNSPolicySpec) -> Names:
 
 
 def mentioned(rules: Iterable[PolicyRule]) -> Names:
-    """`*.example.` stands for the names below a domain."""
+    """The names that the rules mention. `*.example.` stands for the names below a domain."""
     found: defaultdict[str, set[str]] = defaultdict(set)
     for rule in rules:
         match, records = rule.match, rule.answer.records if rule.answer else ()
@@ -117,7 +117,7 @@ class _Lookups:
         self._namespaces, self._places = _namespace_groups(matches), _range_groups(matches)
 
     def changes(self, name: str, type_: str) -> Iterator[tuple[str, str, str]]:
-        """Clients in words, with their old answer and their new one."""
+        """Yields clients in words, with their old answer and their new one."""
         clients = defaultdict(list)
         for client in product(self._namespaces, self._places):
             old, new = (self._explain(each, name, type_, *client) for each in self._explainers)
@@ -150,7 +150,7 @@ class _Lookups:
         return "; ".join(f"clients {' and '.join(each)}" for each in phrases)
 
     def _show_places(self, chosen: Collection[_Group]) -> Iterator[str]:
-        """Also names the narrower ranges that are an exception to those that it lists."""
+        """Words for the chosen ranges, and for narrower ones that are an exception to them."""
         is_outside = () in chosen
         listed = [group for group in self._places if (group in chosen) != is_outside]
         index = RangeIndex([frozenset(ip_network(each) for group in listed for each in group)])
@@ -187,7 +187,7 @@ def _namespace_groups(matches: Sequence[Match]) -> list[_Group]:
 
 
 def _range_groups(matches: Sequence[Match]) -> dict[_Group, bytes]:
-    """Each with an address that no narrower range holds."""
+    """Groups the ranges that all rules treat alike, each with an address of its own."""
     lists = {each for match in matches for each in (match.sources, match.except_sources)}
     index, tried = RangeIndex(lists), set[bytes]()
     groups: dict[object, tuple[list[str], bytes]] = {}

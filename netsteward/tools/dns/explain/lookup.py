@@ -108,44 +108,46 @@ class LookupExplained(Report):
 
 
 async def explain_dns(client: Client, given: ExplainDnsSettings) -> LookupExplained:
-    zone = await read_snapshot(client, given)
-    flags, name = zone.manager.flags, given.name
+    snapshot = await read_snapshot(client, given)
+    flags, name = snapshot.manager.flags, given.name
     type_ = given.type or ("PTR" if missing_digits(from_text(name)) == 0 else "A")
-    asking = await _asking(client, zone, given)
-    names, address = asking.candidates(name), pack_address(asking.address) or b""
+    resolver = await _resolver_of(client, snapshot, given)
+    names, address = resolver.candidates(name), pack_address(resolver.address) or b""
     queries = []
     for candidate in names:
-        queries.append(_query(candidate, zone.explainer.explain(candidate, type_, address), flags))
+        queries.append(
+            _query(candidate, snapshot.explainer.explain(candidate, type_, address), flags)
+        )
         if queries[-1].records:
             break
     answer = max(queries, key=_relevance)
     notes = [
-        *filter(None, [asking.note]),
-        *_notes(zone, given, answer),
-        *_of_policies(zone, given, queries),
+        *filter(None, [resolver.note]),
+        *_notes(snapshot, given, answer),
+        *_policy_notes(snapshot, given, queries),
     ]
     if "dnsconfig" in flags.controllers and (why := await _unconfirmed(client, flags)):
         notes.append(f"the DNS configuration may not be in force: {why}")
     live = None
     if given.live:
-        targets = [Target(each) for each in given.replica] or await find_replicas(
-            client, zone.manager
-        )
-        live = await ask_replicas(targets, names, type_, asking.address)
-    return LookupExplained(type_, answer, queries, zone.manager.origin, notes, live)
+        targets = [*map(Target, given.replica)] or await find_replicas(client, snapshot.manager)
+        live = await ask_replicas(targets, names, type_, resolver.address)
+    return LookupExplained(type_, answer, queries, snapshot.manager.origin, notes, live)
 
 
-async def _asking(client: Client, zone: DnsSnapshot, given: ExplainDnsSettings) -> Resolver:
-    """Also tells the explainer of the pods that can matter."""
-    flags = zone.manager.flags
-    asking = in_namespace(given.namespace, flags.cluster_domain, given.ndots)
+async def _resolver_of(
+    client: Client, snapshot: DnsSnapshot, given: ExplainDnsSettings
+) -> Resolver:
+    """The resolver of the client that is asked about. Tells the explainer of pods that matter."""
+    flags = snapshot.manager.flags
+    resolver = in_namespace(given.namespace, flags.cluster_domain, given.ndots)
     if pod := given.pod:
-        asking = await as_pod(client, pod, flags.cluster_domain, given.ndots)
+        resolver = await as_pod(client, pod, flags.cluster_domain, given.ndots)
     if flags.dns_pods == "verified" and "pod" in given.name.lower().split("."):
-        zone.explainer.know_pods(await pods_at(client, ""))
-    elif asking.address:
-        zone.explainer.know_pods(await pods_at(client, asking.address))
-    return asking
+        snapshot.explainer.know_pods(await pods_at(client, ""))
+    elif resolver.address:
+        snapshot.explainer.know_pods(await pods_at(client, resolver.address))
+    return resolver
 
 
 async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
@@ -157,14 +159,9 @@ async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
 
 
 def _relevance(query: Query) -> tuple[bool, ...]:
-    """Where no name has records, a Service that gives none is what the user most likely meant."""
+    """Ranks the tried names. If none has records, the user most likely meant a Service's."""
     of_a_service = any(each.kind == SERVICE.name for each in query.objects)
     return bool(query.records), of_a_service, bool(query.rules), query.forwarded is not None
-
-
-def candidates(name: str, namespace: str | None, domain: str, ndots: int) -> list[str]:
-    """The names that glibc tries, in order, with the search path that kubelet gives a pod."""
-    return in_namespace(namespace, domain, ndots).candidates(name)
 
 
 def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
@@ -186,28 +183,28 @@ def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
     )
 
 
-def _notes(zone: DnsSnapshot, given: ExplainDnsSettings, answer: Query) -> Iterator[str]:
-    if "dns" not in zone.manager.flags.controllers:
+def _notes(snapshot: DnsSnapshot, given: ExplainDnsSettings, answer: Query) -> Iterator[str]:
+    if "dns" not in snapshot.manager.flags.controllers:
         yield "this manager does not run the dns controller"
-    if zone.rejection:
-        yield f"the DNS ConfigMap is invalid, so the last good one applies: {zone.rejection}"
+    if snapshot.rejection:
+        yield f"the DNS ConfigMap is invalid, so the last good one applies: {snapshot.rejection}"
     is_short = given.name.count(".") < 2
     if is_short and not (given.namespace or given.pod or answer.records):
         yield "a pod would try its search path first: give --namespace to follow that"
 
 
-def _of_policies(
-    zone: DnsSnapshot, given: ExplainDnsSettings, queries: list[Query]
+def _policy_notes(
+    snapshot: DnsSnapshot, given: ExplainDnsSettings, queries: list[Query]
 ) -> Iterator[str]:
-    if zone.unread:
-        yield f"policies are left out: {zone.unread}"
+    if snapshot.unread:
+        yield f"policies are left out: {snapshot.unread}"
     involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
-    rules = zone.explainer.pipeline.policy.in_force
+    rules = snapshot.explainer.pipeline.policy.in_force
     concerning = (rule for query in queries for rule in rules.concerning(from_text(query.name)))
     by_client = [rule.label for rule in concerning if rule.match.depends_on_client]
     # Where a node cache hides the pod, such a rule can take the query though it does not here.
     involved |= {label.partition("/")[0] for label in by_client}
-    for policy in zone.policies:
+    for policy in snapshot.policies:
         meta, ready = policy.metadata, policy.status.condition(READY)
         if meta.name not in involved:
             continue

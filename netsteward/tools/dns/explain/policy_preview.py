@@ -39,24 +39,24 @@ async def preview(
     given: Sequence[ClusterDNSPolicy],
     deleted: Collection[str],
 ) -> Preview:
-    zone = await read_snapshot(client, flags)
-    if zone.unread:
-        fail(zone.unread)
-    for name in set(deleted) - {each.metadata.name for each in zone.policies}:
+    snapshot = await read_snapshot(client, flags)
+    if snapshot.unread:
+        fail(snapshot.unread)
+    for name in set(deleted) - {each.metadata.name for each in snapshot.policies}:
         fail(f"there is no {CLUSTER_DNS_POLICY.name} {name} to delete")
 
     async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
-        applied = _applied(zone.policies, policies, deleted)
-        verdicts = await select_versions(zone.selector, applied, client)
-        return verdicts, zone.explainer.under(zone.selector.rule_set())
+        applied = _applied(snapshot.policies, policies, deleted)
+        verdicts = await select_versions(snapshot.selector, applied, client)
+        return verdicts, snapshot.explainer.under(snapshot.selector.rule_set())
 
-    now = zone.selector.verdicts
+    now = snapshot.selector.verdicts
     then, after = await outcome(given)
-    diff = answer_diff(zone.explainer, after, _known_names(zone, now, then))
+    diff = answer_diff(snapshot.explainer, after, _known_names(snapshot, now, then))
     if any(each.spec.mode == "Audit" for each in given):
         enforcing = [replace(it, spec=replace(it.spec, mode="Enforce")) for it in given]
         later, enforced = await outcome(enforcing)
-        audit = answer_diff(after, enforced, _known_names(zone, then, later), audit=True)
+        audit = answer_diff(after, enforced, _known_names(snapshot, then, later), audit=True)
         diff = AnswerDiff(diff.changes + audit.changes, diff.untried + audit.untried)
     named = {each.metadata.name for each in given}
     news = [
@@ -82,10 +82,10 @@ def _applied(
     return [each for name, each in policies.items() if name not in deleted]
 
 
-def _known_names(zone: DnsSnapshot, old: Verdicts, new: Verdicts) -> Names:
+def _known_names(snapshot: DnsSnapshot, old: Verdicts, new: Verdicts) -> Names:
     """The cluster's own, stub domains, and those of rules that change or lead to other names."""
-    sources: list[Names] = [dict(sorted(zone.explainer.names().items()))]
-    sources.append({f"{domain}.": () for domain in zone.explainer.config.stub_domains})
+    sources: list[Names] = [dict(sorted(snapshot.explainer.names().items()))]
+    sources.append({f"{domain}.": () for domain in snapshot.explainer.config.stub_domains})
     for uid in {**old, **new}:
         before, after = _in_force(old, uid), _in_force(new, uid)
         leading = (it for it in after.rules if it.rewrite or (it.answer and it.answer.records))

@@ -46,7 +46,7 @@ class Resolver:
 
 
 def in_namespace(namespace: str | None, domain: str, ndots: int) -> Resolver:
-    """With the search path that kubelet gives a pod there. Without a namespace, with none."""
+    """The resolver that kubelet gives a pod there. Without a namespace it has no search path."""
     search = (f"{namespace}.svc.{domain}", f"svc.{domain}", domain)
     return Resolver(search if namespace else (), ndots)
 
@@ -57,18 +57,14 @@ async def as_pod(client: Client, key: Key, domain: str, ndots: int) -> Resolver:
     except NotFound:
         fail(f"there is no pod {show_key(key)}")
     spec, own = pod.spec, msgspec.convert(pod.spec.dns_config or {}, _DnsConfig)
-    note, usual = "", in_namespace(key[0], domain, ndots)
+    note, usual = "", Resolver(ndots=1)
     if spec.dns_policy == "None":
-        note, usual = (
-            f"the pod asks {', '.join(own.nameservers)}, by its dnsConfig",
-            Resolver(ndots=1),
-        )
+        note = f"the pod asks {', '.join(own.nameservers)}, by its dnsConfig"
     elif spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy == "ClusterFirst"):
-        note, usual = (
-            "the pod asks its node's servers, and not the cluster's DNS",
-            Resolver(ndots=1),
-        )
-    elif not pod.status.pod_ips:
+        note = "the pod asks its node's servers, and not the cluster's DNS"
+    else:
+        usual = in_namespace(key[0], domain, ndots)
+    if not note and not pod.status.pod_ips:
         note = "the pod has no address yet, so no rule can know it"
     given = [int(it.value) for it in own.options if it.name == "ndots" and it.value.isdecimal()]
     return Resolver(
@@ -80,6 +76,6 @@ async def as_pod(client: Client, key: Key, domain: str, ndots: int) -> Resolver:
 
 
 async def pods_at(client: Client, address: str) -> PodIndex:
-    """Those whose first address this is; without one, all."""
+    """Reads the pods whose first address this is, or all pods if it is empty."""
     fields = f"{PODS.fields},status.podIP={address}" if address else PODS.fields
     return PodIndex((await snapshot(client, Watch(POD, Pod, fields=fields))).all())

@@ -2,37 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from ipaddress import ip_address
 
-import msgspec
-
-from api.kind import POD
-from api.meta import Identity, Model, show_key
+from api.meta import show_key
 from manager.kube.store import Store
-from manager.kube.watch import Watch
-
-
-class _PodIp(Model):
-    ip: str
-
-
-class _Spec(Model):
-    host_network: bool = False
-    node_name: str = ""
-
-
-class _Status(Model):
-    pod_ips: tuple[_PodIp, ...] = msgspec.field(default=(), name="podIPs")
-
-
-class Pod(Model):
-    metadata: Identity
-    spec: _Spec
-    status: _Status = msgspec.field(default_factory=_Status)
-
-
-# A pod that has finished keeps its address in status, though another may have it by now.
-PODS = Watch(POD, Pod, fields="status.phase!=Succeeded,status.phase!=Failed")
+from netsteward.tools.shared.objects import Pod
 
 
 @dataclass(frozen=True)
@@ -52,15 +25,15 @@ class Sender:
 
 
 def sender_at(pods: Store[Pod], address: str) -> Sender:
-    """An address that several pods claim is put down to none of them."""
+    """Who has the address. One that several pods claim is put down to none of them."""
     holders = pods.by(_addresses, address)
     if nodes := [pod.spec.node_name for pod in holders if pod.spec.host_network]:
         return Sender(address, node=nodes[0])
     return Sender(address, show_key(holders[0].metadata.key) if len(holders) == 1 else None)
 
 
-def addresses_in(pods: Store[Pod], namespace: str, name: str = "") -> set[str]:
-    """Of one pod, or of all in the namespace, but not of those on the host's network."""
+def addresses_in(pods: Store[Pod], namespace: str, name: str) -> set[str]:
+    """The addresses of one pod, or of all in the namespace, apart from the host's network."""
     return {
         address
         for pod in pods.by(_namespace, namespace)
@@ -70,7 +43,7 @@ def addresses_in(pods: Store[Pod], namespace: str, name: str = "") -> set[str]:
 
 
 def _addresses(pod: Pod) -> Iterator[str]:
-    return (str(ip_address(each.ip)) for each in pod.status.pod_ips)
+    return map(str, pod.addresses)
 
 
 def _namespace(pod: Pod) -> tuple[str]:

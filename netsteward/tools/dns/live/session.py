@@ -18,11 +18,11 @@ from manager.kube.errors import KubeError
 from manager.kube.informer import NOT_LISTED
 from manager.kube.informers import Informers
 from manager.kube.store import Store
-from netsteward.tools.dns.live.pods import PODS, Pod
 from netsteward.tools.dns.settings import ReplicaSettings
 from netsteward.tools.shared import debug, output
 from netsteward.tools.shared.debug import Target
 from netsteward.tools.shared.installed import find_manager
+from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod
 
 F = TypeVar("F", bound=Frame)
 L = TypeVar("L", bound=ReplicaSettings, covariant=True)
@@ -35,6 +35,8 @@ _MAX_FRAME_BYTES = 2**23
 
 
 class Session(contextlib.AsyncExitStack, Generic[L]):
+    """The connection of a live view, and the pods that it follows."""
+
     def __init__(self, flags: L) -> None:
         super().__init__()
         self.pods: Store[Pod] = Store()
@@ -44,7 +46,7 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
         self._client: Client | None = None
 
     async def connect(self) -> None:
-        """Replicas that are given by address can be read without a cluster."""
+        """Starts to follow the pods. Replicas that are given by address need no cluster."""
         flags = self.flags
         try:
             connection = Connection(flags.kubeconfig, flags.context)
@@ -55,7 +57,7 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
             self.why_no_pods = str(error)
             return
         self._client = Client(connection, timeout=flags.request_timeout)
-        informer = self.enter_context(Informers(self._client).use(PODS))
+        informer = self.enter_context(Informers(self._client).use(UNFINISHED_PODS))
         self.pods = informer.store
         while informer.problem == NOT_LISTED:  # noqa: ASYNC110 - only success has an event
             await asyncio.sleep(_TICK_SECONDS)
@@ -68,7 +70,7 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
 
 
 def in_session(flags: S, work: Callable[[Session[S]], Awaitable[R]]) -> R:
-    """Once `work` has begun, Ctrl-C ends its feed, so that it can still report."""
+    """Runs `work`. Ctrl-C then ends only its feed, so that it can still report."""
     logs.configure("error", "text")
 
     async def main() -> R:
@@ -106,7 +108,7 @@ class Feed(Generic[F]):
         self._frames: asyncio.Queue[tuple[Target, F]] = asyncio.Queue(16)
 
     async def ticks(self, seconds: float) -> AsyncIterator[list[tuple[Target, F]]]:
-        """What has come, ten times a second, for so long; 0 means until Ctrl-C."""
+        """Yields the frames that have come, ten times a second; 0 seconds means until Ctrl-C."""
         targets, query = await self._session.replicas(), self._query()
         self._start(targets, query)
         started = looked = time.monotonic()

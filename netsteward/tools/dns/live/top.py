@@ -91,7 +91,7 @@ class Top(Report):
 
 
 class _Sum:
-    """Of frames. Each query that was looked at stands for its share of those that were not."""
+    """The sum of frames. A sampled query stands for its share of those that were not looked at."""
 
     def __init__(self, frames: Iterable[TopFrame] = ()) -> None:
         self.total = self.seen = 0
@@ -144,7 +144,7 @@ async def top(session: Session[TopSettings], *, live: bool) -> Top:
 
 
 def drawing(report: Top, console: Console) -> Group:
-    """As `Text` throughout, so that nothing from the wire is taken for markup."""
+    """The report for the screen, as `Text` throughout, so that no name is taken for markup."""
     headers, rows = report.grid()
     labels = len(headers) - len(_HEADERS)
     # The first column gives way, since a figure that is cut is a wrong one.

@@ -68,13 +68,11 @@ class Backends:
 async def read_backends(client: Client, manager: Workload) -> Backends:
     service, _ = await read_kube_dns(client)
     slices = await read_all(client, slices_of(NAMESPACE, NAME))
+    pods = await read_all(client, replace(manager.pods, namespace=NAMESPACE))
     return Backends(
         service,
         manager,
-        [
-            pod.metadata
-            for pod in await read_all(client, replace(manager.pods, namespace=NAMESPACE))
-        ],
+        [pod.metadata for pod in pods],
         [endpoint for each in slices for endpoint in _endpoints(each, service)],
         await read_all(client, DEPLOYMENTS),
         await read_all(client, Watch(DISRUPTION_BUDGET, DisruptionBudget, NAMESPACE)),

@@ -23,7 +23,7 @@ async def missing_settings(client: Client, install: Install) -> AsyncIterator[st
     sources = from_config_maps(await coredns_config_maps(client))
     if sources.corefile is None:
         return
-    found = translate(sources.directives(), sources)
+    found = translate(sources)
     given = {each.partition("=")[0] for each in install.run_arguments}
     for flag in sorted(found.flags.keys() & _DECISIVE - given):
         if RUN.parse([argument := f"{flag}={found.flags[flag]}"]) != RUN.parse([]):

@@ -34,6 +34,6 @@ def warnings(backends: Backends) -> Iterator[str]:
 
 
 def _scales(deployment: Workload, name: str) -> bool:
-    """As cluster-proportional-autoscaler is told to."""
+    """Whether it runs cluster-proportional-autoscaler for the Deployment of this name."""
     words = [word for it in deployment.containers for word in (*it.command, *it.args)]
     return bool(deployment.spec.replicas) and f"--target=deployment/{name}" in map(str.lower, words)

@@ -9,15 +9,15 @@ from dataplane.dns.message.wire import HEADER, Question
 from manager.kube.client import Client
 from netsteward.install.kube_dns import NAMESPACE
 from netsteward.process.roles import RunSettings
-from netsteward.tools.dns.compare import questions
-from netsteward.tools.dns.compare.comparison import Compared
+from netsteward.tools.dns.compare.comparison import Compared, Comparison
+from netsteward.tools.dns.compare.questions import all_questions
 from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.settings import TakeoverSettings
 from netsteward.tools.dns.snapshot import read_snapshot
 from netsteward.tools.dns.takeover import checks, providers
 from netsteward.tools.dns.takeover.backends import Backends, Endpoint, read_backends
 from netsteward.tools.dns.takeover.checks import Check
-from netsteward.tools.dns.takeover.queries import Direct, Forwarded, PodComparison
+from netsteward.tools.dns.takeover.queries import Direct, Forwarded
 from netsteward.tools.shared import output
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.output import Report, count
@@ -95,15 +95,14 @@ async def _compare(
 ) -> Compared | None:
     if not backends.theirs:
         return None
-    zone = await read_snapshot(client, given)
-    asked = questions.further(zone, names=given.names)
-    if (sources := from_config_maps(backends.config_maps)).corefile is not None:
-        asked += questions.of_corefile(sources, zone)
-    pair = [
-        min(each, key=lambda it: it.protocol != way.protocols[0])
-        for each in (backends.theirs, backends.ours)
-    ]
-    return await PodComparison(way, pair, given.timeout).run(zone, asked, ignore_known=True)
+    snapshot = await read_snapshot(client, given)
+    sources = from_config_maps(backends.config_maps)
+    asked = all_questions(snapshot, None if sources.corefile is None else sources, given.names)
+    sides = backends.theirs, backends.ours
+    chosen = (min(side, key=lambda it: it.protocol != way.protocols[0]) for side in sides)
+    pair = {each.address: each for each in chosen}
+    comparison = Comparison(list(pair), lambda at, it: way.ask(pair[at], it), given.timeout)
+    return await comparison.run(snapshot, asked, ignore_known=True)
 
 
 def _agreement(compared: Compared | None, accepted: bool) -> Check:

@@ -14,7 +14,7 @@ _MAX_RULES_OF_A_LINE = 64
 
 
 def carry(plugin: Directive, block: Block, result: Translation) -> None:
-    """The first line that fits decides, in all of the block's acl directives together."""
+    """Translates one acl. The first line that fits decides, over all of the block's acls."""
     zones = block.zones_for(plugin.values)
     for line in plugin.options:
         action = line.name.lower()

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from api.meta import Json
+from api.wording import some_names
 from netsteward.tools.dns.corefile.blocks import Block, Server
 from netsteward.tools.dns.corefile.plugins.answers import FAIL
 from netsteward.tools.dns.corefile.plugins.cluster import passed_on
@@ -41,7 +42,7 @@ def entries_of(text: str) -> Iterator[tuple[str, str]]:
 
 
 class Hosts:
-    """Reads all blocks first, since a name and its address's PTR may go to different ones."""
+    """Translates all blocks' hosts together, since a name and its PTR may go to different ones."""
 
     def __init__(self, server: Server, result: Translation) -> None:
         self._server, self._result = server, result
@@ -80,7 +81,9 @@ class Hosts:
                 self._deny_the_rest(plugin, block)
             # Where all blocks share one file, the name's own block has it too.
             if dead := [it for it in self._unreached.get(block, ()) if it not in self._forward]:
-                self._result.note(plugin, f"left out for {_some(dead)}, which no query reaches")
+                self._result.note(
+                    plugin, f"left out for {some_names(set(dead))}, which no query reaches"
+                )
         yield
         later = rules[position:]
         del rules[position:]
@@ -112,10 +115,11 @@ class Hosts:
             result.set_flag("--dns-node-names")
             # k3d and Colima add other machines to the file, and no line says which it is.
             if entries:
+                names = some_names({name for _, name in entries})
                 reason = (
                     "nodes are watched, but the file may list other machines, so its names go "
-                    f"under hosts ({_some([name for _, name in entries])}); take the nodes out "
-                    "there, or one that leaves still resolves"
+                    f"under hosts ({names}); take the nodes out there, or one that leaves still "
+                    "resolves"
                 )
                 result.note(plugin, reason)
             elif text is None:
@@ -130,7 +134,7 @@ class Hosts:
         return entries
 
     def _add_entries(self) -> list[str]:
-        """Returns the names that the `hosts` key answers, reverse ones too."""
+        """Adds the entries as `hosts` or as rules. Returns the names that `hosts` answers."""
         result = self._result
         plain: dict[str, list[str]] = {}
         ruled: dict[tuple[int, tuple[str, ...]], list[str]] = {}
@@ -160,7 +164,7 @@ class Hosts:
         return list(dict.fromkeys([*names, *map(_pointer, plain)]))
 
     def _is_plain(self, name: str, listed: _Listed) -> bool:
-        """The `hosts` key gives each address a PTR, and takes no name of the cluster domain."""
+        """Whether `hosts` can hold the name: it always adds a PTR, and takes no cluster name."""
         try:
             self._result.validate("hosts", f"::1 {name}")
         except ValueError:
@@ -208,9 +212,3 @@ def _answer(listed: _Listed, records: list[dict[str, str]]) -> Json:
 
 def _pointer(address: str) -> str:
     return ipaddress.ip_address(address).reverse_pointer
-
-
-def _some(names: list[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - 5} more" if len(distinct) > 5 else ""
-    return ", ".join(distinct[:5]) + more

@@ -46,14 +46,14 @@ class Rewrite:
 
     @property
     def old_zone(self) -> str:
-        """The narrowest that is known to hold all names that it takes."""
+        """The narrowest zone that is known to hold all names that it takes."""
         if self.kind == "suffix":
             return self.old.partition(".")[2].removesuffix(".")
         return self.old.removesuffix(".") if self.kind == "exact" else ""
 
     @property
     def new_zone(self) -> str:
-        """The narrowest that holds its new names. A suffix or substring is taken for a domain."""
+        """The narrowest zone that holds its new names. A suffix or substring counts as a domain."""
         if self.kind == "prefix":
             return ""
         _, group, rest = self.new.rpartition("}")
@@ -114,7 +114,7 @@ def _carry_name(rule: Rewrite, plugin: Directive, block: Block, result: Translat
 
 
 def _goes_on(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> bool:
-    """CoreDNS shows the new name to the later rules. A policy shows it to all, or to none."""
+    """Whether to rewrite the new name again. CoreDNS lets later rules; a policy, all or none."""
     effect = "the name is rewritten only once"
     if len(plugins := block.named("rewrite")) > _MAX_CHAINED:
         result.lose(plugin, f"`continue` is followed among {_MAX_CHAINED} at most", effect=effect)
@@ -140,7 +140,7 @@ def _may_take(taker: Rewrite, rule: Rewrite) -> bool:
 
 
 def _check_destination(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> None:
-    """CoreDNS keeps the new name in this block. A policy resolves it like any other."""
+    """Reports where the new name resolves otherwise than in this block, where CoreDNS keeps it."""
     zone = rule.new_zone
     owner = block.server.block_of(zone)
     if any(covers(domain, zone) for domain in result.cluster_domains):
@@ -159,7 +159,7 @@ def _check_destination(rule: Rewrite, plugin: Directive, block: Block, result: T
 
 
 def _splits_labels(rule: Rewrite, block: Block) -> bool:
-    """The suffix example.com also fits myexample.com."""
+    """Whether it can match within a label, as the suffix example.com fits myexample.com."""
     is_partial = rule.kind in ("suffix", "substring") and not rule.old.startswith(".")
     return is_partial and block.gets(f"x{rule.old}".removesuffix("."))
 

@@ -110,7 +110,7 @@ class _Router:
         return _Region(block, first, cache.bounds_of(zone) if cache else None)
 
     def _set_cache_flags(self, regions: list[_Region]) -> Bounds | None:
-        """From the widest region that has a cache. Returns the bounds that the flags give."""
+        """Sets the cache's flags from the widest region that has one, and returns their bounds."""
         result = self._result
         bounds = next((it.bounds for it in regions if it.bounds and it.bounds.success), None)
         if bounds:
@@ -127,7 +127,7 @@ class _Router:
         return bounds
 
     def _set_upstream_flags(self, root: _Region) -> Upstreams | None:
-        """Returns the upstreams that the flags give."""
+        """Sets the flags of the default upstreams, and returns those upstreams."""
         result, chosen = self._result, root.forward
         if root.upstreams and not root.upstreams.has_file:
             # A rule can hold the root's addresses, but only the flags can name a file.
@@ -153,7 +153,7 @@ class _Router:
     def _carry(
         self, zone: str, region: _Region, above: _Region | None, usual: Upstreams | None
     ) -> None:
-        """`usual` are the upstreams that the zone would get from flags and stub domains."""
+        """Translates a region and those below. `usual` is where flags and stub domains send it."""
         result, forward = self._result, region.forward
         if forward and region.block:
             try:
@@ -198,7 +198,7 @@ class _Router:
         return usual
 
     def _deny(self, zone: str, region: _Region, block: Block) -> None:
-        """CoreDNS fails what no plugin answers, so such names must not reach the upstreams."""
+        """Keeps the names that no plugin answers from the upstreams, since CoreDNS fails them."""
         result = self._result
         zones = (cluster.zones_of_kubernetes(each, block) for each in block.named("kubernetes"))
         with result.carrying(block.directive, effect=f"names within {zone} are forwarded"):
