@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from api.crd import CustomResource
 from api.meta import Key, Object
-from api.validate import Fault
+from api.schema.validate import Fault
 
 R = TypeVar("R", bound=Object)
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from api.kind import Kind
 from api.meta import Json, Object
-from api.schema import publish, schema_of
+from api.schema.openapi import publish, schema_of
 
 
 @dataclass(frozen=True)

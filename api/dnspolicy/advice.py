@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from api.dnspolicy.spec import ClusterDNSPolicy, Match, PolicyRule
 from api.meta import Key
-from api.validate import Fault
+from api.schema.validate import Fault
 
 _ENDS_WITHOUT_DOT = re.compile(r"(?<!\\)[a-z0-9]\$$")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from api.egress.targets import AllowedTargets, read_targets
-from api.validate import did_you_mean
+from api.schema.validate import did_you_mean
 
 ALLOWED_NAMESPACES = "netsteward.dev/allowed-namespaces"
 ALLOWED_TARGETS = "netsteward.dev/allowed-targets"

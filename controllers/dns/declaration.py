@@ -6,19 +6,19 @@ from controllers.dns.controller import ClusterDns
 from controllers.dns.node_cache import NodeCache
 from controllers.dns.policy.status import reconciler
 from controllers.dns.settings import DnsSettings
+from manager.replicas.heartbeat import Confirmations, Heartbeat
+from manager.replicas.registry import ReplicaRegistry
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Controller, Shared
-from manager.runtime.roll import Roll
-from manager.runtime.roll_call import Confirmations, RollCall
 
 
 def declare(settings: DnsSettings, shared: Shared) -> Controller:
-    node_cache, roll = NodeCache(settings.nodelocaldns_namespace), Roll.of(settings)
+    node_cache, roll = NodeCache(settings.nodelocaldns_namespace), ReplicaRegistry.of(settings)
     confirmed = shared[Confirmations]
     server = ClusterDns(settings, shared[Channel[DnsConfig]], node_cache, confirmed.confirm)
     return Controller(
         "dns",
         reconcilers=[reconciler(roll, server.verdicts, node_cache)],
-        tasks=[server, RollCall(roll, confirmed, server)],
+        tasks=[server, Heartbeat(roll, confirmed, server)],
         crds=[CLUSTER_DNS_POLICY_CRD],
     )

@@ -23,9 +23,9 @@ from dataplane.dns.resolve.node_cache import NodeCaches
 from manager.kube.informer import Informer
 from manager.kube.store import View
 from manager.kube.watch import Watch
+from manager.replicas.registry import ServingReplica, awaited
 from manager.runtime.declaration import Context
 from manager.runtime.plan import Outcome, Progressing, Waiting
-from manager.runtime.roll import Member, awaited
 
 TOPIC = "node-cache"
 CLIENTS_HIDDEN, CACHE_UPDATING = "ClientsHidden", "CacheUpdating"
@@ -56,7 +56,7 @@ class NodeCache:
         return any(map(is_node_cache, view[self.daemon_sets].all()))
 
     def obstacle(
-        self, domains: Iterable[str], by_client: bool, members: Sequence[Member], view: View
+        self, domains: Iterable[str], by_client: bool, members: Sequence[ServingReplica], view: View
     ) -> Outcome | None:
         """Why a policy for these domains may not hold for pods behind the cache. No I/O.
 

@@ -10,10 +10,10 @@ from api.kind import CONFIG_MAP
 from api.meta import show_key
 from controllers.dnsconfig.source import TOPIC, ConfigMap, InForce, Source, digest
 from manager.kube.informer import Informer
+from manager.replicas.heartbeat import Confirmations
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Task
 from manager.runtime.rights import events_right
-from manager.runtime.roll_call import Confirmations
 
 log = structlog.get_logger()
 _FIRST_READ_SECONDS = 10.0  # longer than a watch backs off, so that it has had its turn

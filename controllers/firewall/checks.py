@@ -9,7 +9,7 @@ from api.firewall.faults import rule_faults
 from api.firewall.node import NODE_FIREWALL_CRD, NodeFirewall
 from api.firewall.node_budget import NodeUsage, excess
 from api.meta import Key
-from api.validate import Fault
+from api.schema.validate import Fault
 
 
 def _faults(firewall: ClusterFirewall) -> Iterator[str]:

@@ -17,7 +17,7 @@ from controllers.nodelocaldns.settings import NodeLocalDnsSettings
 from dataplane.dns.resolve.node_cache import KEY_BYTES
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
-from manager.runtime.roll import SPARE_LABELS
+from manager.replicas.registry import SPARE_LABELS
 
 NAME = CACHE_NAME
 UPSTREAM = "kube-dns-upstream"

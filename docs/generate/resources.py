@@ -2,7 +2,8 @@
 
 import json
 
-from api.schema import INT_OR_STRING, LIST_KEYS, RULES, publish, schema_of
+from api.schema import LIST_KEYS
+from api.schema.openapi import INT_OR_STRING, RULES, publish, schema_of
 from api.status import Status
 from docs.generate.markdown import code, contents, prose, table
 from netsteward.install.bundle import Install

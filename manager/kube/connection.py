@@ -23,9 +23,9 @@ from kubernetes.aio.client.rest import RESTClientObject
 from kubernetes.aio.config.incluster_config import load_incluster_config
 from multidict import CIMultiDict
 
-from manager.kube import credentials, kubeconfig
+from manager.kube.auth import credentials, kubeconfig
+from manager.kube.auth.kubeconfig import Choice
 from manager.kube.errors import BadConfig
-from manager.kube.kubeconfig import Choice
 from manager.kube.proxy import proxy_for
 
 _RELOAD_INTERVAL = 1.0

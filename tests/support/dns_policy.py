@@ -7,7 +7,7 @@ import msgspec
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
 from api.dnspolicy.stored import StoredPolicy
-from api.validate import admit
+from api.schema.validate import admit
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import VersionSelector
 from tests.support.dns_server import Outbox

@@ -10,9 +10,9 @@ from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_S
 from controllers.dns.policy.verdict import Verdict, Verdicts, Version
 from controllers.dns.watches import POLICIES
 from manager.kube.store import View
+from manager.replicas.registry import ReplicaRegistry, ServingReplica, awaited
 from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
-from manager.runtime.roll import Member, Roll, awaited
 
 TOPIC = "policies"
 _WITHOUT_PODS = "-no-pods"
@@ -31,7 +31,7 @@ def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
 
 
 def reconciler(
-    roll: Roll, verdicts: Callable[[], Verdicts], cache: NodeCache
+    roll: ReplicaRegistry, verdicts: Callable[[], Verdicts], cache: NodeCache
 ) -> Reconciler[StoredPolicy]:
     """`verdicts` are those of the leader's own server, so that no spec is judged twice."""
     reads = [*roll.reads(POLICIES), *(Reads(each, every(POLICIES)) for each in cache.watches)]
@@ -39,7 +39,7 @@ def reconciler(
 
 
 def _plan(
-    roll: Roll,
+    roll: ReplicaRegistry,
     verdicts: Callable[[], Verdicts],
     cache: NodeCache,
     policy: StoredPolicy,
@@ -74,7 +74,7 @@ def _to_save(version: Version | None, saved: LastGood | None) -> LastGood | None
     return new
 
 
-def _outcome(verdict: Verdict, key: str, members: list[Member]) -> Outcome:
+def _outcome(verdict: Verdict, key: str, members: list[ServingReplica]) -> Outcome:
     if verdict.fault:
         return Stalled(verdict.fault.reason, f"{verdict.fault.message}; {_kept(verdict)}")
     assert verdict.in_force is not None

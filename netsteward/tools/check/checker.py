@@ -9,7 +9,7 @@ from api.dnspolicy.stored import StoredPolicy
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key, Object, ObjectMeta, show_key
-from api.validate import Fault, Path, parse_fault, show_path
+from api.schema.validate import Fault, Path, parse_fault, show_path
 from netsteward.tools.check.faults import (
     CHECKS,
     RESOURCES,

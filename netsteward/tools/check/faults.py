@@ -13,8 +13,8 @@ from api.check import Check
 from api.crd import CustomResource
 from api.dnsconfig import KEYS, InvalidConfig, parse_config
 from api.meta import Json, Object
-from api.schema import schema_of
-from api.validate import METADATA, Fault, Path, admit, did_you_mean, faults_of, parse_fault
+from api.schema.openapi import schema_of
+from api.schema.validate import METADATA, Fault, Path, admit, did_you_mean, faults_of, parse_fault
 
 _MAX_OBJECT_BYTES = 3 * 2**19  # etcd's default limit on a request
 _MAX_CONFIG_MAP_BYTES = 2**20

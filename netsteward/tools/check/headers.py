@@ -7,7 +7,7 @@ from typing import Any
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
 from api.meta import Json
-from api.validate import Fault, did_you_mean
+from api.schema.validate import Fault, did_you_mean
 from netsteward.tools.check.faults import RESOURCES
 
 _KNOWN = [CONFIG_MAP, *(resource.kind for resource in RESOURCES.values())]

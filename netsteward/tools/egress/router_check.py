@@ -7,7 +7,7 @@ from api.egress.router import TENANCY, misspelling, read_tenancy
 from api.egress.spec import FORWARDER_LABEL
 from api.kind import SERVICE
 from api.meta import Json
-from api.validate import Fault
+from api.schema.validate import Fault
 
 _PATH = "metadata", "annotations"
 

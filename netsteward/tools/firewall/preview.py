@@ -10,7 +10,7 @@ from api.firewall.faults import rule_faults
 from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.firewall.node_budget import NodeUsage, excess
 from api.node import NodeState
-from api.validate import Fault
+from api.schema.validate import Fault
 from api.wording import some_names
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from api.firewall.cluster import ClusterFirewall
 from api.firewall.rule import FirewallRule
+from api.schema.validate import Fault
 from api.selector import LabelSelector
-from api.validate import Fault
 from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
 from dataplane.nft.model.analysis import Shadowed, shadowed

@@ -8,7 +8,14 @@ from datetime import UTC, datetime
 from controllers.dnsconfig.controller import due
 from controllers.dnsconfig.source import TOPIC, InForce, Source
 from manager.kube.client import Client
-from manager.runtime.roll import MISSED_RENEWALS, Entry, Member, Roll, awaited, entries
+from manager.replicas.registry import (
+    MISSED_RENEWALS,
+    Entry,
+    ReplicaRegistry,
+    ServingReplica,
+    awaited,
+    entries,
+)
 from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import read_if_allowed, read_one
 
@@ -19,13 +26,13 @@ _POLL = 0.2
 @dataclass(frozen=True)
 class Confirmations:
     due: InForce
-    members: list[Member]
+    members: list[ServingReplica]
 
     @property
     def awaited(self) -> str | None:
         return awaited(self.members, TOPIC, "content", self.due.content)
 
-    def of(self, member: Member) -> str:
+    def of(self, member: ServingReplica) -> str:
         held = member.holds(TOPIC)
         if held.get("content") == self.due.content:
             return named(self.due.config.version)
@@ -37,7 +44,7 @@ def named(version: str) -> str:
 
 
 async def confirmations(client: Client, flags: RunSettings) -> Confirmations:
-    roll, state = Roll.of(flags), await due(client, Source.of(flags))
+    roll, state = ReplicaRegistry.of(flags), await due(client, Source.of(flags))
     pods = [pod for watch in roll.pods for pod in await read_if_allowed(client, watch)]
     first = current = await _read(client, roll)
     started = time.monotonic()
@@ -55,7 +62,7 @@ async def confirmations(client: Client, flags: RunSettings) -> Confirmations:
         current = await _read(client, roll)
 
 
-async def _read(client: Client, roll: Roll) -> dict[str, Entry]:
+async def _read(client: Client, roll: ReplicaRegistry) -> dict[str, Entry]:
     return entries(await read_one(client, roll.lease))
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from api.validate import Path
+from api.schema.validate import Path
 from netsteward.tools.shared.files import Unreadable
 
 MAX_DEPTH = 100

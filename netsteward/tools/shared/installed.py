@@ -14,7 +14,7 @@ from controllers.dnsconfig.source import InForce, Source
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.watch import Watch
-from manager.runtime.roll import Roll
+from manager.replicas.registry import ReplicaRegistry
 from netsteward.process.roles import AGENT, FORWARD, RUN, RunSettings
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all, read_if_allowed
@@ -101,7 +101,7 @@ async def _find(
 async def _lease_namespace(client: Client, flags: RunSettings) -> str:
     """Finds a manager by its Lease: the leader's, or without an election the replicas'."""
     leases: list[Lease] = []
-    for name in (flags.leader_elect_resource_name, Roll.of(flags).key[1]):
+    for name in (flags.leader_elect_resource_name, ReplicaRegistry.of(flags).key[1]):
         leases = leases or await read_if_allowed(client, Watch(LEASE, Lease, name=name))
     newest = max(leases, key=lambda lease: lease.spec.renew_time or "", default=None)
     return newest.metadata.namespace if newest else flags.leader_elect_resource_namespace

@@ -12,7 +12,7 @@ import requests
 import yaml
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD
-from api.validate import admit
+from api.schema.validate import admit
 from netsteward.demo.process import free_port
 from tests.support import released
 from tests.support.cluster import Refused

@@ -7,9 +7,9 @@ import signal
 
 from manager.kube.client import Client
 from manager.kube.connection import Connection
+from manager.replicas.heartbeat import Confirmations, Heartbeat
+from manager.replicas.registry import ReplicaRegistry
 from manager.runtime.declaration import Context
-from manager.runtime.roll import Roll
-from manager.runtime.roll_call import Confirmations, RollCall
 from tests.support.config_maps import config_map
 from tests.support.replica import Replica
 from tests.support.tools import report, tool
@@ -76,9 +76,12 @@ async def test_the_living_remove_the_dead_and_restore_a_deleted_lease(cluster, n
         return sorted(each["period"] for each in entries(cluster, namespace, "roll").values())
 
     async with Connection(str(cluster.plane.kubeconfig)) as connection:
-        context, roll = Context(Client(connection), None, None), Roll((namespace, "roll"))
+        context, roll = (
+            Context(Client(connection), None, None),
+            ReplicaRegistry((namespace, "roll")),
+        )
         quick, slow = (
-            asyncio.create_task(RollCall(roll, Confirmations(), None, it).run(context))
+            asyncio.create_task(Heartbeat(roll, Confirmations(), None, it).run(context))
             for it in (0.05, 600)
         )
         await soon(lambda: periods() == [0.05, 600])

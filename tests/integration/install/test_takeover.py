@@ -5,7 +5,7 @@ No pod runs here, so nothing answers. tests/e2e/test_lifecycle.py has the querie
 
 import pytest
 
-from manager.runtime.roll import Roll
+from manager.replicas.registry import ReplicaRegistry
 from netsteward.install import DEFAULT_NAMESPACE as HOME
 from tests.support.cluster import running_cluster
 from tests.support.install import manifests
@@ -117,7 +117,7 @@ def test_pods_that_do_not_fit_are_a_no_go(cluster, site, check):
 def test_each_replica_is_awaited_once_whichever_of_our_labels_kube_dns_takes(cluster, key):
     add_kube_dns(cluster, {f"app.kubernetes.io/{key}": "coredns"}, (53, 53), {})
     install(cluster, "--from-cluster")
-    watches = Roll((HOME, "netsteward-replicas")).pods
+    watches = ReplicaRegistry((HOME, "netsteward-replicas")).pods
     pods = [
         pod for it in watches for pod in cluster.list("Pod", it.namespace, labelSelector=it.labels)
     ]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from api.validate import admit
+from api.schema.validate import admit
 from netsteward.tools.check.faults import RESOURCES
 from netsteward.tools.shared.documents import documents
 from tests.support.cluster import Refused

@@ -11,8 +11,8 @@ from api.nodelocaldns import LOAD_TIME, client_addresses
 from controllers.dns.node_cache import TOPIC, NodeCache, confirmation
 from controllers.nodelocaldns.scope import Scope
 from manager.kube.store import Store, View
+from manager.replicas.registry import Entry, ServingReplica
 from manager.runtime.plan import Progressing, Waiting
-from manager.runtime.roll import Entry, Member
 from tests.support.dns_policy import answer, policy
 from tests.support.nodelocaldns import (
     KEY,
@@ -75,7 +75,7 @@ def obstacle(objects, *domains, later=timedelta(0), replicas_have_key=True, by_c
     passed = client_addresses(next(iter(stores[cache.config_map].all()), None))
     holds = {TOPIC: confirmation(passed)} if replicas_have_key else {}
     now = datetime.now(UTC) + later
-    members = [Member("a", Entry("a", 1, now, 1, holds))]
+    members = [ServingReplica("a", Entry("a", 1, now, 1, holds))]
     return cache.obstacle(domains, by_client, members, View(stores, now))
 
 

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from api.meta import Object, ObjectMeta
-from manager.runtime.roll import PREFIX, Entry, ReplicaPod, Roll, awaited, members
+from manager.replicas.registry import PREFIX, Entry, ReplicaPod, ReplicaRegistry, awaited, members
 
-ROLL = Roll(("home", "replicas"))
+ROLL = ReplicaRegistry(("home", "replicas"))
 
 
 def entry(host, version, second=0):

@@ -20,7 +20,7 @@ from api.dnspolicy.spec import (
     ClusterDNSPolicy,
 )
 from api.meta import Json
-from api.validate import admit, show_path
+from api.schema.validate import admit, show_path
 
 NAME = "coredns"
 

@@ -66,7 +66,7 @@ class ReplicaPod(PodState):
 
 
 @dataclass(frozen=True)
-class Member:
+class ServingReplica:
     """A replica that serves."""
 
     name: str
@@ -78,7 +78,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Roll:
+class ReplicaRegistry:
     key: Key
     """Of the Lease."""
 
@@ -106,11 +106,13 @@ class Roll:
         pods = (Reads(each, every(subjects)) for each in self.pods)
         return [Reads(self.lease, every(subjects), renewal), *pods]
 
-    def members(self, view: View) -> list[Member]:
+    def members(self, view: View) -> list[ServingReplica]:
         entered = entries(view[self.lease].get(self.key)).values()
         return self.members_of(entered, [pod for each in self.pods for pod in view[each].all()])
 
-    def members_of(self, entered: Collection[Entry], pods: Collection[ReplicaPod]) -> list[Member]:
+    def members_of(
+        self, entered: Collection[Entry], pods: Collection[ReplicaPod]
+    ) -> list[ServingReplica]:
         """Pods elsewhere are another install's, unless one of them is on this roll."""
         hosts = {entry.host for entry in entered}
         ours = {self.key[0], *(it.metadata.namespace for it in pods if it.metadata.name in hosts)}
@@ -127,7 +129,7 @@ def entries(lease: Object | None) -> dict[str, Entry]:
     return found
 
 
-def members(entered: Iterable[Entry], pods: Iterable[ReplicaPod]) -> list[Member]:
+def members(entered: Iterable[Entry], pods: Iterable[ReplicaPod]) -> list[ServingReplica]:
     """The pods that serve, and the replicas that run outside them."""
     serving = {pod.metadata.name: pod.serves for pod in pods}
     found: dict[str, Entry | None] = {name: None for name, serves in serving.items() if serves}
@@ -137,10 +139,10 @@ def members(entered: Iterable[Entry], pods: Iterable[ReplicaPod]) -> list[Member
             found[f"{entry.host} (pid {entry.pid})"] = entry
         elif serving[entry.host]:
             found[entry.host] = entry
-    return [Member(name, found[name]) for name in sorted(found)]
+    return [ServingReplica(name, found[name]) for name in sorted(found)]
 
 
-def awaited(serving: Iterable[Member], topic: str, name: str, version: str) -> str | None:
+def awaited(serving: Iterable[ServingReplica], topic: str, name: str, version: str) -> str | None:
     """Why this version is not known to be in force on every replica; None once it is."""
     serving = list(serving)
     if not serving:

@@ -11,7 +11,8 @@ from typing import Any
 from api.crd import CustomResource
 from api.meta import Json
 from api.names import LABEL_OF_ANY_LENGTH
-from api.schema import INT_OR_STRING, KEEP_UNKNOWN, LIST_KEYS, RULES, Rule
+from api.schema import LIST_KEYS, Rule
+from api.schema.openapi import INT_OR_STRING, KEEP_UNKNOWN, RULES
 
 Path = tuple[str | int, ...]
 

@@ -16,8 +16,8 @@ from api.kind import LEASE
 from api.meta import Object
 from manager.kube.client import Client
 from manager.kube.errors import Conflict, KubeError, NotFound
+from manager.replicas.registry import MISSED_RENEWALS, PREFIX, Entry, ReplicaRegistry, entries
 from manager.runtime.declaration import Context, Right, Task
-from manager.runtime.roll import MISSED_RENEWALS, PREFIX, Entry, Roll, entries
 
 log = structlog.get_logger()
 
@@ -41,14 +41,18 @@ class Confirmations:
             self.changed.set()
 
 
-class RollCall(Task):
+class Heartbeat(Task):
     """Writes this replica's entry, once `server` is ready if there is one.
 
     Only the monotonic clock decides who is dead: an entry that has stopped changing.
     """
 
     def __init__(
-        self, roll: Roll, confirmed: Confirmations, server: Task | None, period: float = PERIOD
+        self,
+        roll: ReplicaRegistry,
+        confirmed: Confirmations,
+        server: Task | None,
+        period: float = PERIOD,
     ) -> None:
         namespace, name = roll.key
         self._roll = roll

@@ -13,8 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from api.meta import Json, Model
-from manager.kube import oidc
-from manager.kube.kubeconfig import Choice, Cluster, Exec, User
+from manager.kube.auth import oidc
+from manager.kube.auth.kubeconfig import Choice, Cluster, Exec, User
 
 _TOKEN_FILE_SECONDS = 60.0
 _PLUGIN_SECONDS = 60.0

@@ -16,7 +16,7 @@ import aiohttp
 import msgspec
 import structlog
 
-from manager.kube import kubeconfig
+from manager.kube.auth import kubeconfig
 from manager.kube.proxy import proxy_for
 
 log = structlog.get_logger()

@@ -1,0 +1,47 @@
+"""Structural OpenAPI schemas, derived from the annotations of the resource types.
+
+Limits are kept in `Field` and not in msgspec's own metadata, so that an object which was stored
+under a laxer CRD still decodes and can be reported on.
+"""
+
+import inspect
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from api.meta import Json
+
+LIST_KEYS = "x-kubernetes-list-map-keys"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A CEL rule for the API server, beside its twin for checks without one.
+
+    `holds` takes the plain JSON value after defaulting, as CEL does. A rule about `oldSelf` has no
+    twin. Attach rules through `Field`, or as the `validations` class variable of a struct.
+
+    The twins stay because no CEL library suits `check`. Importing cel-python 0.5 and compiling our
+    rules would more than double its time, and so would importing common-expression-language 0.10.
+    cel-expr-python 0.1 is quick, but it lacks Kubernetes' `sum`, and takes 60 MB.
+    """
+
+    cel: str
+    message: str
+    holds: Callable[[Any], bool] | None = None
+
+
+class Field:
+    """A description, CEL rules, and OpenAPI keywords as they are spelled in a schema."""
+
+    def __init__(self, description: str = "", *rules: Rule, **keywords: Any) -> None:
+        self.rules = rules
+        self.keywords = {"description": description, **keywords} if description else keywords
+
+
+def keyed_by(*keys: str) -> Field:
+    """Marks a list whose items must differ in these fields."""
+    return Field("", **{"x-kubernetes-list-type": "map", LIST_KEYS: list(keys)})

@@ -1,0 +1,1 @@
+"""Finds and renews the credentials for the API server, as kubectl does."""
