@@ -9,7 +9,7 @@ import msgspec
 
 from api.dnspolicy.coverage import covered_domains
 from api.kind import CONFIG_MAP, DAEMON_SET
-from api.meta import Json, show_key
+from api.meta import Json
 from api.nodelocaldns import (
     CLIENT_ADDRESSES,
     DEFAULT_HEALTH_PORT,
@@ -19,11 +19,15 @@ from api.nodelocaldns import (
     NodeLocalDNSSpec,
     NodeLocalDNSStatus,
     client_addresses,
-    is_node_cache,
 )
 from controllers.nodelocaldns import advice, clients, discovery, routes, running
 from controllers.nodelocaldns.corefile import CacheConfig
-from controllers.nodelocaldns.faults import faults
+from controllers.nodelocaldns.faults import (
+    KUBELETS_ASK,
+    address_in_use,
+    address_problem,
+    refusal_of,
+)
 from controllers.nodelocaldns.foreign_fields import has_foreign_fields
 from controllers.nodelocaldns.manifests import Existing, Target, manifests
 from controllers.nodelocaldns.patches import Patched, apply_patches
@@ -33,7 +37,6 @@ from controllers.nodelocaldns.scope import (
     KUBE_DNS,
     NAME,
     POLICIES,
-    RESOURCES,
     UPSTREAM,
     Scope,
     cached,
@@ -43,24 +46,19 @@ from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.plan import Child, Outcome, Plan, Progressing, Ready, Stalled, Waiting
 
-_KUBELETS_ASK = (
-    "ConfigMap kubelet-config points pods at {}: point the kubelets at the cluster DNS address, "
-    "restart the pods, and then change clusterDNS in that ConfigMap"
-)
-
 
 def plan(scope: Scope, resource: NodeLocalDNS, view: View) -> Plan:
-    if refusal := _refusal(scope, resource, view):
+    if refusal := refusal_of(scope, resource, view):
         return Plan(refusal)
     detected = discovery.detect(resource.spec, scope, view)
     asked = discovery.address_of_kubelets(resource.spec, scope, view)
-    if problem := _address_problem(scope, detected) or _keep_address(
+    if problem := address_problem(scope, detected) or address_in_use(
         resource.spec, detected, asked
     ):
         return Plan(problem, status=NodeLocalDNSStatus(detected=detected))
     planned = _install(scope, resource, view, detected)
     if resource.metadata.deletion_timestamp:  # it is planned only while it is needed
-        held = f"the deletion waits, for {_KUBELETS_ASK.format(asked)}"
+        held = f"the deletion waits, for {KUBELETS_ASK.format(asked)}"
         return replace(planned, outcome=Waiting("KubeletsUseIt", held))
     return planned
 
@@ -74,78 +72,6 @@ def is_needed(scope: Scope, resource: NodeLocalDNS, view: View) -> bool:
     return (
         is_owner and not stays and bool(discovery.address_of_kubelets(resource.spec, scope, view))
     )
-
-
-def _refusal(scope: Scope, resource: NodeLocalDNS, view: View) -> Outcome | None:
-    if resource.metadata.namespace != scope.namespace:
-        return Stalled(
-            "WrongNamespace",
-            f"only the namespace {scope.namespace} is served: create this resource there, "
-            "or change the manager's --nodelocaldns-namespace",
-        )
-    first = _first_resource(scope, view)
-    if first.metadata.uid != resource.metadata.uid:
-        return Stalled(
-            "Duplicate",
-            f"NodeLocalDNS {show_key(first.metadata.key)} already manages the cache, "
-            "and a node can run only one: delete either",
-        )
-    if fault := next(faults(resource), None):
-        return Stalled("InvalidPatch" if fault.startswith("spec.patches") else "InvalidSpec", fault)
-    others = (it.metadata for it in view[scope.daemon_sets].all() if is_node_cache(it))
-    other = min((it.key for it in others if it.name != NAME), default=None)
-    if other and cached(view, scope.daemon_set) is None:
-        return Waiting(
-            "OtherCache",
-            f"the DaemonSet {show_key(other)} is a node cache, whose interface and ports this one "
-            "would take: set spec.dnsIP to its address, and delete it",
-        )
-    return None
-
-
-def _first_resource(scope: Scope, view: View) -> NodeLocalDNS:
-    """The resource that has the children, or else the oldest. Ages are kept to the second."""
-    rivals = {
-        each.metadata.uid: each
-        for each in view[RESOURCES].all()
-        if each.metadata.namespace == scope.namespace
-    }
-    for child in (cached(view, scope.daemon_set), cached(view, scope.service_account)):
-        if child and (owner := child.metadata.controller) and owner.uid in rivals:
-            return rivals[owner.uid]
-    return min(
-        rivals.values(), key=lambda each: (each.metadata.creation_timestamp, each.metadata.name)
-    )
-
-
-def _address_problem(scope: Scope, detected: Detected) -> Outcome | None:
-    local, cluster = detected.dns_ip, detected.cluster_ip
-    if local is None or cluster is None:
-        return Waiting(
-            "NoClusterDNS",
-            f"waiting for a Service {scope.namespace}/{KUBE_DNS} with a cluster IP: "
-            "create it, or set spec.clusterIP",
-        )
-    both = (
-        f"the local address {local.value} ({local.source}) and "
-        f"the cluster DNS address {cluster.value} ({cluster.source})"
-    )
-    if local.value == cluster.value:
-        return Stalled("InvalidSpec", f"{both} must differ: dnsIP is the cache's own address")
-    if discovery.is_ipv6(local.value) != discovery.is_ipv6(cluster.value):
-        example = "fd00::a" if discovery.is_ipv6(cluster.value) else "169.254.20.10"
-        return Stalled(
-            "MixedFamilies", f"{both} must be of one family: set spec.dnsIP, such as {example}"
-        )
-    return None
-
-
-def _keep_address(spec: NodeLocalDNSSpec, detected: Detected, asked: str | None) -> Stalled | None:
-    """Refuses to give up the address that pods ask."""
-    assert detected.dns_ip
-    if asked in (None, detected.dns_ip.value, *discovery.secondary_addresses(spec, None)):
-        return None
-    return Stalled("KubeletsUseIt", f"the address must stay, for {_KUBELETS_ASK.format(asked)}")
 
 
 def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detected) -> Plan:
