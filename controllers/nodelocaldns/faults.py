@@ -1,4 +1,4 @@
-"""What is wrong with a resource, as far as can be told without a cluster."""
+"""Why a resource cannot be installed as it is. No I/O."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ from manager.runtime.plan import Outcome, Stalled, Waiting
 
 
 def faults(resource: NodeLocalDNS) -> Iterator[str]:
-    """Each fault as `path: cause`."""
+    """What is wrong with a resource in any cluster: each fault as `path: cause`."""
     spec = resource.spec
     yield from spec_faults(spec)
     try:

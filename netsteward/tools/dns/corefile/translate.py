@@ -32,7 +32,7 @@ def translate(sources: Sources) -> Translation:
         carry({"k8s_external": cluster.take_external, "kubernetes": cluster.take_own})
         carry({"file": answers.zone_file})
         carry({"file": answers.take_zones})
-        routes.carry(server, result)
+        routes.Router(server, result).carry()
     process.finish(server, result)
     result.drop_held_back_rules()
     for block in server.blocks:

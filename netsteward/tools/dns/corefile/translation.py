@@ -80,10 +80,6 @@ class Translation:
             raise ValueError(f"at most {MAX_STUB_DOMAINS} stub domains are allowed")
         self.stub_domains[domain] = servers
 
-    def add_federation(self, name: str, domain: str) -> None:
-        self.validate("federations", f"{name}={domain}")
-        self.federations[name] = domain
-
     def add_rule(self, directive: Directive, scope: Json, action: Json, **narrower: object) -> None:
         """Adds a rule whose `match` is `scope` and `narrower`, without their empty fields."""
         match = {key: value for key, value in (scope | narrower).items() if value}

@@ -4,7 +4,8 @@ import contextlib
 import heapq
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 from rich.console import Console, Group
@@ -15,7 +16,7 @@ from rich.text import Text
 from dataplane.dns.message.names import Name, to_text
 from dataplane.dns.observe.frames import Counts, TopFrame
 from manager.text import printable
-from netsteward.tools.dns.live.pods import Sender, sender_at
+from netsteward.tools.dns.live.pods import sender_at
 from netsteward.tools.dns.live.session import Feed, Session
 from netsteward.tools.dns.settings import TopSettings
 from netsteward.tools.shared import output
@@ -23,7 +24,7 @@ from netsteward.tools.shared.output import Report
 
 K = TypeVar("K")
 
-WINDOW_SECONDS = 5.0
+_WINDOW_SECONDS = 5.0
 _MAX_KEYS = 50_000
 _HEADERS = "QUERIES/S", "NXDOMAIN", "SERVFAIL", "SEARCH NOISE", "MEAN MS"
 
@@ -132,11 +133,11 @@ async def top(session: Session[TopSettings], *, live: bool) -> Top:
             for _, frame in frames:
                 whole.add(frame)
                 recent.append((now, frame))
-            while recent and recent[0][0] < now - WINDOW_SECONDS:
+            while recent and recent[0][0] < now - _WINDOW_SECONDS:
                 recent.popleft()
             if live and now - drawn >= 1:
                 window = _Sum(frame for _, frame in recent)
-                seconds = min(now - started, WINDOW_SECONDS)
+                seconds = min(now - started, _WINDOW_SECONDS)
                 report = _report(session, feed, window, seconds, screen.console.height)
                 screen.update(drawing(report, screen.console), refresh=True)
                 drawn = now
@@ -162,7 +163,9 @@ def _report(
 ) -> Top:
     seconds = max(seconds, 0.1)
     senders = {address: sender_at(session.pods, address) for address in sums.clients}
-    namespaces = _grouped(sums.clients, lambda address: senders[address].namespace)
+    namespaces: defaultdict[str | None, Counts] = defaultdict(Counts)
+    for address, counts in sums.clients.items():
+        namespaces[senders[address].namespace].add(counts)
     return Top(
         session.flags.by,
         round(seconds, 3),
@@ -171,7 +174,7 @@ def _report(
         sums.seen < sums.total,
         _notes(session, feed, sums),
         [
-            _client_row(senders[address], counts, seconds)
+            ClientRow(**asdict(senders[address]), **_figures(counts, seconds))
             for address, counts in _busiest(sums.clients, rows)
         ],
         [
@@ -196,11 +199,6 @@ def _notes(session: Session[TopSettings], feed: Feed[TopFrame], sums: _Sum) -> l
     return notes
 
 
-def _client_row(sender: Sender, counts: Counts, seconds: float) -> ClientRow:
-    figures = _figures(counts, seconds)
-    return ClientRow(address=sender.address, pod=sender.pod, node=sender.node, **figures)
-
-
 def _figures(counts: Counts, seconds: float) -> dict[str, Any]:
     queries = counts.queries
     return {
@@ -211,13 +209,6 @@ def _figures(counts: Counts, seconds: float) -> dict[str, Any]:
         "search_noise": round(counts.noise / queries, 3),
         "mean_milliseconds": round(1000 * counts.seconds / queries, 3),
     }
-
-
-def _grouped(sums: Mapping[str, Counts], group_of: Callable[[str], K]) -> dict[K, Counts]:
-    groups: defaultdict[K, Counts] = defaultdict(Counts)
-    for key, counts in sums.items():
-        groups[group_of(key)].add(counts)
-    return groups
 
 
 def _busiest(sums: Mapping[K, Counts], count: int) -> list[tuple[K, Counts]]:

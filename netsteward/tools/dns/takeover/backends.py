@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from api.kind import CONFIG_MAP
-from api.meta import Json, Labelled
+from api.meta import Labelled
 from dataplane.address import Address
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.install.kube_dns import NAME, NAMESPACE
+from netsteward.tools.dns.corefile.sources import Sources, from_config_maps
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.kube_dns import DEPLOYMENTS, read_kube_dns
 from netsteward.tools.shared.objects import (
@@ -43,8 +44,6 @@ class Backends:
     """The Ready ones, whoever's they are."""
     deployments: Sequence[Workload]
     budgets: Sequence[DisruptionBudget]
-    config_maps: Sequence[Json]
-    """CoreDNS's."""
 
     @property
     def ours(self) -> list[Endpoint]:
@@ -76,13 +75,15 @@ async def read_backends(client: Client, manager: Workload) -> Backends:
         [endpoint for each in slices for endpoint in _endpoints(each, service)],
         await read_all(client, DEPLOYMENTS),
         await read_all(client, Watch(DISRUPTION_BUDGET, DisruptionBudget, NAMESPACE)),
-        await coredns_config_maps(client),
     )
 
 
-async def coredns_config_maps(client: Client) -> list[Json]:
+async def read_corefile(client: Client) -> Sources | None:
+    """CoreDNS's Corefile and its other files, if the cluster has one."""
     found = await read_all(client, Watch(CONFIG_MAP, ConfigMap, NAMESPACE))
-    return [msgspec.to_builtins(each) for each in found if "coredns" in each.metadata.name]
+    theirs = [each for each in found if "coredns" in each.metadata.name]
+    sources = from_config_maps(msgspec.to_builtins(theirs))
+    return None if sources.corefile is None else sources
 
 
 def dns_ports(service: Service) -> dict[str, str]:

@@ -8,9 +8,8 @@ from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.install.bundle import Install
 from netsteward.process.roles import RUN
-from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.corefile.translate import translate
-from netsteward.tools.dns.takeover.backends import coredns_config_maps
+from netsteward.tools.dns.takeover.backends import read_corefile
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import dns_config
 
@@ -20,8 +19,7 @@ _POLICIES = Watch(CLUSTER_DNS_POLICY, Object, metadata_only=True)
 
 async def missing_settings(client: Client, install: Install) -> AsyncIterator[str]:
     """What the Corefile sets and the install does not set at all. A different choice passes."""
-    sources = from_config_maps(await coredns_config_maps(client))
-    if sources.corefile is None:
+    if (sources := await read_corefile(client)) is None:
         return
     found = translate(sources)
     given = {each.partition("=")[0] for each in install.run_arguments}

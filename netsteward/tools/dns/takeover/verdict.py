@@ -11,11 +11,10 @@ from netsteward.install.kube_dns import NAMESPACE
 from netsteward.process.roles import RunSettings
 from netsteward.tools.dns.compare.comparison import Compared, Comparison
 from netsteward.tools.dns.compare.questions import all_questions
-from netsteward.tools.dns.corefile.sources import from_config_maps
 from netsteward.tools.dns.settings import TakeoverSettings
 from netsteward.tools.dns.snapshot import read_snapshot
 from netsteward.tools.dns.takeover import checks, providers
-from netsteward.tools.dns.takeover.backends import Backends, Endpoint, read_backends
+from netsteward.tools.dns.takeover.backends import Backends, Endpoint, read_backends, read_corefile
 from netsteward.tools.dns.takeover.checks import Check
 from netsteward.tools.dns.takeover.queries import Direct, Forwarded
 from netsteward.tools.shared import output
@@ -96,8 +95,7 @@ async def _compare(
     if not backends.theirs:
         return None
     snapshot = await read_snapshot(client, given)
-    sources = from_config_maps(backends.config_maps)
-    asked = all_questions(snapshot, None if sources.corefile is None else sources, given.names)
+    asked = all_questions(snapshot, await read_corefile(client), given.names)
     sides = backends.theirs, backends.ours
     chosen = (min(side, key=lambda it: it.protocol != way.protocols[0]) for side in sides)
     pair = {each.address: each for each in chosen}

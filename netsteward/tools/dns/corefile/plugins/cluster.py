@@ -87,7 +87,8 @@ def _federation(plugin: Directive, _: Block, result: Translation) -> None:
     for entry in plugin.options:
         with result.carrying(entry, plugin.name):
             if entry.name != "upstream":
-                result.add_federation(entry.name, entry.value)
+                result.validate("federations", f"{entry.name}={entry.value}")
+                result.federations[entry.name] = entry.value
 
 
 def _autopath(plugin: Directive, block: Block, result: Translation) -> None:

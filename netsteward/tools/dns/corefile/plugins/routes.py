@@ -47,11 +47,9 @@ class _Region:
             yield from region.descendants()
 
 
-def carry(server: Server, result: Translation) -> None:
-    _Router(server, result).carry()
+class Router:
+    """Translates every block's `forward` and `cache` together."""
 
-
-class _Router:
     def __init__(self, server: Server, result: Translation) -> None:
         self._server, self._result = server, result
         self._forwards: dict[tuple[Block, str], list[_Forward]] = {}
