@@ -24,7 +24,8 @@ from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, 
 from controllers.dns.zone.follower import ZoneFollower
 from controllers.dns.zone.publisher import Publisher
 from dataplane.address import show
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import CacheOptions
+from dataplane.dns.limits import Limits
 from dataplane.dns.observe.failure_log import FailureLog
 from dataplane.dns.observe.metrics import ServerMetrics
 from dataplane.dns.server import Server
@@ -75,14 +76,16 @@ class ClusterDns(Task):
     async def run(self, context: Context) -> None:
         settings = self._settings
         publisher = Publisher(settings, time.time())
-        cache = Cache(
+        cache = CacheOptions(
             settings.dns_cache_size * 2**20,
             settings.dns_cache_max_ttl,
             settings.dns_cache_max_denial_ttl,
             settings.dns_cache_min_ttl,
             settings.dns_cache_prefetch,
         )
-        server = Server(publisher.authority, cache, settings.dns_log_queries, settings.dns_udp_size)
+        server = Server(
+            publisher.authority, cache, Limits(), settings.dns_log_queries, settings.dns_udp_size
+        )
         server.resolver.host_name = socket.gethostname().encode() if settings.dns_identify else b""
         mirror = ZoneFollower(publisher)
         pods = PodFollower(settings, publisher, server)

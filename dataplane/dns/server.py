@@ -9,9 +9,11 @@ from collections.abc import AsyncIterator, Iterator
 
 from dataplane.address import Address, show
 from dataplane.dns.fast.replies import FastPath
+from dataplane.dns.fast.underway import UnderwayQueries
 from dataplane.dns.finished import Observer
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.forward.forwarder import Forwarder
+from dataplane.dns.limits import Limits
 from dataplane.dns.listen.acceptor import Acceptor
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.listen.sockets import bound
@@ -29,15 +31,25 @@ class Server:
     def __init__(
         self,
         authority: Authority,
-        cache: Cache,
+        cache: CacheOptions,
+        limits: Limits,
         log_queries: bool = False,
         udp_size: int = MAX_UDP_SIZE,
     ) -> None:
         self.authority = authority
-        self.cache = cache
         self.limits_reached = no_limits_reached()
         self.scheduler = FairScheduler(self.limits_reached)
-        self.forwarder = Forwarder(cache, self.limits_reached, self.scheduler, udp_size)
+        self.underway = UnderwayQueries(self.scheduler, limits)
+        self.forwarder = Forwarder(
+            cache,
+            limits,
+            self.limits_reached,
+            self.scheduler,
+            self.underway,
+            self._namespace_of,
+            udp_size,
+        )
+        self.cache = self.forwarder.cache
         self.resolver = Resolver(authority, self.forwarder)
         self.pipeline = self.resolver.pipeline
         self.connections = Connections(self.limits_reached, self.scheduler)
@@ -48,11 +60,14 @@ class Server:
         self._observers: list[Observer] = []
         self._responders: list[Responder] = []
 
+    def _namespace_of(self, client: bytes) -> str:
+        return self.pipeline.askers[client].namespace
+
     def responder(self, tcp: bool, family: socket.AddressFamily = socket.AF_INET) -> Responder:
         tally = self.tallies.setdefault((tcp, family), Tally())
         fast_path = FastPath(self.authority, self.cache, tally, tcp, self.resolver, self._udp_size)
         responder = Responder(
-            fast_path, self.resolver, tally, tcp, self._log_queries, self._observers
+            fast_path, self.resolver, self.underway, tally, tcp, self._log_queries, self._observers
         )
         self._responders.append(responder)
         return responder

@@ -28,7 +28,7 @@ def sample_authority():
         endpoint_slice("default", "db", "db", endpoints),
     ]
     config = DnsConfig(federations={"fed": "fed.example"}, hosts={"host.example": ("192.0.2.1",)})
-    return explainer(objects, config, reverse_cidrs=(ip_network("10.96.0.0/16"),)).authority
+    return explainer(objects, config, dns_reverse_cidrs=(ip_network("10.96.0.0/16"),)).authority
 
 
 def essence(packet):

@@ -2,10 +2,21 @@
 
 from concurrent.futures import Future
 
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import rcode_name
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Question
+
+NO_RETRIES = Limits(
+    retry_seconds=60, failure_seconds=60, stream_blocked_seconds=60, stream_dead_seconds=60
+)
+"""For tests that count what an upstream is asked, which a slow machine must not change."""
+QUICK_RETRIES = Limits(retry_seconds=0.25, probe_seconds=0.25)
+
+
+def upstreams_of(running):
+    return running.server.forwarder.routes.route_for(ROOT).upstreams
 
 
 def route_all(running, forwarding):

@@ -12,7 +12,9 @@ import uvloop
 from api.dnsconfig import DnsConfig
 from controllers.dns import watches
 from controllers.dns.explain import Explainer
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import CacheOptions
+from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import from_text
 from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
@@ -54,8 +56,8 @@ def without_sockets(authority):
     """A server that forwards nothing, and so replies before `in_general` returns."""
 
     async def build():
-        server = Server(authority, Cache(2**20, 30))
-        list(server.forwarder.configure({from_text("."): ()}))
+        server = Server(authority, CacheOptions(2**20, 30), Limits())
+        list(server.forwarder.configure({from_text("."): Forwarding()}))
         return server
 
     with asyncio.Runner() as runner:
@@ -74,7 +76,8 @@ class Running:
     def __init__(self, objects=(), upstreams=(), stubs=None, *, host="127.0.0.1", **options):
         self.address = host, options.pop("port", None) or free_port()
         self.port = self.address[1]
-        self._cache = Cache(options.pop("cache_bytes", 2**20), options.pop("max_ttl", 30))
+        self._cache = options.pop("cache", CacheOptions(2**20, options.pop("max_ttl", 30)))
+        self._limits = options.pop("limits", Limits())
         self._udp_size = options.pop("udp_size", 4096)
         self._authority = explainer(objects, **options).authority
         self._first_routes = upstreams, stubs
@@ -86,7 +89,9 @@ class Running:
 
     def __enter__(self):
         self._thread.start()
-        self.server = self.call(Server, self._authority, self._cache, False, self._udp_size)
+        self.server = self.call(
+            Server, self._authority, self._cache, self._limits, False, self._udp_size
+        )
         self.locator = Locator(self.server)
         self._wait(self._stack.enter_async_context(self.server.listening(self.address)))
         self.route(*self._first_routes)
@@ -102,7 +107,7 @@ class Running:
 
     def route(self, upstreams, stubs=None):
         table = {
-            from_text(domain): tuple(getattr(each, "address", each) for each in servers)
+            from_text(domain): Forwarding(tuple(getattr(each, "address", each) for each in servers))
             for domain, servers in {".": upstreams, **(stubs or {})}.items()
         }
         self.call(lambda: list(self.server.forwarder.configure(table)))

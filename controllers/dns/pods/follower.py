@@ -75,7 +75,6 @@ class PodFollower:
                 await asyncio.sleep(POLL_SECONDS)
         finally:
             self._informer, self.known = None, False
-            self._server.forwarder.namespace_of = lambda client: None
             pipeline.askers.know_pods(None)
 
     def _is_forbidden(self) -> bool:
@@ -93,7 +92,6 @@ class PodFollower:
 
         index.changed = changed
         pipeline.askers.know_pods(index.asker_at)
-        self._server.forwarder.namespace_of = lambda at: pipeline.askers[at].namespace or None
         if self._settings.dns_pods == "verified":
             self._publisher.has_pod = index.has_pod
         pipeline.changed()

@@ -52,7 +52,7 @@ class DirectQueries:
         self._forwarder = responder.resolver.forwarder
         self._cache = self._forwarder.cache
         self._ports = self._forwarder.ports
-        self._lane = self._forwarder.lane
+        self._lane = responder.underway
 
     def take(self, packet: bytes, client: Client, received_at: float, source: bytes) -> bool:
         """Returns whether the client will get its reply this way."""
@@ -65,7 +65,7 @@ class DirectQueries:
         if not is_well_formed(name) or not self._pipeline.leaves_alone(name):
             return False
         key = name + form.cache_suffix
-        upstream = self._forwarder.express_upstream(name, key, received_at)
+        upstream = self._forwarder.direct_upstream(name, key, received_at)
         if upstream is None:
             return False
 

@@ -76,7 +76,7 @@ class FastPath:
         self._pipeline = resolver.pipeline if resolver else Pipeline(authority)
         self._policy, self._autopath = self._pipeline.policy, self._pipeline.autopath
         self._askers, self._memory = self._pipeline.askers, self._pipeline.memory
-        self._tag = resolver.forwarder.tag if resolver else lambda forwarding: b""
+        self._tag = resolver.forwarder.routes.tag if resolver else lambda forwarding: b""
         self._authority = authority
         self._compiled = authority.compiled
         self._no_name = authority.zones[authority.domain].no_name

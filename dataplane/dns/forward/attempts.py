@@ -1,4 +1,4 @@
-"""One question on its way through a list of upstreams."""
+"""Asks the upstreams of a route one question, until one of them gives a usable reply."""
 
 import os
 import ssl
@@ -22,10 +22,8 @@ from dataplane.dns.message.records import (
 )
 from dataplane.dns.message.response import Response, Unusable, parse_response
 from dataplane.dns.message.wire import RCODE, Malformed, Question
-from dataplane.dns.scheduler import FairScheduler
+from dataplane.dns.scheduler import Job
 
-PATIENCE = 1.0
-"""Seconds until the next server is asked too. A late reply from an earlier one still counts."""
 ROUNDS = 4  # so that we fail before a C library, which waits 5 s, gives up on us
 MAX_SENDS = 3  # to one server (RFC 9520 3.1)
 _FINAL = frozenset((NOERROR, NXDOMAIN, YXDOMAIN))  # the last: a DNAME made the name too long
@@ -36,7 +34,7 @@ _LOOPS = "forwards back to us"
 class UpstreamAttempts:
     """Calls `done` once, with the first usable reply, or with a failure that names each server.
 
-    With `scheduler`, reading a large reply and asking again count as the time of `client`.
+    Reading a large reply and asking again go through `run`, as the time of the client that asked.
     """
 
     def __init__(
@@ -45,32 +43,34 @@ class UpstreamAttempts:
         upstreams: Sequence[Upstream],
         question: Question,
         done: Callable[[Response | Answer], None],
-        scheduler: FairScheduler | None = None,
-        client: bytes = b"",
+        run: Callable[[Job, int], None],
+        retry_seconds: float,
     ) -> None:
         self._ports = ports
         self._question = question
         self._done = done
-        self._scheduler = scheduler
-        self._client = client
+        self._run = run
+        self._retry_seconds = retry_seconds
         self._untried = list(upstreams)
         self._waiting: dict[Exchange, tuple[Upstream, float]] = {}
         self._faults: dict[Upstream, str] = {}
         self._rounds = 1
-        self._timer = ports.loop.call_later(PATIENCE, self._time_is_up)
+        self._timer = ports.loop.call_later(retry_seconds, run, self._retry, 0)
 
-    def resume(self, upstream: Upstream, sent: SentQuery, sent_at: float) -> Exchange:
-        """In place of the first `ask_next`, for a query that has already left."""
+    def resume(self, upstream: Upstream, sent: SentQuery, sent_at: float) -> Exchange | None:
+        """Waits for a query that has already left, in place of the first `ask_next`."""
+        if upstream not in self._untried:
+            return None
         self._untried.remove(upstream)
         exchange = upstream.ask(self._question, self._replied, self._ports, sent)
         self._waiting[exchange] = upstream, sent_at
         self._timer.cancel()
-        left = max(0, sent_at + PATIENCE - time.monotonic())
-        self._timer = self._ports.loop.call_later(left, self._time_is_up)
+        left = max(0, sent_at + self._retry_seconds - time.monotonic())
+        self._timer = self._ports.loop.call_later(left, self._run, self._retry, 0)
         return exchange
 
     def ask_next(self) -> None:
-        """The first healthy server that is left, else the first."""
+        """Asks the first healthy server that is left, or else the first."""
         untried, ports = self._untried, self._ports
         while untried:
             for upstream in untried:
@@ -92,13 +92,7 @@ class UpstreamAttempts:
         if all(upstream.loops for upstream, _ in self._waiting.values()):
             self._fail()
 
-    def _time_is_up(self) -> None:
-        if self._scheduler is None:
-            self._lose_patience()
-        else:
-            self._scheduler.run(self._client, self._lose_patience)
-
-    def _lose_patience(self) -> None:
+    def _retry(self) -> None:
         if not self._waiting:  # it ended while this waited for its turn
             return
         silent = dict(self._waiting.values())
@@ -108,7 +102,7 @@ class UpstreamAttempts:
             self._fail()
             return
         self._rounds += 1
-        self._timer = self._ports.loop.call_later(PATIENCE, self._time_is_up)
+        self._timer = self._ports.loop.call_later(self._retry_seconds, self._run, self._retry, 0)
         if not self._untried:  # the packet may just have been lost
             sends = Counter(upstream for upstream, _ in self._waiting.values())
             self._untried = [
@@ -130,8 +124,8 @@ class UpstreamAttempts:
             self.ask_next()
             return
         upstream.replied(packet[3] & RCODE, time.monotonic() - sent_at)
-        if len(packet) > LARGE_REPLY and self._scheduler is not None:
-            self._scheduler.run(self._client, partial(self._read, exchange, packet), len(packet))
+        if len(packet) > LARGE_REPLY:
+            self._run(partial(self._read, exchange, packet), len(packet))
         else:
             self._read(exchange, packet)
 
@@ -158,8 +152,8 @@ class UpstreamAttempts:
         self.ask_next()
 
     def _unreachable(self, upstream: Upstream, error: OSError | None) -> None:
-        self._faults[upstream] = f"cannot be reached: {_in_words(error)}"
-        upstream.failed("network")
+        self._faults[upstream] = f"cannot be reached: {_describe(error)}"
+        upstream.unreachable()
 
     def _fail(self) -> None:
         silent = {upstream: "did not reply" for upstream, _ in self._waiting.values()}
@@ -176,7 +170,7 @@ class UpstreamAttempts:
         self._done(failure(why, Cause.NO_REACHABLE_AUTHORITY, ",".join(faults)))
 
 
-def _in_words(error: OSError | None) -> str:
+def _describe(error: OSError | None) -> str:
     if error is None:
         return "the connection ended without a usable reply"
     if isinstance(error, ssl.SSLError) or not error.errno:

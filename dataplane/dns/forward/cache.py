@@ -1,51 +1,55 @@
-"""Upstreams' answers and denials (RFC 2308), kept past their time for outages (RFC 8767)."""
+"""Caches answers and denials (RFC 2308), and keeps them past their time for outages (RFC 8767)."""
 
 import math
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name
+from dataplane.dns.message.records import NXDOMAIN, Cause
 from dataplane.dns.message.response import Response
-from dataplane.dns.message.wire import CD
+from dataplane.dns.message.wire import CD, Question
 
 STALE_SECONDS = 86400
 STALE_TTL = 30
 _ENTRY_OVERHEAD = 600  # of Python's objects, as measured
 _RECORD_OVERHEAD = 40
 _SPARED_SECONDS = 600  # past its end; then an entry's client is taken to be gone
-_HEAVY_PART = 16
+_HEAVY_PART = 16  # a client that holds over a sixteenth of the cache has filled much of it
 _NO_BOUNDS = Forwarding()
 
 
 def key_suffix(type_: int, flags: int, dnssec_ok: bool) -> bytes:
-    """A name and this make a key. DO and CD are in it because they change what an upstream says."""
+    """Returns what follows the name in a key. DO and CD change what an upstream says."""
     return (type_ << 8 | flags & CD | dnssec_ok).to_bytes(3)
 
 
-def read_key(key: bytes, name: Name) -> tuple[int, int, bool, bytes]:
-    """What `key_suffix` was given, and the route's tag that follows it."""
+def read_key(key: bytes, name: Name) -> tuple[Question, bytes]:
+    """Returns a key's question, and the tag of its rule."""
     suffix = int.from_bytes(key[len(name) : len(name) + 3])
-    return suffix >> 8, suffix & CD, bool(suffix & 1), key[len(name) + 3 :]
+    return Question(name, suffix >> 8, suffix & CD, bool(suffix & 1)), key[len(name) + 3 :]
+
+
+@dataclass(frozen=True, slots=True)
+class CacheOptions:
+    capacity: int
+    """In bytes."""
+    max_ttl: int
+    max_denial_ttl: int | None = None
+    min_ttl: int = 0
+    prefetch: bool = False
 
 
 class Cache:
-    """Bounded in bytes; the least recently used entries go first. It is told the time.
+    """Holds responses up to a number of bytes, and drops the least recently used first.
 
     An entry counts towards the client that asked for it first. A client that has filled much of
     the cache cannot push out the entries of those that hold less than half as much.
     """
 
-    def __init__(
-        self,
-        capacity: int,
-        max_ttl: int,
-        max_denial_ttl: int | None = None,
-        min_ttl: int = 0,
-        prefetch: bool = False,
-    ) -> None:
-        self.refresh: Callable[[bytes, Response], None] = lambda key, entry: None
-        """With `prefetch`, it is given each entry that is used in the last tenth of its time."""
+    def __init__(self, options: CacheOptions, refresh: Callable[[bytes, Response], None]) -> None:
+        """With `prefetch`, `refresh` gets each entry that is used in the last tenth of its time."""
         self.size = 0
         self.version = 0
         """Rises when entries are withdrawn before their time."""
@@ -54,16 +58,13 @@ class Cache:
         self.hits = [0, 0]
         self.misses = 0
         self.served_stale = 0
-        self._capacity = capacity
-        self._max_ttl = max_ttl
-        self._max_denial_ttl = max_denial_ttl
-        self._min_ttl = min_ttl
-        self._prefetch = prefetch
+        self._options = options
+        self._refresh = refresh
         self._held: dict[bytes, int] = {}
         self._entries: OrderedDict[bytes, Response] = OrderedDict()
 
     def fresh(self, key: bytes, now: float, unfinished: bool = False) -> Response | None:
-        """The entry, with the TTL that it has left. An unfinished one only if that is wanted."""
+        """Returns the entry with the TTL that it has left; an unfinished one only on request."""
         entry = self._entries.get(key)
         if entry is not None and now >= entry.current_until:  # once a second at most
             if now >= entry.expires or (entry.unfinished and not unfinished):
@@ -73,8 +74,8 @@ class Cache:
             if not entry.unfinished:
                 entry.current_until = entry.expires - left + 1
             self._entries.move_to_end(key)
-            if self._prefetch and left <= math.ceil(entry.ttl / 10):
-                self.refresh(key, entry)
+            if self._options.prefetch and left <= math.ceil(entry.ttl / 10):
+                self._refresh(key, entry)
         return entry
 
     def stale(self, key: bytes, now: float) -> Response | None:
@@ -86,6 +87,12 @@ class Cache:
         self._entries.move_to_end(key)
         return entry
 
+    def serve_stale(self, entry: Response, clients: int = 1) -> Response:
+        """Marks an expired entry as stale for its clients, and counts them."""
+        self.served_stale += clients
+        entry.cause = Cause.STALE_NXDOMAIN if entry.rcode == NXDOMAIN else Cause.STALE_ANSWER
+        return entry
+
     def would_answer(self, key: bytes, now: float) -> bool:
         """Whether it would answer without asking: with a fresh entry, or one that just failed."""
         entry = self._entries.get(key)
@@ -94,21 +101,21 @@ class Cache:
     def put(
         self, key: bytes, response: Response, now: float, bounds: Forwarding = _NO_BOUNDS
     ) -> None:
-        """Also ends an older entry: what was replaced must not come back as a stale answer."""
+        """Keeps a response for its bounded TTL. An older entry ends even if this is not kept."""
+        options = self._options
         if key in self._entries:
             self._discount(self._entries.pop(key))
-        most = self._max_ttl if bounds.max_ttl is None else bounds.max_ttl
+        most = options.max_ttl if bounds.max_ttl is None else bounds.max_ttl
         if response.denial:
             if bounds.max_denial_ttl is not None:
                 most = bounds.max_denial_ttl
-            elif self._max_denial_ttl is not None:
-                inherited = self._max_denial_ttl
+            elif (inherited := options.max_denial_ttl) is not None:
                 most = inherited if bounds.max_ttl is None else min(most, inherited)
         if not most:  # not kept, and passed on with the upstream's own TTLs
             return
         ttl = response.ttl
-        if 0 < ttl < self._min_ttl:
-            ttl = self._min_ttl
+        if 0 < ttl < options.min_ttl:
+            ttl = options.min_ttl
         if ttl > most:
             ttl = most
         response.set_ttl(ttl)
@@ -121,19 +128,19 @@ class Cache:
 
     def adopt(self, key: bytes, entry: Response) -> None:
         """Takes an entry as it is, unless there is one."""
-        entries, held = self._entries, self._held
+        entries, held, capacity = self._entries, self._held, self._options.capacity
         if entries.setdefault(key, entry) is entry:
             records = _RECORD_OVERHEAD * len(entry.ttl_offsets) + len(entry.template.body)
             entry.size = size = _ENTRY_OVERHEAD + 2 * len(entry.name) + records
             self.size += size
             self.counts[entry.denial] += 1
             held[entry.client] = held.get(entry.client, 0) + size
-        while self.size > self._capacity:
+        while self.size > capacity:
             oldest_key, oldest = entries.popitem(False)
             own = held.get(entry.client, 0)
             if (
                 held[oldest.client] * 2 < own
-                and own * _HEAVY_PART > self._capacity
+                and own * _HEAVY_PART > capacity
                 and oldest.expires + _SPARED_SECONDS > entry.current_until
             ):
                 entries[oldest_key] = oldest

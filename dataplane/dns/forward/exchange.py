@@ -1,13 +1,11 @@
 """One question to one server. Over UDP it has a random id and a port of its own (RFC 5452)."""
 
-import asyncio
 import mmap
 import socket
 from collections.abc import Callable
 
 import msgspec
 
-from dataplane.address import Address
 from dataplane.dns.forward.ports import Port, UdpPool
 from dataplane.dns.forward.streams import StreamPool, StreamRequest
 from dataplane.dns.message.records import FORMERR, IN, NOTIMP, REFUSED, SERVFAIL
@@ -51,12 +49,12 @@ class SentQuery(msgspec.Struct):
 
 
 def query_for(asked: bytes, flags: int, opt: bytes) -> bytes:
-    """All but the id. Of the client's flags, only CD goes on."""
+    """Returns a query without its id. Of the client's flags, only CD goes on."""
     return _HEADERS[flags & CD, opt != b""] + asked + opt
 
 
 class Exchange:
-    """Waits until it is closed: whoever starts it keeps the time.
+    """Sends a question and waits for the reply until it is closed: the caller keeps the time.
 
     `done` is called at most once, with a reply that matches or with None for a network error.
     Raises OSError if nothing could be sent. `streams` fetch what UDP truncates; without `udp`,
@@ -65,22 +63,20 @@ class Exchange:
 
     def __init__(
         self,
-        loop: asyncio.AbstractEventLoop,
-        server: Address,
         question: Question,
         done: Callable[["Exchange", bytes | None], None],
-        ports: UdpPool | None = None,
-        streams: StreamPool | None = None,
-        udp: bool = True,
+        ports: UdpPool,
+        streams: StreamPool,
+        udp: bool,
         sent: SentQuery | None = None,
     ) -> None:
-        self.server = server
+        self.server = server = streams.server
         self.error: OSError | None = None
         """The network error, if one is known."""
         self._question = question
         self._asked = question.name + PAIR.pack(question.type, IN)
         self._done = done
-        self._ports = ports = ports or UdpPool(loop, spare=0)
+        self._ports = ports
         self._streams = streams
         self._edns = True
         self._sent = sent or SentQuery(
@@ -116,7 +112,7 @@ class Exchange:
             if flags & TC:
                 self._send()
                 return
-        if packet is None and sent.request is not None and self._streams is not None:
+        if packet is None and sent.request is not None:
             self.error = self._streams.error
         self.close()
         self._done(self, None if flags is None or flags & TC else packet)
@@ -129,9 +125,6 @@ class Exchange:
             sent.id = self._ports.random_id()
             sent.port.socket.send(sent.id + query, DONT_WAIT)
             return
-        if self._streams is None:
-            self._streams = StreamPool(self.server)
-            self._streams.close()  # its connection ends with this exchange
         sent.request = StreamRequest(query, self.received)
         self._streams.ask(sent.request)
 
@@ -149,7 +142,7 @@ class Exchange:
             self.received(packet)
 
     def _asked_again_without_edns(self, flags: int) -> bool:
-        """RFC 6891 6.2.2. A client that validates for itself has no use for such an answer."""
+        """Falls back as in RFC 6891 6.2.2, unless the client validates and so needs EDNS."""
         if not self._edns or flags & RCODE not in (FORMERR, NOTIMP):
             return False
         if self._question.dnssec_ok and self._question.flags & CD:
@@ -159,7 +152,7 @@ class Exchange:
         return True
 
     def _flags_if_ours(self, packet: bytes) -> int | None:
-        """None unless it is a reply to our question."""
+        """Returns the flags of a reply to our question, and None for any other packet."""
         if len(packet) < HEADER.size:
             return None
         flags: int

@@ -7,7 +7,6 @@ import msgspec
 from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.message.records import Answer
 
-FIRST_SECONDS = 1.0  # the least that 3.2 allows
 MAX_SECONDS = 5.0  # also how long a client may have to wait after an upstream is repaired
 MAX_FAILURES = 4096
 _PERSISTENT_WITHIN = 30.0  # a failure that soon after the last one is kept twice as long
@@ -21,13 +20,17 @@ class _Failure(msgspec.Struct, gc=False):
 
 
 class FailureCache(OrderedDict[bytes, _Failure]):
-    """By cache key, and apart from the cache, so that failures push no answer out.
+    """Keeps failures by cache key, apart from the cache, so that they push no answer out.
 
     A failure holds only for the list of servers that it came from (RFC 2308 7.1).
     """
 
+    def __init__(self, first_seconds: float) -> None:
+        super().__init__()
+        self._first_seconds = first_seconds
+
     def keep(self, key: bytes, answer: Answer, upstreams: list[Upstream], now: float) -> None:
-        seconds, last = FIRST_SECONDS, self.pop(key, None)
+        seconds, last = self._first_seconds, self.pop(key, None)
         if last and last.upstreams is upstreams and now < last.until + _PERSISTENT_WITHIN:
             seconds = min(2 * last.seconds, MAX_SECONDS)
         self[key] = _Failure(answer, upstreams, seconds, now + seconds)

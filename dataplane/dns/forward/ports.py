@@ -43,19 +43,17 @@ class Port:
 
 
 class UdpPool:
-    """Linux takes a disconnected socket's port away, and draws a new one when it connects again.
+    """Reuses sockets: Linux draws a new port when a disconnected one connects again.
 
     That costs a quarter of making a socket and registering it with the event loop.
     """
 
-    def __init__(
-        self, loop: asyncio.AbstractEventLoop, spare: int = _MAX_SPARE, udp_size: int = _UDP_SIZE
-    ) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, udp_size: int = _UDP_SIZE) -> None:
         self.loop = loop
         self.opt = [opt_record(min(udp_size, _UDP_SIZE), dnssec_ok) for dnssec_ok in (False, True)]
         """What a query offers to receive, by its DO flag."""
         self._ids: list[bytes] = []
-        self._room = spare if sys.platform == "linux" else 0
+        self._room = _MAX_SPARE if sys.platform == "linux" else 0
         self._spare: dict[int, list[Port]] = {socket.AF_INET: [], socket.AF_INET6: []}
 
     def connect(self, server: Address, reader: Callable[[], None]) -> Port:
@@ -76,7 +74,7 @@ class UdpPool:
         return self._ids.pop()
 
     def give_back(self, port: Port) -> None:
-        """Only for a port that got its reply: an error may still be on its way to any other."""
+        """Keeps a port that got its reply. An error may still be on its way to any other."""
         spare = self._spare[port.family]
         if len(spare) < self._room and _connect(port.socket.fileno(), _NO_ADDRESS, 16) == 0:
             port.reader = None

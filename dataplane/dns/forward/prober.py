@@ -7,22 +7,21 @@ from collections import OrderedDict
 from dataplane.dns.forward.exchange import Exchange
 from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.upstream import Upstream
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import HINFO
 from dataplane.dns.message.wire import Question
 
-PROBE_INTERVAL = 1.0
-MAX_PROBES = 100  # at a time; when more servers are down, they take turns
-
 
 class Prober:
-    """Each probe lasts one interval. A server that waits for its turn holds no socket or timer."""
+    """Probes a limited number at a time. A server that waits holds no socket or timer."""
 
-    def __init__(self, ports: UdpPool) -> None:
+    def __init__(self, ports: UdpPool, limits: Limits) -> None:
         self.probed: dict[Name, Upstream] = {}
         """By the name that each is asked for."""
         self._queue: OrderedDict[Upstream, None] = OrderedDict()
         self._ports = ports
+        self._limits = limits
         self._open: dict[Upstream, tuple[asyncio.TimerHandle, Exchange | None]] = {}
 
     def add(self, upstream: Upstream) -> None:
@@ -44,12 +43,12 @@ class Prober:
             self._ports.loop.call_soon(self._send_next)  # not now: the next may be removed too
 
     def _send_next(self) -> None:
-        if self._queue and len(self._open) < MAX_PROBES:
+        if self._queue and len(self._open) < self._limits.probes:
             upstream, exchange = self._queue.popitem(last=False)[0], None
             with contextlib.suppress(OSError):
                 question = Question(upstream.probe_name, HINFO)
                 exchange = upstream.ask(question, upstream.probe_answered, self._ports)
-            timer = self._ports.loop.call_later(PROBE_INTERVAL, self._end, upstream)
+            timer = self._ports.loop.call_later(self._limits.probe_seconds, self._end, upstream)
             self._open[upstream] = timer, exchange
 
     def _end(self, upstream: Upstream) -> None:

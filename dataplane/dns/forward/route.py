@@ -1,59 +1,31 @@
-"""A `Forwarding` at work: its servers with their health, and the questions that wait for them."""
+"""The upstreams of one `Forwarding`, and the order in which they are asked."""
 
-import asyncio
 import random
-from collections.abc import Callable, Mapping, Sequence
-
-import msgspec
+from collections.abc import Mapping, Sequence
 
 from dataplane.address import Address
-from dataplane.dns.forward.attempts import UpstreamAttempts
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.forward.streams import StreamPool, tls_context
 from dataplane.dns.forward.upstream import Probes, Upstream
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import Name, pack_address
-from dataplane.dns.message.records import Answer
-from dataplane.dns.message.response import Response
-
-Waiter = Callable[[Response | Answer], None]
-
-
-class PendingQuery(msgspec.Struct, eq=False):
-    """A question that is on its way, and all who wait for it."""
-
-    route: "Route"
-    rule: "Route"
-    """Whose tag and bounds its answer gets: `route`, or a rule that has no servers."""
-    key: bytes
-    name: Name
-    client: bytes
-    """Who asked first."""
-    stale: Response | None
-    waiters: dict[bytes, list[Waiter]]
-    """By client. A prefetch has none."""
-    flight: UpstreamAttempts | None = None
-    stale_timer: asyncio.TimerHandle | None = None
-    ending: Name = b""
-    """The last two labels of the name, once shedding has needed them."""
-
-    @property
-    def queries(self) -> int:
-        return sum(map(len, self.waiters.values()))
 
 
 class Route:
     def __init__(
-        self, domain: Name, forwarding: Forwarding, probes: Probes, tag: bytes = b""
+        self, domain: Name, forwarding: Forwarding, tag: bytes, probes: Probes, limits: Limits
     ) -> None:
         self.domain = domain
         self.forwarding = forwarding
-        self.servers = self.forwarding.servers
         self.tag = tag
         """Ends the cache keys of a rule's route. Routes of domains never share a name."""
-        self.hosts = [host for host, _ in self.servers if not pack_address(host.partition("%")[0])]
+        hosts = [host for host, _ in forwarding.servers]
+        self.hosts = [host for host in hosts if not pack_address(host.partition("%")[0])]
+        """The servers that are given by name."""
         self.upstreams: list[Upstream] = []
-        self.waiting: dict[bytes, PendingQuery] = {}
+        self.pending_count = 0
         self._probes = probes
+        self._limits = limits
         self._turn = 0
         self.locate({})
 
@@ -62,7 +34,7 @@ class Route:
         known = {upstream.address: upstream for upstream in self.upstreams}
         hosts = {
             (address, self.forwarding.port_for(port)): host
-            for host, port in self.servers
+            for host, port in self.forwarding.servers
             for address in (found.get(host, ()) if host in self.hosts else [host])
         }
         self.upstreams = [
@@ -73,7 +45,7 @@ class Route:
             upstream.close()
 
     def in_order(self) -> list[Upstream]:
-        """For the next question."""
+        """Returns the upstreams in the order for the next question."""
         upstreams, order = self.upstreams, self.forwarding.order
         if order == "Sequential" or len(upstreams) < 2:
             return upstreams
@@ -86,19 +58,15 @@ class Route:
         return not any(each.healthy and not each.loops for each in self.upstreams)
 
     def close(self) -> None:
-        """Questions that are on their way still get their answers."""
+        """Stops probes and idle connections. Pending queries still get their answers."""
         for upstream in self.upstreams:
             upstream.close()
 
     def _upstream(self, address: Address, host: str) -> Upstream:
-        how, streams = self.forwarding, None
-        if how.transport == "TCP":
-            streams = StreamPool(address)
-        elif how.transport == "TLS":
+        how = self.forwarding
+        if how.transport == "TLS":
             name = how.server_name or host.partition("%")[0]
-            streams = StreamPool(address, tls_context(how.ca_bundle), name)
-        return Upstream(address, self.domain, self._probes, streams)
-
-
-def as_forwarding(servers: tuple[Address, ...] | Forwarding) -> Forwarding:
-    return servers if isinstance(servers, Forwarding) else Forwarding(servers)
+            streams = StreamPool(address, self._limits, tls_context(how.ca_bundle), name)
+        else:
+            streams = StreamPool(address, self._limits)
+        return Upstream(streams, how.transport == "UDP", self.domain, self._probes)

@@ -1,4 +1,4 @@
-"""Who gives way when too many wait for upstreams. No I/O.
+"""Chooses whom to refuse when too many wait for upstreams. No I/O.
 
 Nothing is counted while there is room. When there is none, each waiting query is weighed by how
 many others share its client, its client's namespace, its route and the end of its name. A pod that
@@ -10,52 +10,53 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from dataplane.dns.forward.route import PendingQuery
+from dataplane.dns.forward.pending import PendingQuery
 from dataplane.dns.message.names import Name
 
-NamespaceOf = Callable[[bytes], str | None]
+NamespaceOf = Callable[[bytes], str]
+"""From a client's packed address to its namespace, which is empty if it is not known."""
 
 
-def heaviest_errands(
-    errands: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
+def heaviest_queries(
+    queries: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
 ) -> list[PendingQuery]:
-    """An errand is as light as its lightest client, and one that nobody waits for goes first."""
-    clients = Counter(chain.from_iterable([errand.waiters for errand in errands]))
+    """Chooses queries. Each is as light as its lightest client; those with none go first."""
+    clients = Counter(chain.from_iterable([query.waiters for query in queries]))
     of_client = _client_weights(clients, namespace_of).__getitem__
-    weights = _shared_weights(errands, [1] * len(errands))
-    for position, errand in enumerate(errands):
-        waiters = errand.waiters
-        weights[position] += min(map(of_client, waiters)) if waiters else 4 * len(errands)
-    ranked = sorted(range(len(errands)), key=weights.__getitem__)
-    return [errands[position] for position in ranked[len(ranked) - count :]]
+    weights = _shared_weights(queries, [1] * len(queries))
+    for position, query in enumerate(queries):
+        waiters = query.waiters
+        weights[position] += min(map(of_client, waiters)) if waiters else 4 * len(queries)
+    ranked = sorted(range(len(queries)), key=weights.__getitem__)
+    return [queries[position] for position in ranked[len(ranked) - count :]]
 
 
 def heaviest_waiters(
-    errands: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
+    queries: Sequence[PendingQuery], count: int, namespace_of: NamespaceOf
 ) -> list[tuple[PendingQuery, bytes, int]]:
-    """Errands, each with a client and the number of its queries there that must go."""
+    """Chooses queries, each with a client and the number of its waiters there that must go."""
     clients = {
         (position, client): len(waiters)
-        for position, errand in enumerate(errands)
-        for client, waiters in errand.waiters.items()
+        for position, query in enumerate(queries)
+        for client, waiters in query.waiters.items()
     }
     totals: Counter[bytes] = Counter()
-    for (_, client), queries in clients.items():
-        totals[client] += queries
+    for (_, client), waiting in clients.items():
+        totals[client] += waiting
     of_client = _client_weights(totals, namespace_of)
-    shared = _shared_weights(errands, [errand.queries for errand in errands])
+    shared = _shared_weights(queries, [query.waiter_count for query in queries])
     ranked = sorted(clients, key=lambda pair: shared[pair[0]] + of_client[pair[1]])
     chosen = []
     while count and ranked:
         position, client = ranked.pop()
-        queries = min(count, clients[position, client])
-        chosen.append((errands[position], client, queries))
-        count -= queries
+        going = min(count, clients[position, client])
+        chosen.append((queries[position], client, going))
+        count -= going
     return chosen
 
 
 def _client_weights(counts: Counter[bytes], namespace_of: NamespaceOf) -> dict[bytes, int]:
-    """A client of no known namespace counts as a namespace of its own."""
+    """Adds its namespace's count to each client's. One of no known namespace is its own."""
     namespaces = {client: namespace_of(client) or client for client in counts}
     totals: Counter[str | bytes] = Counter()
     for client, count in counts.items():
@@ -63,13 +64,13 @@ def _client_weights(counts: Counter[bytes], namespace_of: NamespaceOf) -> dict[b
     return {client: count + totals[namespaces[client]] for client, count in counts.items()}
 
 
-def _shared_weights(errands: Sequence[PendingQuery], sizes: Sequence[int]) -> list[int]:
+def _shared_weights(queries: Sequence[PendingQuery], sizes: Sequence[int]) -> list[int]:
     totals: defaultdict[object, int] = defaultdict(int)
-    for errand, size in zip(errands, sizes, strict=True):
-        errand.ending = errand.ending or _last_two_labels(errand.name)
-        totals[errand.route] += size
-        totals[errand.ending] += size
-    return [totals[errand.route] + totals[errand.ending] for errand in errands]
+    for query, size in zip(queries, sizes, strict=True):
+        query.ending = query.ending or _last_two_labels(query.question.name)
+        totals[query.route] += size
+        totals[query.ending] += size
+    return [totals[query.route] + totals[query.ending] for query in queries]
 
 
 def _last_two_labels(name: Name) -> Name:

@@ -11,18 +11,15 @@ from typing import cast
 import msgspec
 
 from dataplane.address import Address
+from dataplane.dns.limits import Limits
 
 MAX_STREAMS = 16
 MAX_PIPELINED = 100
-HELD_UP_AFTER = 0.1
-"""Some servers answer a connection's queries one by one, so a slow one holds up all behind it."""
-DEAD_AFTER = 1.0
-IDLE_SECONDS = 10.0
 CONNECT_SECONDS = 4.0
 
 
 @functools.lru_cache(maxsize=64)
-def tls_context(ca_bundle: str = "") -> ssl.SSLContext:
+def tls_context(ca_bundle: str) -> ssl.SSLContext:
     """Trusts this PEM text, or else the system's roots. Raises ValueError."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
@@ -51,21 +48,26 @@ class StreamRequest(msgspec.Struct, eq=False):
 
 
 class StreamPool:
-    """Opens a further connection only when those that it has are full or held up."""
+    """The connections to one server. It opens another only when all are full or blocked."""
 
     def __init__(
-        self, server: Address, tls: ssl.SSLContext | None = None, server_name: str = ""
+        self,
+        server: Address,
+        limits: Limits,
+        tls: ssl.SSLContext | None = None,
+        server_name: str = "",
     ) -> None:
         self.server = server
+        self.limits = limits
         self.tls = tls
-        self.server_name = (server_name or server[0].partition("%")[0]) if tls else None
+        self.server_name = server_name or None
         self.open: list[Stream] = []
         self.error: OSError | None = None
         """Why the latest connection could not be made."""
         self.closed = False
 
     def ask(self, request: StreamRequest) -> None:
-        """Calls its `done` at most once, and later: with the reply, or None for a network error."""
+        """Sends a request. `done` is called later, once at most; with None for a network error."""
         now = time.monotonic()
         for stream in self.open:
             if stream.has_room(now):
@@ -78,7 +80,7 @@ class StreamPool:
         stream.send(request, now)
 
     def close(self) -> None:
-        """Each connection ends as soon as nothing waits on it."""
+        """Ends each connection as soon as nothing waits on it."""
         self.closed = True
         for stream in self.open.copy():
             stream.retire()
@@ -88,6 +90,7 @@ class Stream(asyncio.Protocol):
     def __init__(self, pool: StreamPool) -> None:
         self.requests: dict[bytes, StreamRequest] = {}
         self._pool = pool
+        self._limits = pool.limits
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count()
         self._transport: asyncio.Transport | None = None
@@ -95,15 +98,17 @@ class Stream(asyncio.Protocol):
         self._outbox: list[bytes] = []
         self._connected_at = self._heard_at = 0.0
         self._retired = False
-        self._life = self._loop.create_task(self._live())
+        self._task = self._loop.create_task(self._run())
 
     def has_room(self, now: float) -> bool:
         if len(self.requests) >= MAX_PIPELINED:
             return False
         for oldest in self.requests.values():
             if self._transport is None:
-                return now - oldest.sent_at < DEAD_AFTER / 2
-            return now - max(oldest.sent_at, self._connected_at) < HELD_UP_AFTER
+                return now - oldest.sent_at < self._limits.stream_dead_seconds / 2
+            return (
+                now - max(oldest.sent_at, self._connected_at) < self._limits.stream_blocked_seconds
+            )
         return True
 
     def send(self, request: StreamRequest, now: float) -> None:
@@ -120,7 +125,8 @@ class Stream(asyncio.Protocol):
         del self.requests[request.id]
         request.stream = None
         # A firewall that has forgotten a connection drops its packets without a word.
-        silent = self._heard_at < request.sent_at <= time.monotonic() - DEAD_AFTER
+        overdue = time.monotonic() - self._limits.stream_dead_seconds
+        silent = self._heard_at < request.sent_at <= overdue
         if self._retired or (silent and self._transport is not None):
             self.retire()
 
@@ -128,7 +134,7 @@ class Stream(asyncio.Protocol):
         """Takes no more queries, and ends with the last one."""
         self._leave_pool()
         if not self.requests:
-            self._life.cancel()
+            self._task.cancel()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -150,9 +156,9 @@ class Stream(asyncio.Protocol):
             self.retire()
 
     def connection_lost(self, _: Exception | None) -> None:
-        """A server may close at any time. If it had been answering, the rest is asked again."""
+        """Asks the rest again if the server had been answering: it may close at any time."""
         self._leave_pool()
-        self._life.cancel()
+        self._task.cancel()
         while self.requests:
             request = self.requests.pop(next(iter(self.requests)))
             request.stream = None
@@ -161,7 +167,7 @@ class Stream(asyncio.Protocol):
             else:
                 request.done(None)
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         pool = self._pool
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
@@ -169,8 +175,8 @@ class Stream(asyncio.Protocol):
                     lambda: self, *pool.server, ssl=pool.tls, server_hostname=pool.server_name
                 )
             idle = 0.0
-            while idle < IDLE_SECONDS:
-                await asyncio.sleep(IDLE_SECONDS - idle)
+            while idle < self._limits.stream_idle_seconds:
+                await asyncio.sleep(self._limits.stream_idle_seconds - idle)
                 idle = time.monotonic() - max(self._connected_at, self._heard_at)
         except OSError as error:
             pool.error = error.with_traceback(None)  # which would keep this connection

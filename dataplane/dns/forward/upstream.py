@@ -10,7 +10,7 @@ from typing import Protocol
 
 import structlog
 
-from dataplane.address import Address, show
+from dataplane.address import show
 from dataplane.dns.forward.exchange import Exchange, SentQuery
 from dataplane.dns.forward.ports import UdpPool
 from dataplane.dns.forward.streams import StreamPool
@@ -31,16 +31,14 @@ class Probes(Protocol):
 
 
 class Upstream:
-    """A server that has failed is asked last, and probed until it replies to anything.
+    """One server. After a failure it is asked last, and probed until it replies to anything.
 
     The probe's name is ours alone, so a query for it shows that this server forwards to us.
-    With `streams` it is asked through those alone, and else over UDP.
+    With `udp`, its `streams` carry only what UDP truncates.
     """
 
-    def __init__(
-        self, address: Address, domain: Name, probes: Probes, streams: StreamPool | None = None
-    ) -> None:
-        self.address = address
+    def __init__(self, streams: StreamPool, udp: bool, domain: Name, probes: Probes) -> None:
+        self.address = streams.server
         self.healthy = True
         self.loops = False
         self.probe_name = child(secrets.token_hex(8), ROOT)
@@ -48,8 +46,8 @@ class Upstream:
             self.probe_name = child(secrets.token_hex(8), domain)
         self.durations: defaultdict[int, Durations] = defaultdict(Durations)
         self.failures: Counter[str] = Counter()
-        self.udp = streams is None
-        self.streams = streams or StreamPool(address)
+        self.udp = udp
+        self.streams = streams
         self._probes = probes
         self._replied_at = 0.0
         self._closed = False
@@ -63,9 +61,7 @@ class Upstream:
         ports: UdpPool,
         sent: SentQuery | None = None,
     ) -> Exchange:
-        return Exchange(
-            ports.loop, self.address, question, done, ports, self.streams, self.udp, sent
-        )
+        return Exchange(question, done, ports, self.streams, self.udp, sent)
 
     def replied(self, rcode: int, seconds: float) -> None:
         self.durations[rcode].observe(seconds)
@@ -74,14 +70,14 @@ class Upstream:
             self._recover()
 
     def timed_out(self, sent_at: float) -> None:
-        """If it has answered others since, that name is silent and the server is not."""
+        """Counts a query without a reply. The server stays healthy if it answered others since."""
         if self._replied_at < sent_at:
             self.healthy = False
         self._count_and_probe("timeout")
 
-    def failed(self, how: str) -> None:
+    def unreachable(self) -> None:
         self.healthy = False
-        self._count_and_probe("tls" if isinstance(self.streams.error, ssl.SSLError) else how)
+        self._count_and_probe("tls" if isinstance(self.streams.error, ssl.SSLError) else "network")
 
     def probe_returned(self) -> None:
         self._probe_returned = True

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from dataplane.dns.fast.answers import key_of
 from dataplane.dns.fast.replies import FastPath
+from dataplane.dns.fast.underway import UnderwayQueries
 from dataplane.dns.finished import FinishedQuery, Observer, log_query
 from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS
@@ -30,6 +31,7 @@ class Responder:
         self,
         fast_path: FastPath,
         resolver: Resolver,
+        underway: UnderwayQueries,
         tally: Tally,
         tcp: bool,
         log_queries: bool,
@@ -38,6 +40,7 @@ class Responder:
         self.tally = tally
         self.fast_path = fast_path
         self.resolver = resolver
+        self.underway = underway
         self._tcp = tcp
         self.log_queries = log_queries
         self.observers = observers

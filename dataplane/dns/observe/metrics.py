@@ -91,7 +91,7 @@ class ServerMetrics(Collector):
         durations: defaultdict[Labels, list[Durations]] = defaultdict(list)
         failures: Counter[Labels] = Counter()
         usable: dict[Labels, float] = {}
-        for route in self._server.forwarder.all_routes():
+        for route in self._server.forwarder.routes.all():
             for upstream in route.upstreams:
                 to = show(upstream.address)
                 usable[to,] = min(usable.get((to,), 1), upstream.healthy and not upstream.loops)

@@ -37,7 +37,7 @@ class Locator:
 
     def refresh(self) -> None:
         """Call it each second, and when routes change."""
-        routes = [route for route in self._server.forwarder.all_routes() if route.hosts]
+        routes = [route for route in self._server.forwarder.routes.all() if route.hosts]
         now = time.monotonic()
         if routes != self._routes:
             self._adopt(routes)

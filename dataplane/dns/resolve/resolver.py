@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from dataplane.dns.forward.forwarder import Forwarder, Waiter
+from dataplane.dns.forward.forwarder import Forwarder
+from dataplane.dns.forward.pending import Waiter
 from dataplane.dns.message.records import REFUSED, Answer, Cause
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Query, Question, encode_reply
@@ -21,7 +22,7 @@ SEARCH_SECONDS = 1.0
 
 class Resolver:
     def __init__(self, authority: Authority, forwarder: Forwarder) -> None:
-        self.pipeline = Pipeline(authority, forwarder.route_for)
+        self.pipeline = Pipeline(authority, forwarder.routes.route_for)
         self.node_caches = NodeCaches(self.pipeline.askers)
         self.forwarder = forwarder
         self.host_name = b""

@@ -2,6 +2,7 @@ import contextlib
 
 import pytest
 
+from dataplane.dns.limits import Limits
 from tests.support.dns_server import Running
 from tests.support.dns_upstream import Upstream
 
@@ -18,5 +19,14 @@ def upstream(stack):
 
 
 @pytest.fixture
-def serve(stack):
-    return lambda *arguments, **options: stack.enter_context(Running(*arguments, **options))
+def limits():
+    """What `serve` uses unless a test gives its own. A test file may override it."""
+    return Limits()
+
+
+@pytest.fixture
+def serve(stack, limits):
+    def start(*arguments, limits=limits, **options):
+        return stack.enter_context(Running(*arguments, limits=limits, **options))
+
+    return start

@@ -6,11 +6,12 @@ import dns.flags
 import dns.message
 import pytest
 
-from dataplane.dns.forward import attempts, forwarder
-from dataplane.dns.forward.cache import STALE_SECONDS, Cache
+from dataplane.dns.forward.cache import STALE_SECONDS, Cache, CacheOptions
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.response import parse_response
 from tests.support.dns import causes, code, result
+from tests.support.dns_routes import NO_RETRIES
 from tests.support.dns_upstream import answering, denial, failing, reply_to, silent
 from tests.support.waiting import eventually, eventually_equal
 
@@ -37,7 +38,7 @@ def ttls(entry):
     ],
 )
 def test_ttls_count_down_to_the_end(message, seconds):
-    cache = Cache(2**20, 30)
+    cache = Cache(CacheOptions(2**20, 30), refresh=None)
     cache.put(b"key", response(message), 100.5)
     for passed in range(seconds):
         assert ttls(cache.fresh(b"key", 100.6 + passed)) == {seconds - passed}
@@ -58,7 +59,7 @@ def test_ttls_count_down_to_the_end(message, seconds):
     ],
 )
 def test_what_must_not_be_cached_also_ends_the_older_entry(message):
-    cache = Cache(2**20, 30)
+    cache = Cache(CacheOptions(2**20, 30), refresh=None)
     cache.put(b"key", response(reply_to(QUERY, "5 A 192.0.2.1")), 0)
     cache.put(b"key", response(message), 10)
     assert (cache.fresh(b"key", 10), cache.stale(b"key", 11), cache.size) == (None, None, 0)
@@ -67,7 +68,7 @@ def test_what_must_not_be_cached_also_ends_the_older_entry(message):
 @pytest.mark.parametrize("records", [1, 100])
 def test_a_flood_of_names_stays_within_the_real_bytes_and_spares_what_is_used(records):
     packet = reply_to(QUERY, *(f"30 A 192.0.2.{each}" for each in range(records))).to_wire()
-    cache = Cache(2**18, 30)
+    cache = Cache(CacheOptions(2**18, 30), refresh=None)
     tracemalloc.start()
     try:
         for number in range(600):
@@ -81,12 +82,9 @@ def test_a_flood_of_names_stays_within_the_real_bytes_and_spares_what_is_used(re
     assert cache.fresh(b"a.example1", 24) is None
 
 
-def test_answers_and_denials_are_served_again_by_name_type_and_dnssec_flags(
-    serve, upstream, monkeypatch
-):
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
+def test_answers_and_denials_are_served_again_by_name_type_and_dnssec_flags(serve, upstream):
     mock = upstream(answering("600 A 192.0.2.1"))
-    server = serve(upstreams=[mock], max_ttl=600)
+    server = serve(upstreams=[mock], max_ttl=600, limits=NO_RETRIES)
     checking_disabled = {"flags": dns.flags.RD | dns.flags.CD}
     for name in ("a.example", "A.Example"):
         for options in (
@@ -120,11 +118,9 @@ def test_cached_addresses_take_turns(serve, upstream):
 
 
 @pytest.mark.parametrize("broken", [failing("SERVFAIL"), silent])
-def test_stale_answers_bridge_an_outage(serve, upstream, monkeypatch, broken):
-    monkeypatch.setattr(forwarder, "RECHECK_AFTER", 0.3)
-    monkeypatch.setattr(forwarder, "STALE_AFTER", 0.2)
+def test_stale_answers_bridge_an_outage(serve, upstream, broken):
     mock = upstream(lambda query: denial(query, minimum=1))
-    server = serve(upstreams=[mock])
+    server = serve(upstreams=[mock], limits=Limits(recheck_seconds=0.3, stale_after_seconds=0.2))
     server.ask("gone.example")
     mock.behaviour = answering("1 A 192.0.2.1")
     server.ask("a.example")
@@ -140,6 +136,6 @@ def test_stale_answers_bridge_an_outage(serve, upstream, monkeypatch, broken):
 
 def test_a_cache_of_no_size_still_forwards(serve, upstream):
     mock = upstream(answering("60 A 192.0.2.1"))
-    server = serve(upstreams=[mock], cache_bytes=0)
+    server = serve(upstreams=[mock], cache=CacheOptions(0, 30))
     assert result(server.ask("a.example")) == result(server.ask("a.example"))
     assert len(mock.asked("a.example")) >= 2

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dataplane.dns.fast import underway
 from dataplane.dns.fast.direct import DirectQueries
-from dataplane.dns.forward import attempts
 from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.limits import Limits
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import address_record
@@ -64,7 +64,7 @@ forms = st.fixed_dictionaries(
 
 def counts(server):
     tally, cache = server.tallies[False, socket.AF_INET], server.cache
-    (upstream,) = server.forwarder.route_for(ROOT).upstreams
+    (upstream,) = server.forwarder.routes.route_for(ROOT).upstreams
     replied = {rcode: sum(each.counts) for rcode, each in upstream.durations.items()}
     of_clients = tally.requests, tally.responses, sum(tally.durations.counts)
     return (
@@ -79,10 +79,13 @@ def counts(server):
 
 
 def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(underway, "HAND_OVER_AFTER", 60)
+    limits = Limits(retry_seconds=60, direct_seconds=60)
     mock, names, general_runs = Upstream(ONE, over_tcp=addresses(60)), iter(range(10**6)), []
-    with mock, Running([], [mock]) as express, Running([], [mock]) as general:
+    with (
+        mock,
+        Running([], [mock], limits=limits) as express,
+        Running([], [mock], limits=limits) as general,
+    ):
         take, in_general = DirectQueries.take, Responder.in_general
         monkeypatch.setattr(
             DirectQueries,
@@ -112,18 +115,15 @@ def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
 
 
 @pytest.mark.parametrize("hand_over_after", [0.01, 60])
-def test_a_slow_answer_is_asked_for_once_and_observed_once(
-    serve, upstream, monkeypatch, hand_over_after
-):
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(underway, "HAND_OVER_AFTER", hand_over_after)
+def test_a_slow_answer_is_asked_for_once_and_observed_once(serve, upstream, hand_over_after):
+    limits = Limits(retry_seconds=60, direct_seconds=hand_over_after)
     gate, observed = threading.Event(), []
     mock = upstream(lambda query: gate.wait(60) and ONE(query))
-    server = serve(upstreams=[mock])
+    server = serve(upstreams=[mock], limits=limits)
     with server.server.observed_by(observed.append), socket.socket(type=socket.SOCK_DGRAM) as pod:
         dns.query.send_udp(pod, dns.message.make_query("a.example", "A"), server.address)
         eventually(lambda: mock.seen)
-        eventually(lambda: bool(server.server.forwarder.lane.underway) == (hand_over_after == 60))
+        eventually(lambda: bool(server.server.underway.underway) == (hand_over_after == 60))
         gate.set()
         assert result(dns.query.receive_udp(pod)[0]) == ["NOERROR", "192.0.2.1"]
         server.call(int)
@@ -165,7 +165,9 @@ def test_a_repeated_reply_is_never_out_of_date(batches, history):
                     record = address_record(from_text(NAMES[step % 4]), 5, bytes([10, 0, 0, step]))
                     server.authority.update([record], [], 0)
                 elif event == "new routes":
-                    list(server.forwarder.configure({ROOT: ((f"ns{step}.example", 53),)}))
+                    list(
+                        server.forwarder.configure({ROOT: Forwarding(((f"ns{step}.example", 53),))})
+                    )
             for batch in batches * 2:
                 expected = [plain.at_once(packet, now) for packet in batch]
                 assert repeating.all_at_once(batch, now, list) == expected

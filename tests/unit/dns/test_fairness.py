@@ -12,14 +12,20 @@ import dns.query
 import pytest
 
 from dataplane.dns import scheduler
-from dataplane.dns.forward import attempts, forwarder
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import Cache, CacheOptions
+from dataplane.dns.limits import Limits
 from dataplane.dns.listen import tcp, udp
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.response import parse_response
+from dataplane.dns.request import Asker
 from dataplane.dns.resolve import locator
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
-from tests.support.dns_routes import ask_all, ask_one, results, shown
+from tests.support.dns_routes import (
+    ask_all,
+    ask_one,
+    results,
+    shown,
+)
 from tests.support.dns_upstream import answering, reply_to
 from tests.support.waiting import eventually, eventually_equal
 
@@ -41,13 +47,14 @@ def wire(name, type_="A", **options):
     return dns.message.make_query(name, type_).to_wire(**options)
 
 
+@pytest.fixture
+def limits():
+    return Limits(retry_seconds=60, upstream_queries=40, stub_queries=30, waiting_clients=200)
+
+
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
     monkeypatch.setattr(scheduler, "MAX_WAIT", 60)
-    monkeypatch.setattr(forwarder, "MAX_FLIGHTS", 40)
-    monkeypatch.setattr(forwarder, "MAX_STUB_FLIGHTS", 30)
-    monkeypatch.setattr(forwarder, "MAX_WAITING", 200)
 
 
 @pytest.fixture
@@ -93,7 +100,7 @@ def flood_of(kind):
 )
 def test_a_flood_costs_a_quiet_pod_no_lookup(serve, gated, dead, kind):
     server = serve([], [gated], {"dead0": [dead()], "dead1": [dead()]})
-    server.server.forwarder.namespace_of = lambda client: "team" if b"team" in client else None
+    server.server.pipeline.askers.know_pods(lambda at: Asker("team" if b"team" in at else ""))
     flood, quiet = [], []
     for number, (name, client) in enumerate(queries := flood_of(kind), 1):
         flood += ask_all(server, [name], client=client)
@@ -143,7 +150,7 @@ def test_finding_stub_servers_by_name_takes_few_slots(serve, gated, monkeypatch)
 
 def test_new_names_without_end_push_no_other_clients_answers_out():
     packet = reply_to(dns.message.make_query("a.example", "A"), "30 A 192.0.2.1").to_wire()
-    cache = Cache(2**16, 30)
+    cache = Cache(CacheOptions(2**16, 30), refresh=None)
 
     def put(key, client, now):
         entry = parse_response(packet, from_text("a.example"), 1, False)

@@ -3,6 +3,7 @@
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from ipaddress import ip_network
 
 import dns.edns
@@ -12,9 +13,10 @@ import dns.query
 import pytest
 import structlog.testing
 
-from dataplane.dns.forward import attempts, forwarder, prober
+from dataplane.dns.limits import Limits
 from netsteward.demo.process import free_port
 from tests.support.dns import alias, causes, code, result, service
+from tests.support.dns_routes import NO_RETRIES, QUICK_RETRIES, upstreams_of
 from tests.support.dns_upstream import answering, denial, failing, reply_to, silent
 from tests.support.waiting import eventually, eventually_equal
 
@@ -24,15 +26,8 @@ WEB = service("default", "web", clusterIP="10.96.0.7")
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 0.25)
-    monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.25)
-
-
-@pytest.fixture
-def patient(monkeypatch):
-    """For tests that count what an upstream is asked: a slow machine must not cause a retry."""
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
+def limits():
+    return NO_RETRIES
 
 
 def held(behaviour):
@@ -48,24 +43,24 @@ def cut_short(query):
     "broken", [failing("REFUSED"), failing("SERVFAIL"), failing("NOTIMP"), cut_short, silent]
 )
 def test_a_failing_upstream_is_passed_over(serve, upstream, broken):
-    server = serve(upstreams=[upstream(broken), upstream(TWO)])
+    server = serve(upstreams=[upstream(broken), upstream(TWO)], limits=QUICK_RETRIES)
     assert result(server.ask("a.example")) == SECOND
 
 
-def test_a_closed_port_is_passed_over_without_waiting(serve, upstream, patient):
+def test_a_closed_port_is_passed_over_without_waiting(serve, upstream):
     server = serve(upstreams=[("127.0.0.1", free_port()), upstream(TWO, host="::1")])
     assert result(server.ask("a.example")) == SECOND
 
 
-def test_nxdomain_is_final(serve, upstream, patient):
+def test_nxdomain_is_final(serve, upstream):
     second = upstream(TWO)
     assert result(serve(upstreams=[upstream(denial), second]).ask("a.example")) == ["NXDOMAIN"]
     assert second.seen == []
 
 
 @pytest.mark.parametrize("broken", [failing("REFUSED"), silent])
-def test_servfail_when_every_upstream_fails(serve, upstream, impatient, broken):
-    server = serve(upstreams=[upstream(broken), upstream(broken)])
+def test_servfail_when_every_upstream_fails(serve, upstream, broken):
+    server = serve(upstreams=[upstream(broken), upstream(broken)], limits=QUICK_RETRIES)
     reply = server.ask("a.example", use_edns=0)
     assert (code(reply), causes(reply)) == ("SERVFAIL", [22])
     assert server.server.forwarder.pending_count == 0
@@ -73,7 +68,7 @@ def test_servfail_when_every_upstream_fails(serve, upstream, impatient, broken):
 
 def test_a_silent_upstream_is_asked_last_until_a_probe_finds_it_back(serve, upstream):
     first = upstream(silent)
-    server = serve(upstreams=[first, upstream(TWO)])
+    server = serve(upstreams=[first, upstream(TWO)], limits=Limits())
     assert result(server.ask("a.example")) == SECOND
     assert result(server.ask("b.example")) == SECOND
     assert not first.asked("b.example")
@@ -85,7 +80,7 @@ def test_a_silent_upstream_is_asked_last_until_a_probe_finds_it_back(serve, upst
 def test_a_lost_packet_is_sent_again_and_a_late_reply_counts(serve, upstream):
     gate, late = held(ONE)
     only = upstream(lambda query: late(query) if len(only.asked("a.example")) == 1 else None)
-    server = serve(upstreams=[only])
+    server = serve(upstreams=[only], limits=Limits())
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(server.ask, "a.example")
         eventually(lambda: len(only.asked("a.example")) >= 2)
@@ -132,7 +127,7 @@ def test_an_upstream_that_knows_no_edns_is_asked_without(serve, upstream):
     assert result(serve(upstreams=[upstream(old)]).ask("a.example")) == FIRST
 
 
-def test_only_a_reply_with_our_id_and_question_from_that_address_counts(serve, upstream, patient):
+def test_only_a_reply_with_our_id_and_question_from_that_address_counts(serve, upstream):
     def confusing(query):
         other_id = TWO(query)
         other_id.id ^= 1
@@ -159,7 +154,7 @@ def test_ids_and_source_ports_are_random_and_the_clients_options_stay_here(serve
     assert not any(each.query.options for each in mock.seen)
 
 
-def test_identical_queries_in_flight_are_merged(serve, upstream, patient):
+def test_identical_queries_in_flight_are_merged(serve, upstream):
     gate, slow = held(ONE)
     mock = upstream(slow)
     server = serve(upstreams=[mock])
@@ -174,19 +169,17 @@ def test_identical_queries_in_flight_are_merged(serve, upstream, patient):
 
 
 @pytest.mark.parametrize(
-    ("constant", "limit", "others"),
+    ("field", "limit", "others"),
     [
-        ("MAX_FLIGHTS", "upstream_queries", "REFUSED"),
-        ("MAX_STUB_FLIGHTS", "upstream_queries", "NOERROR"),
-        ("MAX_WAITING", "waiting_clients", "REFUSED"),
+        ("upstream_queries", "upstream_queries", "REFUSED"),
+        ("stub_queries", "upstream_queries", "NOERROR"),
+        ("waiting_clients", "waiting_clients", "REFUSED"),
     ],
 )
-def test_queries_past_a_limit_are_refused_and_counted(
-    serve, upstream, patient, monkeypatch, constant, limit, others
-):
-    monkeypatch.setattr(forwarder, constant, 2)
+def test_queries_past_a_limit_are_refused_and_counted(serve, upstream, field, limit, others):
+    limits = replace(NO_RETRIES, **{field: 2})
     gate, slow = held(ONE)
-    server = serve([WEB], [upstream(TWO)], {"corp": [upstream(slow)]})
+    server = serve([WEB], [upstream(TWO)], {"corp": [upstream(slow)]}, limits=limits)
     with ThreadPoolExecutor() as pool:
         replies = pool.map(server.ask, ["a.corp", "b.corp"])
         eventually(lambda: server.server.forwarder.pending_count == 2)
@@ -199,12 +192,12 @@ def test_queries_past_a_limit_are_refused_and_counted(
     assert result(server.ask("c.corp")) == FIRST
 
 
-def test_our_own_listener_as_upstream(serve, impatient):
+def test_our_own_listener_as_upstream(serve):
     port = free_port()
     with structlog.testing.capture_logs() as lines:
-        server = serve([WEB], [("127.0.0.1", port)], port=port)
+        server = serve([WEB], [("127.0.0.1", port)], port=port, limits=QUICK_RETRIES)
         assert code(server.ask("a.example")) == "SERVFAIL"
-        (looping,) = server.server.forwarder.route_for(b"\0").upstreams
+        (looping,) = upstreams_of(server)
         eventually(lambda: looping.loops and server.server.forwarder.pending_count == 0)
         misses = server.server.cache.misses
         assert code(server.ask("b.example")) == "SERVFAIL"
@@ -213,11 +206,11 @@ def test_our_own_listener_as_upstream(serve, impatient):
     assert sum("forwarding loop" in line["event"] for line in lines) == 1
 
 
-def test_a_loop_through_another_server_is_found_and_its_end_too(serve, upstream, impatient):
+def test_a_loop_through_another_server_is_found_and_its_end_too(serve, upstream):
     between = upstream(lambda query: dns.query.udp(query, "127.0.0.1", 30, server.port))
-    server = serve(upstreams=[between])
+    server = serve(upstreams=[between], limits=QUICK_RETRIES)
     assert code(server.ask("a.example")) == "SERVFAIL"
-    eventually(lambda: server.server.forwarder.route_for(b"\0").upstreams[0].loops)
+    eventually(lambda: upstreams_of(server)[0].loops)
     between.behaviour = ONE
     eventually_equal(lambda: result(server.ask("b.example")), FIRST)
 
@@ -228,7 +221,7 @@ def test_without_upstreams_other_names_are_refused(serve):
     assert result(server.ask("out.default.svc.cluster.local")) == ["NOERROR", "a.example."]
 
 
-def test_the_longest_suffix_wins_and_a_change_drops_only_what_it_affects(serve, upstream, patient):
+def test_the_longest_suffix_wins_and_a_change_drops_only_what_it_affects(serve, upstream):
     default, corp, lab = upstream(denial), upstream(ONE), upstream(TWO)
     server = serve([], [default], {"corp": [corp]})
     names = ["a.corp", "a.lab.corp", "lab.corp", "notcorp"]
@@ -240,7 +233,7 @@ def test_the_longest_suffix_wins_and_a_change_drops_only_what_it_affects(serve, 
     assert [result(server.ask(name)) for name in names] == [SECOND] * 4
 
 
-def test_a_reply_from_a_route_that_is_gone_is_not_cached(serve, upstream, patient):
+def test_a_reply_from_a_route_that_is_gone_is_not_cached(serve, upstream):
     gate, slow = held(ONE)
     old = upstream(slow)
     server = serve(upstreams=[old])
@@ -289,7 +282,7 @@ def test_aliases_are_followed_through_upstreams_stub_domains_and_back(serve, ups
 
 def test_only_an_unknown_address_outside_our_reverse_zones_is_forwarded(serve, upstream):
     mock = upstream(answering("60 PTR outside.example."))
-    server = serve([WEB], [mock], reverse_cidrs=(ip_network("10.97.0.0/16"),))
+    server = serve([WEB], [mock], dns_reverse_cidrs=(ip_network("10.97.0.0/16"),))
     assert [
         result(server.ask(f"{each}.10.in-addr.arpa", "PTR"))
         for each in ("7.0.96", "8.0.96", "8.0.97")

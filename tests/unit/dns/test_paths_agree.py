@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, from_text, to_text
 from dataplane.dns.message.records import address_record
 from dataplane.dns.message.response import parse_response
@@ -79,7 +80,9 @@ def fill_cache(server, dnssec_ok, forwarding=None):
             query = dns.message.make_query(name, type_)
             wire_name, code = from_text(name), int(query.question[0].rdtype)
             entry = parse_response(upstream(query).to_wire(), wire_name, code, dnssec_ok)
-            key = wire_name + key_suffix(code, 0, dnssec_ok) + server.forwarder.tag(forwarding)
+            key = (
+                wire_name + key_suffix(code, 0, dnssec_ok) + server.forwarder.routes.tag(forwarding)
+            )
             server.cache.put(key, entry, 1e12)
 
 
@@ -97,7 +100,7 @@ def one_by_one(rules, name):
 def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods, random):
     authority = sample_authority()
     with without_sockets(authority) as server:
-        list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
+        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, bool(form.get("want_dnssec")))
         if pods:
             server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
@@ -165,7 +168,7 @@ def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, 
         for type_, client in zip(("A", "AAAA", "A"), CLIENTS, strict=True)
     ]
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
+        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, False)
         server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
         server.pipeline.autopath.follow(())
@@ -192,7 +195,7 @@ def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, 
 def test_the_second_query_for_a_rule_takes_the_fast_path_and_is_observed(taken):
     packet = dns.message.make_query(taken["match"]["names"][0], "A").to_wire()
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
+        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, False)
         server.pipeline.askers.know_pods(PODS.get)
         server.enforce(in_force(policy("p", taken)))

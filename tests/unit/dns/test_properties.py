@@ -14,6 +14,7 @@ from controllers.dns import watches
 from controllers.dns.zone.publisher import Publisher
 from controllers.dns.zone.records import dashed, undashed
 from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.response import parse_response
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, service
@@ -90,7 +91,9 @@ def names_around(authority):
 @settings(max_examples=60)
 @given(clusters, configs, st.booleans())
 def test_nxdomain_holds_for_every_type_and_every_name_below(cluster, config, pods):
-    authority = explainer(cluster, config, pods=pods, reverse_cidrs=CIDRS).authority
+    authority = explainer(
+        cluster, config, dns_pods="insecure" if pods else "disabled", dns_reverse_cidrs=CIDRS
+    ).authority
     for name in names_around(authority):
         answers = {type_: authority.lookup(name, type_) for type_ in TYPES}
         if None in answers.values():
@@ -119,7 +122,7 @@ forms = st.fixed_dictionaries(
 @settings(max_examples=25)
 @given(clusters, configs, forms, st.booleans(), st.randoms(use_true_random=True))
 def test_the_precompiled_path_gives_the_general_paths_message(cluster, config, form, tcp, random):
-    authority = explainer(cluster, config, reverse_cidrs=CIDRS).authority
+    authority = explainer(cluster, config, dns_reverse_cidrs=CIDRS).authority
     precompiled = 0
     with without_sockets(authority) as server:
         responder = server.responder(tcp)
@@ -139,7 +142,7 @@ def test_both_paths_give_what_the_upstream_said(form, count, tcp, flags):
     said = reply_to(query, "30 CNAME cdn.example.", *addresses, flags=flags).to_wire(max_size=9999)
     name, dnssec_ok = from_text("www.example"), bool(form.get("want_dnssec"))
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: (("no-address.example", 53),)}))
+        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
         entry = parse_response(said, name, 1, dnssec_ok)
         server.cache.put(name + key_suffix(1, query.flags, dnssec_ok), entry, 1e12)
         fast = check_query(server.responder(tcp), query.to_wire())

@@ -5,7 +5,7 @@ import contextlib
 import socket
 import struct
 import tracemalloc
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import dns.flags
@@ -13,18 +13,20 @@ import dns.message
 import dns.rdata
 import pytest
 
-from dataplane.dns.forward import attempts, failures, prober
-from dataplane.dns.forward.cache import Cache
-from dataplane.dns.forward.forwarder import Forwarder
+from dataplane.dns.forward import failures
+from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import Record, failure
 from dataplane.dns.message.wire import Question
+from dataplane.dns.server import Server
 from netsteward.demo.process import free_port
 from tests.support.dns import causes, code, result
 from tests.support.dns_policy import lines
 from tests.support.dns_rdata import compressing, data_of
-from tests.support.dns_routes import ask_one
+from tests.support.dns_routes import NO_RETRIES, QUICK_RETRIES, ask_one
+from tests.support.dns_server import explainer
 from tests.support.dns_upstream import answering, denial, failing, not_recursing, reply_to, silent
 from tests.support.waiting import eventually, eventually_equal
 
@@ -33,11 +35,9 @@ FIRST, SECOND = ["NOERROR", "192.0.2.1"], ["NOERROR", "192.0.2.2"]
 NS = "example. 60 NS ns.example."
 
 
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    """These tests count what an upstream is asked, which a slow machine must not change."""
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
-    monkeypatch.setattr(failures, "FIRST_SECONDS", 60)
+@pytest.fixture
+def limits():
+    return NO_RETRIES
 
 
 def referral(query):
@@ -137,15 +137,13 @@ def test_6891_6_1_1_an_upstreams_opt_may_stand_anywhere_and_is_never_passed_on(s
     assert (result(reply), reply.edns) == (FIRST, -1)
 
 
-def test_9520_3_1_a_silent_server_is_asked_three_times(serve, upstream, monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 0.05)
+def test_9520_3_1_a_silent_server_is_asked_three_times(serve, upstream):
     mock = upstream(lambda query: None if "a.example" in str(query) else ONE(query))
-    server = serve(upstreams=[mock])
+    server = serve(upstreams=[mock], limits=replace(NO_RETRIES, retry_seconds=0.05))
     assert ask_one(server, "a.example").why == "did not reply"
     assert code(server.ask("a.example")) == "SERVFAIL"
     eventually(lambda: len(mock.asked("a.example")) >= 3)
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
-    assert result(server.ask("later.example")) == FIRST
+    eventually_equal(lambda: result(server.ask(f"later{len(mock.seen)}.example")), FIRST)
     assert len(mock.asked("a.example")) == 3
 
 
@@ -169,10 +167,9 @@ def test_9520_3_2_each_kind_of_failure_is_kept(serve, upstream, broken, why):
     assert (kept.upstream, kept.why, len(mock.seen)) == (str(mock), why, 1)
 
 
-def test_9520_3_2_a_kept_failure_ends(serve, upstream, monkeypatch):
-    monkeypatch.setattr(failures, "FIRST_SECONDS", 0.05)
+def test_9520_3_2_a_kept_failure_ends(serve, upstream):
     mock = upstream(failing("SERVFAIL"))
-    server = serve(upstreams=[mock])
+    server = serve(upstreams=[mock], limits=replace(NO_RETRIES, failure_seconds=0.05))
     assert code(server.ask("a.example")) == "SERVFAIL"
     mock.behaviour = ONE
     eventually_equal(lambda: result(server.ask("a.example")), FIRST)
@@ -185,14 +182,13 @@ def test_9520_3_2_a_prefetch_that_failed_is_not_repeated(serve, upstream):
     mock.behaviour, cache = failing("SERVFAIL"), server.server.cache
     ((key, entry),) = cache._entries.items()
     for _ in range(2):
-        server.call(cache.refresh, key, entry)
+        server.call(cache._refresh, key, entry)
         eventually(lambda: server.server.forwarder.pending_count == 0)
     assert len(mock.seen) == 2 and result(server.ask("a.example")) == FIRST
 
 
-def test_9520_3_2_a_lasting_failure_is_kept_longer_and_all_are_bounded(monkeypatch):
-    monkeypatch.undo()
-    kept, servers, now, times = failures.FailureCache(), [], 0, []
+def test_9520_3_2_a_lasting_failure_is_kept_longer_and_all_are_bounded():
+    kept, servers, now, times = failures.FailureCache(Limits().failure_seconds), [], 0, []
     for pause in (0, 0, 0, 0, 0, 60):
         kept.keep(b"key", failure("down"), servers, started := (now := now + pause))
         while kept.current(b"key", servers, now):
@@ -204,20 +200,23 @@ def test_9520_3_2_a_lasting_failure_is_kept_longer_and_all_are_bounded(monkeypat
     assert len(kept) == failures.MAX_FAILURES
 
 
-def test_a_failure_names_each_server_with_its_cause(serve, upstream, monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 0.2)
+def test_a_failure_names_each_server_with_its_cause(serve, upstream):
     closed, hole = f"127.0.0.1:{(port := free_port())}", upstream(silent)
-    found = ask_one(serve(upstreams=[hole, ("127.0.0.1", port)]), "a.example")
+    found = ask_one(serve(upstreams=[hole, ("127.0.0.1", port)], limits=QUICK_RETRIES), "a.example")
     assert (found.upstream, found.why) == (
         f"{hole},{closed}",
         f"{hole} did not reply; {closed} cannot be reached: Connection refused",
     )
 
 
+def new_forwarder(limits):
+    return Server(explainer().authority, CacheOptions(2**20, 30), limits).forwarder
+
+
 async def test_many_closed_servers_cost_little_memory():
     port, outcomes = free_port(), asyncio.Queue()
     rules = [Forwarding(tuple((f"127.1.{n}.{m}", port) for m in range(1, 6))) for n in range(60)]
-    with contextlib.closing(Forwarder(Cache(2**20, 30), Counter())) as forwarder:
+    with contextlib.closing(new_forwarder(NO_RETRIES)) as forwarder:
         forwarder.declare(rules)
         tracemalloc.start()
         try:
@@ -234,18 +233,16 @@ def open_files():
     return len(list(Path("/dev/fd").iterdir()))
 
 
-async def test_many_silent_servers_take_turns_at_a_few_probes(stack, monkeypatch):
-    monkeypatch.setattr(prober, "MAX_PROBES", 3)
-    monkeypatch.setattr(prober, "PROBE_INTERVAL", 0.01)
+async def test_many_silent_servers_take_turns_at_a_few_probes(stack):
     holes = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(10)]
     for hole in holes:
         hole.bind(("127.0.0.1", 0))
         hole.setblocking(False)
-    forwarder = Forwarder(Cache(0, 30), Counter())
-    list(forwarder.configure({ROOT: tuple(hole.getsockname() for hole in holes)}))
+    forwarder = new_forwarder(Limits(probes=3, probe_seconds=0.01))
+    list(forwarder.configure({ROOT: Forwarding(tuple(hole.getsockname() for hole in holes))}))
     before = open_files()
-    for server in forwarder.routes[ROOT].upstreams:
-        server.failed("timeout")
+    for server in forwarder.routes.route_for(ROOT).upstreams:
+        server.unreachable()
     async with asyncio.timeout(30):
         for hole in holes * 2:
             assert open_files() <= before + 3

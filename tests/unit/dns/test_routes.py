@@ -1,5 +1,7 @@
 """Routes that rules name, the order of servers, the cache's bounds, and prefetch."""
 
+from dataclasses import replace
+
 import click
 import dns.flags
 import dns.message
@@ -8,14 +10,13 @@ import pytest
 from api.dnsconfig import parse_config
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.forward.upstreams import Upstreams
-from dataplane.dns.forward import attempts, forwarder
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import Cache, CacheOptions
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import from_text, to_text
 from dataplane.dns.message.response import parse_response
 from netsteward.process.roles import RUN
 from tests.support.dns import causes, code, result
-from tests.support.dns_routes import ask_one, route_all, shown
+from tests.support.dns_routes import NO_RETRIES, ask_one, route_all, shown, upstreams_of
 from tests.support.dns_upstream import answering, denial, reply_to, silent
 from tests.support.waiting import eventually, eventually_equal
 
@@ -24,9 +25,9 @@ FIRST, SECOND = ["NOERROR", "192.0.2.1"], ["NOERROR", "192.0.2.2"]
 QUERY = dns.message.make_query("a.example", "A")
 
 
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
+@pytest.fixture
+def limits():
+    return NO_RETRIES
 
 
 def declare(server, *forwardings):
@@ -86,7 +87,7 @@ def test_the_order_of_servers(serve, upstream, order, least):
     ],
 )
 def test_bounds(options, rule, message, told, kept):
-    cache = Cache(2**20, 30, **options)
+    cache = Cache(CacheOptions(2**20, 30, **options), refresh=None)
     entry = parse_response(message.to_wire(), from_text("a.example"), 1, False)
     cache.put(b"key", entry, 0, Forwarding(**rule))
     answer = entry.answer()
@@ -98,9 +99,8 @@ def test_bounds(options, rule, message, told, kept):
 @pytest.mark.parametrize("rule", [None, Forwarding(max_ttl=100)])
 def test_prefetch_renews_only_what_is_asked_for_near_its_end(serve, upstream, rule):
     mock = upstream(ONE)
-    server = serve(upstreams=[mock], max_ttl=100)
+    server = serve(upstreams=[mock], cache=CacheOptions(2**20, 100, prefetch=True))
     cache = server.server.cache
-    cache._prefetch = True
     declare(server, *filter(None, [rule]))
     ask_one(server, "a.example", rule)
     ((key, entry),) = cache._entries.items()
@@ -112,22 +112,19 @@ def test_prefetch_renews_only_what_is_asked_for_near_its_end(serve, upstream, ru
     assert (cache.misses, len(mock.seen)) == (1, 2)
 
 
-def test_a_stale_name_does_not_wait_for_a_server_that_is_known_to_be_down(
-    serve, upstream, monkeypatch
-):
-    monkeypatch.setattr(forwarder, "STALE_AFTER", 60)
+def test_a_stale_name_does_not_wait_for_a_server_that_is_known_to_be_down(serve, upstream):
     mock = upstream(answering("1 A 192.0.2.1"))
-    server = serve(upstreams=[mock])
+    server = serve(upstreams=[mock], limits=replace(NO_RETRIES, stale_after_seconds=60))
     server.ask("a.example")
     mock.behaviour = silent
-    server.call(server.server.forwarder.route_for(b"\0").upstreams[0].failed, "timeout")
+    server.call(upstreams_of(server)[0].unreachable)
     eventually(lambda: causes(server.ask("a.example", use_edns=0)) == [3])
     eventually(lambda: len(mock.asked("a.example")) == 2)  # it is still tried
 
 
 def test_a_silent_name_does_not_make_a_server_that_answers_others_unhealthy(serve, upstream):
     server = serve(upstreams=[upstream(ONE)])
-    (only,) = server.server.forwarder.route_for(b"\0").upstreams
+    (only,) = upstreams_of(server)
     assert code(server.ask("a.example")) == "NOERROR"
     assert server.call(lambda: (only.timed_out(0.0), only.healthy)[1])
 

@@ -4,7 +4,8 @@ import asyncio
 
 import dns.message
 
-from dataplane.dns.forward.cache import Cache
+from dataplane.dns.forward.cache import CacheOptions
+from dataplane.dns.limits import Limits
 from dataplane.dns.observe import frames
 from dataplane.dns.observe.sampler import Sampler
 from dataplane.dns.server import Server
@@ -20,7 +21,7 @@ def serving():
     authority = explainer(
         [namespace("shop"), service("shop", "web", clusterIP="10.1.1.1")]
     ).authority
-    server = Server(authority, Cache(2**20, 30))
+    server = Server(authority, CacheOptions(2**20, 30), Limits())
     return server, server.responder(tcp=False)
 
 

@@ -9,9 +9,9 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns.forward import attempts
 from dataplane.dns.listen import datagrams, tcp, udp
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
+from tests.support.dns_routes import NO_RETRIES
 from tests.support.dns_upstream import answering
 from tests.support.waiting import eventually
 
@@ -132,10 +132,9 @@ def test_a_slow_query_holds_up_no_other_until_the_pipeline_is_full(
     serve, upstream, connect, monkeypatch
 ):
     monkeypatch.setattr(tcp, "MAX_PIPELINED", 3)
-    monkeypatch.setattr(attempts, "PATIENCE", 60)
     gate = threading.Event()
     slow = upstream(lambda query: gate.wait(60) and answering("60 A 192.0.2.1")(query))
-    server = serve(cluster(), [slow])
+    server = serve(cluster(), [slow], limits=NO_RETRIES)
     connection = connect(server)
     queries = [framed(WEB if number == 1 else f"n{number}.example", number) for number in range(9)]
     connection.sendall(b"".join(queries))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from api.dnsconfig import DnsConfig, Server, parse_config
-from dataplane.dns.forward.forwarder import MAX_FLIGHTS
+from dataplane.dns.limits import Limits
 from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.plugins.upstreams import MAX_CONCURRENT
 from tests.support.config_maps import config_map
@@ -64,7 +64,7 @@ def test_kubeadms_corefile_imports_whole():
         "--metrics-bind-address=:9153",
     ]
     assert (found["notCarriedOver"], found["notes"], config) == ([], [], DnsConfig())
-    assert MAX_CONCURRENT == MAX_FLIGHTS
+    assert Limits().upstream_queries == MAX_CONCURRENT
     for placement in ([], ["--kube-dns"]):
         assert "--dns-ttl=30" in tool("manifests", *placement, "--", *found["flags"]).stdout
 

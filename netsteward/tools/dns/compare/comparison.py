@@ -9,6 +9,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from controllers.dns.watches import SERVICES
 from dataplane.address import Address, show
 from dataplane.dns.forward.exchange import Exchange
+from dataplane.dns.forward.ports import UdpPool
+from dataplane.dns.forward.streams import StreamPool
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import from_text, labels_below, to_text
 from dataplane.dns.message.records import (
     ANY,
@@ -167,10 +170,10 @@ def _known_title(question: Question, difference: Difference, snapshot: DnsSnapsh
 
 async def ask_once(server: Address, question: Question, tcp: bool = False) -> bytes:
     """Sends one query, and waits until it is answered or cancelled. Raises OSError."""
-    loop = asyncio.get_running_loop()
+    ports, streams = UdpPool(asyncio.get_running_loop()), StreamPool(server, Limits())
     replies: asyncio.Queue[bytes | None] = asyncio.Queue()
-    exchange = Exchange(loop, server, question, lambda _, it: replies.put_nowait(it), udp=not tcp)
-    with contextlib.closing(exchange):
+    exchange = Exchange(question, lambda _, it: replies.put_nowait(it), ports, streams, not tcp)
+    with contextlib.closing(ports), contextlib.closing(streams), contextlib.closing(exchange):
         if reply := await replies.get():
             return reply
     raise ConnectionError("the query was refused")
