@@ -48,7 +48,7 @@ class Status(Model):
         return next((found for found in self.conditions if found.type == type_), None)
 
     def summed_up(self) -> Self:
-        """With the fields that a kind derives from its conditions, if it has any."""
+        """Fills in the fields that a kind derives from its conditions, if it has any."""
         return self
 
 

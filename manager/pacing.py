@@ -11,7 +11,7 @@ SLICE_SECONDS = 0.0005
 
 
 class Pacer:
-    """Await `pace()` in each round of a long loop. It yields only once a slice is used up."""
+    """Lets a long loop yield once its slice of time is used up: await `pace()` in each round."""
 
     def __init__(self) -> None:
         self._due = time.monotonic() + SLICE_SECONDS

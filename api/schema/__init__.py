@@ -1,18 +1,13 @@
-"""Structural OpenAPI schemas, derived from the annotations of the resource types.
+"""What a resource type says of its fields: descriptions, limits and rules.
 
+`openapi` turns that into a schema, and `validate` applies one to a file as the API server would.
 Limits are kept in `Field` and not in msgspec's own metadata, so that an object which was stored
 under a laxer CRD still decodes and can be reported on.
 """
 
-import inspect
-import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
-
-import msgspec
-
-from api.meta import Json
+from typing import Any
 
 LIST_KEYS = "x-kubernetes-list-map-keys"
 

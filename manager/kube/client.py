@@ -126,10 +126,10 @@ class Client:
         return not msgspec.json.decode(reply, type=_DeleteReply).metadata.deletion_timestamp
 
     async def list_page(
-        self, watch: Watch[Any], continuation: str = "", limit: int = 0, max_bytes: int = 0
+        self, watch: Watch[Any], continuation: str, limit: int, max_bytes: int = 0
     ) -> bytes:
-        """At most `limit` objects, and never more than PAGE_SIZE."""
-        query = watch.selectors | {"limit": str(min(limit or PAGE_SIZE, PAGE_SIZE))}
+        """Lists at most `limit` objects."""
+        query = watch.selectors | {"limit": str(limit)}
         if continuation:
             query["continue"] = continuation
         return await self.request(

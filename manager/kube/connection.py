@@ -83,7 +83,7 @@ class Connection:
 
     @property
     def route(self) -> Endpoint:
-        """The way there, without credentials, so that it neither waits nor fails."""
+        """The server without credentials, so that this neither waits nor fails."""
         settings, tls = self._api.configuration, self._api.ssl_context
         return Endpoint(self.server, tls, settings.tls_server_name, settings.proxy, None)
 
@@ -100,7 +100,7 @@ class Connection:
         return response
 
     async def endpoint(self) -> Endpoint:
-        """With current credentials, or BadConfig: no request goes out anonymously instead."""
+        """The server and current credentials. Raises BadConfig rather than go without them."""
         await self._refresh(due=time.time() >= self._expires)
         with self._explained():
             token = await self._settings.get_api_key_with_prefix("BearerToken")
@@ -150,7 +150,7 @@ class Connection:
             self._loaded_at = time.monotonic()
 
     async def _configure(self, settings: Any) -> float:
-        """Returns when the credentials run out."""
+        """Loads the credentials, and returns the time at which they run out."""
         choice, expires = self._choice, math.inf
         if choice is None:
             load_incluster_config(settings)
@@ -173,7 +173,7 @@ class Connection:
         return expires
 
     async def _connect(self, settings: Any) -> None:
-        """Open watches stay, unless a certificate has changed."""
+        """Puts the credentials to use. Open watches stay, unless a certificate has changed."""
         files = _contents(settings.ssl_ca_cert, settings.cert_file, settings.key_file)
         if self._api and files == self._tls_files:
             return

@@ -7,7 +7,7 @@ from manager.kube.errors import NotLeader
 
 
 class Fence:
-    """Checked before each write, so it holds even if the process was frozen in between."""
+    """Stops writes at a deadline, even if the process was frozen past it."""
 
     def __init__(self, deadline: float = math.inf) -> None:
         self.deadline = deadline

@@ -23,7 +23,6 @@ from manager.pacing import Pacer
 
 log = structlog.get_logger()
 
-WATCH_SECONDS = 30.0
 NOT_LISTED = "not listed yet"
 _MIN_WATCH_INTERVAL = 0.5
 _SHORTEST_RESTORE = 2.0
@@ -53,13 +52,7 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 class Informer(Generic[T]):
     """Keeps `store` current, and tells subscribers of each change to a field that `T` declares."""
 
-    def __init__(
-        self,
-        client: Client,
-        watch: Watch[T],
-        seconds: float = WATCH_SECONDS,
-        listed: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, client: Client, watch: Watch[T], seconds: float) -> None:
         self.watch = watch
         self.store: Store[T] = watch.store() if watch.store else Store()
         self.synced = asyncio.Event()
@@ -74,7 +67,6 @@ class Informer(Generic[T]):
         self.heard_at = self.failing_since = time.monotonic()
         self._client = client
         self._seconds = seconds
-        self._listed = listed
         self._handlers: list[Handler[T]] = []
         self._version = ""
         self._ahead: dict[Key, int] = {}  # our own writes, which the watch has yet to reach
@@ -170,7 +162,6 @@ class Informer(Generic[T]):
         self.settled.set()
         self.connected.set()
         self.synced.set()
-        self._listed()
 
     async def _follow(self) -> None:
         seconds = max(1, round(self._seconds * random.uniform(0.7, 1)))
@@ -280,5 +271,5 @@ class Informer(Generic[T]):
 
 
 def _ordinal(version: str) -> int:
-    """Versions of one resource are rising integers on any server that is backed by etcd."""
+    """A version as a number: they rise on any server that is backed by etcd."""
     return int(version) if version.isdecimal() else 0

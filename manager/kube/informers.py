@@ -10,7 +10,7 @@ from typing import Any
 from prometheus_client import Gauge
 
 from manager.kube.client import Client
-from manager.kube.informer import WATCH_SECONDS, Informer
+from manager.kube.informer import Informer
 from manager.kube.watch import T, Watch
 
 AGE = Gauge(
@@ -22,8 +22,7 @@ OBJECTS = Gauge("netsteward_watch_objects", "Objects in a cache.", ["watch"])
 
 
 class Informers:
-    def __init__(self, client: Client, watch_seconds: float = WATCH_SECONDS) -> None:
-        self.any_synced = asyncio.Event()
+    def __init__(self, client: Client, watch_seconds: float = 30.0) -> None:
         self._client = client
         self._watch_seconds = watch_seconds
         self._running: dict[Watch[Any], tuple[Informer[Any], asyncio.Task[None]]] = {}
@@ -48,7 +47,7 @@ class Informers:
         return sum(len(each.store) for each in informers if not each.synced.is_set())
 
     def _start(self, watch: Watch[T]) -> None:
-        informer = Informer(self._client, watch, self._watch_seconds, self.any_synced.set)
+        informer = Informer(self._client, watch, self._watch_seconds)
         self._running[watch] = informer, asyncio.create_task(informer.run(), name=f"watch {watch}")
         self._measure(str(watch))
 
@@ -58,7 +57,7 @@ class Informers:
         self._measure(str(watch))
 
     def _measure(self, name: str) -> None:
-        """Watches that differ only in their type have one name. The stalest speaks for it."""
+        """Updates the gauges of the watches that have this name. The stalest gives the age."""
         named = [informer for watch, (informer, _) in self._running.items() if str(watch) == name]
         if named:
             AGE.labels(name).set_function(lambda: time.monotonic() - min(i.heard_at for i in named))

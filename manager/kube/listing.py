@@ -107,7 +107,7 @@ async def _decoded(watch: Watch[T], raw: _RawPage) -> Page[T]:
 async def current_version(client: Client, watch: Watch[T]) -> str:
     """The server's latest version, from a list of one name: selectors would make it search."""
     cheap = replace(watch, labels="", fields="", metadata_only=True)
-    raw: _RawPage = _decoder(_RawPage).decode(await client.list_page(cheap, limit=1))
+    raw: _RawPage = _decoder(_RawPage).decode(await client.list_page(cheap, "", 1))
     return raw.metadata.resource_version
 
 

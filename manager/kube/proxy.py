@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 
 def proxy_for(server: str, configured: str, environment: Mapping[str, str]) -> str | None:
-    """`configured` is the kubeconfig's proxy-url, to which NO_PROXY does not apply."""
+    """The proxy for a server. NO_PROXY does not apply to the kubeconfig's, `configured`."""
 
     def variable(name: str) -> str:
         return environment.get(name.upper()) or environment.get(name, "")

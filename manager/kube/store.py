@@ -29,7 +29,7 @@ class Store(Generic[T]):
         return list(self._objects)
 
     def names(self) -> defaultdict[str, set[str]]:
-        """By namespace."""
+        """The objects' names, by namespace."""
         found = defaultdict(set)
         for namespace, name in self._objects:
             found[namespace].add(name)

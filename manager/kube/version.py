@@ -27,7 +27,7 @@ async def require_version(client: Client, role: str) -> None:
 
 
 async def blame_version(client: Client, watch: Watch[Any], error: Exception) -> Exception:
-    """An old server lacks our CRDs, or refuses the field selector that only the agent uses."""
+    """Replaces an error that comes from too old a server with one that says so."""
     if isinstance(error, ApiError) and error.code in (400, 404):
         with contextlib.suppress(KubeError, msgspec.DecodeError):
             if problem := await why_too_old(client, "agent" if watch.fields else "run"):

@@ -1,4 +1,4 @@
-"""Keeps this replica's entry on the roll, and removes the entries of dead replicas."""
+"""Keeps this replica's entry in the registry, and removes the entries of dead replicas."""
 
 import asyncio
 import contextlib
@@ -49,13 +49,13 @@ class Heartbeat(Task):
 
     def __init__(
         self,
-        roll: ReplicaRegistry,
+        registry: ReplicaRegistry,
         confirmed: Confirmations,
         server: Task | None,
         period: float = PERIOD,
     ) -> None:
-        namespace, name = roll.key
-        self._roll = roll
+        namespace, name = registry.key
+        self._registry = registry
         self.rights = (
             Right(LEASE, ("create",), namespace),  # RBAC cannot limit a POST by name
             Right(LEASE, ("patch",), namespace, (name,)),
@@ -83,17 +83,19 @@ class Heartbeat(Task):
         finally:
             with contextlib.suppress(KubeError, TimeoutError):  # then the others remove it
                 async with asyncio.timeout(_LEAVE_TIMEOUT):
-                    await context.client.annotate(LEASE, self._roll.key, {self._key: None})
+                    await context.client.annotate(LEASE, self._registry.key, {self._key: None})
 
     async def _renew(self, client: Client) -> float:
-        """Returns the seconds until the next try."""
+        """Writes our entry, removes dead ones, and returns the seconds until the next time."""
         host = os.environ.get("POD_NAME") or socket.gethostname()
         mine = Entry(host, os.getpid(), datetime.now(UTC), self._period, self._confirmed.by_topic)
         try:
             async with asyncio.timeout(PERIOD):
                 self._note(await self._write(client, _texts({self._key: mine})))
                 if dead := self._dead():
-                    self._note(await client.annotate(LEASE, self._roll.key, dict.fromkeys(dead)))
+                    self._note(
+                        await client.annotate(LEASE, self._registry.key, dict.fromkeys(dead))
+                    )
         except (KubeError, TimeoutError) as error:
             problem = f"cannot confirm what is in force: {str(error) or 'no answer in time'}"
             first = self._problem is None
@@ -107,15 +109,15 @@ class Heartbeat(Task):
 
     async def _write(self, client: Client, mine: dict[str, str]) -> bytes:
         try:
-            return await client.annotate(LEASE, self._roll.key, mine)
+            return await client.annotate(LEASE, self._registry.key, mine)
         except NotFound:
             # The others still serve, though the Lease was deleted.
             known = _texts({key: entry for key, (entry, _) in self._seen.items()})
-            namespace, name = self._roll.key
+            namespace, name = self._registry.key
             metadata = {"namespace": namespace, "name": name, "annotations": known | mine}
             with contextlib.suppress(Conflict):  # another replica was faster
                 return await client.create(LEASE, {**LEASE.type_meta, "metadata": metadata})
-            return await client.annotate(LEASE, self._roll.key, mine)
+            return await client.annotate(LEASE, self._registry.key, mine)
 
     def _note(self, reply: bytes) -> None:
         before, now = self._seen, time.monotonic()

@@ -1,7 +1,7 @@
 """Which replicas serve, and what each has confirmed that it holds. No I/O.
 
 All replicas share one Lease, so that their right to write reaches a single name. Each keeps an
-annotation of its own there (see `roll_call`), and removes those of replicas that fell silent.
+annotation of its own there (see `heartbeat`), and removes those of replicas that fell silent.
 A ready pod without an annotation serves all the same, and so it counts as not having confirmed.
 """
 
@@ -60,7 +60,7 @@ class ReplicaPod(PodState):
 
     @property
     def serves(self) -> bool:
-        """Only a manager that runs DNS has a UDP port."""
+        """Whether it is ready and runs DNS, for which alone a manager has a UDP port."""
         ports = [port for container in self.spec.containers for port in container.ports]
         return _Port("UDP") in ports and self.is_ready
 
@@ -92,13 +92,13 @@ class ReplicaRegistry:
 
     @property
     def pods(self) -> list[Watch[ReplicaPod]]:
-        """Beside the Lease, or where they have taken kube-dns over."""
+        """The watches of replicas' pods: beside the Lease, or where they took kube-dns over."""
         namespaces = dict.fromkeys((self.key[0], _BEHIND_KUBE_DNS))
         usual = [Watch(POD, ReplicaPod, each, labels=_LABELS) for each in namespaces]
         return [*usual, Watch(POD, ReplicaPod, _BEHIND_KUBE_DNS, labels=SPARE_LABELS)]
 
     def reads(self, subjects: Watch[Any]) -> list[Reads[Any]]:
-        """For a reconciler whose plan calls `members`. A renewal alone causes no pass."""
+        """What a plan that calls `members` depends on. A renewal alone causes no pass."""
 
         def renewal(old: Object, new: Object, _: View) -> Iterable[Key] | None:
             return () if _confirmations(old) == _confirmations(new) else None
@@ -113,14 +113,14 @@ class ReplicaRegistry:
     def members_of(
         self, entered: Collection[Entry], pods: Collection[ReplicaPod]
     ) -> list[ServingReplica]:
-        """Pods elsewhere are another install's, unless one of them is on this roll."""
+        """This install's replicas. Pods elsewhere count only if one of them has an entry."""
         hosts = {entry.host for entry in entered}
         ours = {self.key[0], *(it.metadata.namespace for it in pods if it.metadata.name in hosts)}
         return members(entered, (pod for pod in pods if pod.metadata.namespace in ours))
 
 
 def entries(lease: Object | None) -> dict[str, Entry]:
-    """By annotation. One that cannot be read confirms nothing."""
+    """The Lease's entries, by annotation. One that cannot be read confirms nothing."""
     found = {}
     for key, text in lease.metadata.annotations.items() if lease else ():
         with contextlib.suppress(msgspec.DecodeError):

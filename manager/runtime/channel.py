@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Channel(Generic[T]):
-    """Subscribers get values in order. A slow one skips to the newest, and holds nobody up."""
+    """Gives values to subscribers in order. A slow one skips to the newest."""
 
     def __init__(self) -> None:
         self.latest: T | None = None

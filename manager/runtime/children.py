@@ -55,7 +55,7 @@ class _Wanted:
 
 
 class Children:
-    """Lives as long as its owner does, and remembers what needs no second look."""
+    """Writes one owner's children, and remembers those that need no second look."""
 
     def __init__(
         self,
@@ -209,7 +209,7 @@ class Children:
             self._settled[kind, child.key] = wanted.at(stored)
 
     def _claim(self, child: Child, found: ObjectMeta) -> None:
-        """Ours is what we own, what an earlier owner of this name left, and our own orphans."""
+        """Raises NameTaken unless we, or an earlier owner of this name, made the object."""
         ours, owner = self.reference, found.controller
         if owner is None and (child.adopt or DIGEST in found.annotations):
             return
@@ -261,6 +261,6 @@ def _spec_of(reply: bytes) -> object:
 
 
 def _bare(error: KubeError) -> KubeError:
-    """Without its frames, which hold the body that was sent."""
+    """Drops an error's frames, which hold the body that was sent."""
     error.__context__ = error.__cause__ = None
     return error.with_traceback(None)

@@ -123,7 +123,7 @@ class Task(ABC):
         return ()
 
     async def drain(self) -> None:  # noqa: B027 - most tasks have nothing to finish
-        """Awaited after SIGTERM, while `run` still runs."""
+        """Finishes open work after SIGTERM, while `run` still runs."""
 
 
 @dataclass(frozen=True)
@@ -152,5 +152,5 @@ class Shared:
 
 
 def every(subjects: Watch[Any]) -> Callable[[Any, View], Iterable[Key]]:
-    """For `Reads`: a change concerns all subjects."""
+    """An `affects` for `Reads`, by which a change concerns all subjects."""
     return lambda _, view: view[subjects].all_keys()

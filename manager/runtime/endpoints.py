@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 import prometheus_client
 from aiohttp import web
 
-from dataplane.address import Address as Address
+from dataplane.address import Address
 from manager.pacing import paced
 from manager.runtime.exposition import exposition
 from manager.runtime.health import Health

@@ -22,7 +22,7 @@ _HOLD_SECONDS = 5.0
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):
-    """We use no change handlers, so kopf need not keep a copy of the spec in an annotation."""
+    """Keeps no copy of the spec in an annotation: only change handlers would need it."""
 
     def fetch(self, *, body: kopf.Body) -> None:
         return None

@@ -82,7 +82,7 @@ class Manager:
             await stack.enter_async_context(serving(debug, views))
 
     def _tasks(self, *, leader_only: bool) -> dict[str, Task]:
-        """By their names in probes and metrics. The first has its controller's, if that is free."""
+        """The tasks by their names in probes and metrics. The first may have its controller's."""
         tasks = {}
         for controller in self._controllers:
             is_taken = any(each.name == controller.name for each in controller.reconcilers)

@@ -19,12 +19,13 @@ RETRIES = Counter("workqueue_retries", "Keys queued again after an error.", ["na
 
 
 class WorkQueue(Generic[K]):
-    """Duplicates merge, a key is never handed out twice at once, and one added meanwhile reruns.
+    """Hands out keys to work on: duplicates merge, and a key never runs twice at once.
 
-    Each tenant's keys keep their order. Tenants take turns, so one's backlog delays no other.
+    A key that is added during its run runs again. Each tenant's keys keep their order, and tenants
+    take turns, so that one's backlog delays no other.
     """
 
-    def __init__(self, name: str, tenant_of: Callable[[K], Hashable] = lambda _: None) -> None:
+    def __init__(self, name: str, tenant_of: Callable[[K], Hashable]) -> None:
         self._tenant_of = tenant_of
         self._lines: OrderedDict[Hashable, deque[K]] = OrderedDict()
         self._waiting = asyncio.Semaphore(0)
@@ -46,7 +47,7 @@ class WorkQueue(Generic[K]):
             self._line_up(key)
 
     def add_after(self, key: K, seconds: float) -> None:
-        """Of several delays for one key the earliest counts, and any run of the key ends it."""
+        """Adds a key later. The earliest of several delays counts, and any run ends them."""
         loop = asyncio.get_running_loop()
         due = loop.time() + seconds
         if key not in self._timers or due < self._timers[key][0]:

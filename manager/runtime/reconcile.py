@@ -34,7 +34,7 @@ SECONDS = Histogram(
 
 
 class ReconcileLoop(Generic[S]):
-    """Its caches are listed anew for each term, so no leader starts from stale ones."""
+    """Runs a reconciler for one term of leadership, on caches that it lists anew."""
 
     def __init__(self, reconciler: Reconciler[S], context: Context) -> None:
         self._reconciler = reconciler

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from api.kind import CLUSTER_EVENTS_NAMESPACE as CLUSTER_EVENTS_NAMESPACE
-from api.kind import EVENT, LEASE
+from api.kind import CLUSTER_EVENTS_NAMESPACE, EVENT, LEASE
 from manager.kube.watch import Watch
 from manager.runtime.conditions import has_status
 from manager.runtime.declaration import Controller, Reconciler, Right

@@ -11,7 +11,7 @@ _HOLLOW = "kubernetes", "kubernetes.aio", "kubernetes.aio.config"
 
 
 def import_sparingly() -> None:
-    """Call it before the libraries are imported. Any part of them can still be imported later."""
+    """Imports the libraries without their unused parts, which can still be imported later."""
     for name in _HOLLOW:
         if name not in sys.modules and (spec := importlib.util.find_spec(name)):
             sys.modules[name] = importlib.util.module_from_spec(spec)

@@ -25,7 +25,7 @@ ENV_PREFIX = "NETSTEWARD"
 
 
 class _GoStyleCommand(click.Command):
-    """Also takes `--leader-elect=false`, as Kubernetes' own components do."""
+    """A command that also takes `--leader-elect=false`, as Kubernetes' own components do."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, [self._spell_out(ctx, argument) for argument in args])

@@ -5,5 +5,5 @@ import sys
 
 
 def exit_on_sigterm() -> None:
-    """For the second that imports take: as a container's first process we would ignore it."""
+    """Exits on SIGTERM during the imports. A container's first process would ignore it."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

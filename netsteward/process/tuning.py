@@ -14,7 +14,7 @@ _LARGE_BLOCK = 128 * 1024
 
 
 def tune() -> None:
-    """Call it after the imports."""
+    """Sets the interpreter and the process up for serving. Call it after the imports."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.freeze()  # a full collection stops the loop, so it should not walk the imported modules
     gc.set_threshold(_YOUNG_OBJECTS)
@@ -23,13 +23,13 @@ def tune() -> None:
 
 
 def raise_file_limit() -> None:
-    """The usual soft limit of 1,024 is below our own limits on connections."""
+    """Raises the limit of open files: the usual 1,024 is below our limits on connections."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):  # macOS names a limit that it will not grant
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _keep_large_blocks_off_the_heap() -> None:
-    """Unless it is set, glibc raises this limit, and each reconnect's TLS buffers leave holes."""
+    """Fixes glibc's threshold, which else rises until each reconnect's buffers leave holes."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)

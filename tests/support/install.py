@@ -65,9 +65,9 @@ def selectors(query):
     return set(re.findall(r"\b[a-z]\w+\b(?!\s*\()(?:\{.*?\})?", bare))
 
 
-def documented(heading, language, page="install.md"):
+def documented(heading, language, page="install.md", project=PROJECT):
     """The code blocks in one section of a page under docs/."""
-    page = (PROJECT / "docs" / page).read_text()
+    page = (project / "docs" / page).read_text()
     section = re.search(rf"^##+ {heading}\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)[1]
     return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
 

@@ -11,13 +11,13 @@ PARTS = "api", "controllers", "dataplane", "manager", "netsteward", "config"
 
 
 class WithGreeting:
-    def __init__(self, folder):
+    def __init__(self, folder, manual=PROJECT):
         self.folder = folder
         self.env = os.environ | {"PYTHONPATH": str(folder)}
         for part in PARTS:
             shutil.copytree(PROJECT / part, folder / part)
         self.added = []
-        for block in documented("Adding a controller", "python", "architecture.md"):
+        for block in documented("Adding a controller", "python", "architecture.md", manual):
             name = block.splitlines()[0].removeprefix("# ")
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(block)

@@ -78,7 +78,7 @@ class User(_Part):
         return bool(self.client_certificate or self.client_certificate_data)
 
     def impersonation(self) -> list[tuple[str, str]]:
-        """As request headers."""
+        """The headers that make a request as the impersonated user."""
         headers = [("Impersonate-User", self.as_user), ("Impersonate-Uid", self.as_uid)]
         headers += [("Impersonate-Group", group) for group in self.as_groups]
         for key, values in self.as_user_extra.items():
@@ -92,7 +92,7 @@ class _Context(_Part):
 
 
 class _Entry(_Part):
-    """Its body is checked only if it is used, so that no other cluster's entry gets in the way."""
+    """A named cluster, user or context. It is checked only if it is used."""
 
     name: str = ""
     cluster: Any = None
@@ -109,7 +109,7 @@ class _File(_Part):
 
 
 class _Loader(yaml.CSafeLoader):
-    """A name that looks like a date is text to kubectl."""
+    """Reads YAML as kubectl does, to which a name that looks like a date is text."""
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
@@ -131,7 +131,7 @@ def search_path(given: str | None) -> str:
 
 
 def choose(paths: str, context: str | None) -> Choice | None:
-    """None if no context is selected. The first file that sets a name or a value wins."""
+    """Picks the selected context, if any. The first file that sets a name or a value wins."""
     files = {path: _read(path) for path in existing(paths)}
     context = context or next(filter(None, (file.current_context for file in files.values())), "")
     if not context:
@@ -149,7 +149,7 @@ def choose(paths: str, context: str | None) -> Choice | None:
 
 
 def save_provider_config(choice: Choice, changes: dict[str, str]) -> None:
-    """Into the file that has the user, under the lock file that kubectl takes."""
+    """Saves renewed tokens in the user's file, under the lock file that kubectl takes."""
     path = choice.user_file
     lock = path.with_name(f"{path.name}.lock")
     lock.touch(exist_ok=False)
@@ -224,7 +224,7 @@ def _checked_cluster(cluster: Cluster, name: str) -> Cluster:
 
 
 def _checked_user(user: User, name: str, cluster: Cluster) -> User:
-    """Without the credentials that kubectl would not use."""
+    """Checks a user, and drops the credentials that kubectl would not use."""
     basic, provider = user.username or user.password, user.auth_provider
     faults = {
         "sets both a token and a username": (user.token or user.token_file) and basic,

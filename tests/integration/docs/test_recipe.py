@@ -24,13 +24,13 @@ def test_the_documented_controller_runs(cluster, namespace, tmp_path):
     flags = "--controllers=greeting", f"--leader-elect-resource-namespace={namespace}"
     account = Account(cluster, namespace)
     account.grant(json.loads(project.python("-c", RIGHTS, account.name, namespace, *flags)))
-    manager = Role(account, "run", *flags)
+    manager = Role(account, "run", *flags, "--greeting-end=!")
     try:
         manager.start(env=project.env)
         cluster.create(greeting("hello", namespace))
         cluster.wait_for("Greeting", "morning", namespace, reason="Written")
         text = cluster.get("ConfigMap", "morning", namespace)["data"]["text"]
-        assert text == f"hello to {len(cluster.list('Node'))} nodes"
+        assert text == f"hello to {len(cluster.list('Node'))} nodes!"
         kubeconfig = f"--kubeconfig={cluster.plane.kubeconfig}"
         where = f"--manager-namespace={namespace}"
         status = project.netsteward("status", kubeconfig, where, flags[0], code=None)

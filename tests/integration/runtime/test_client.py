@@ -43,7 +43,7 @@ async def test_retry_after_is_obeyed_a_bounded_number_of_times(namespace, proxy,
 async def test_a_request_that_hangs_meets_a_deadline(proxy, client):
     proxy.inject("GET", hang=True)
     with pytest.raises(Unreachable, match="no answer in time"):
-        await Client(client.connection, timeout=0.2).list_page(NODES)
+        await Client(client.connection, timeout=0.2).list_page(NODES, "", 1)
 
 
 async def test_a_closed_fence_stops_writes_and_not_reads(namespace, proxy, client):
@@ -93,5 +93,5 @@ async def test_a_replaced_token_is_picked_up_when_the_old_one_is_revoked(
         token_file.write_text(new.token() + "\n")
         cluster.delete("ServiceAccount", old.name, namespace)
         eventually(lambda: answer_to_old_token() == 401, interval=0.5)
-        await Client(connection).list_page(NODES)
+        await Client(connection).list_page(NODES, "", 1)
     eventually(lambda: cluster.audit(new.user))

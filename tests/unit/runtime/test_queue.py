@@ -16,7 +16,7 @@ async def next_key(queue):
 
 
 async def test_duplicates_merge_and_order_is_kept():
-    queue = WorkQueue("test")
+    queue = WorkQueue("test", lambda key: None)
     for key in "abab":
         queue.add(key)
     assert [await next_key(queue) for _ in range(3)] == ["a", "b", None]
@@ -31,7 +31,7 @@ async def test_tenants_take_turns_and_each_keeps_its_order():
 
 
 async def test_a_key_added_while_it_runs_runs_once_more_afterwards():
-    queue = WorkQueue("test")
+    queue = WorkQueue("test", lambda key: None)
     queue.add("a")
     await queue.get()
     queue.add("a")
@@ -44,7 +44,7 @@ async def test_a_key_added_while_it_runs_runs_once_more_afterwards():
 
 
 async def test_failures_back_off_up_to_a_limit_and_success_resets_them():
-    queue, clock = WorkQueue("test"), asyncio.get_running_loop().time
+    queue, clock = WorkQueue("test", lambda key: None), asyncio.get_running_loop().time
     queue.add("a")
     await queue.get()
     for attempt in range(40):
@@ -58,7 +58,7 @@ async def test_failures_back_off_up_to_a_limit_and_success_resets_them():
 
 
 async def test_the_earliest_delay_counts_and_runs_the_key_once():
-    queue, clock = WorkQueue("test"), asyncio.get_running_loop().time
+    queue, clock = WorkQueue("test", lambda key: None), asyncio.get_running_loop().time
     started = clock()
     for seconds in (30, 10, 20):
         queue.add_after("a", seconds)
@@ -69,7 +69,7 @@ async def test_the_earliest_delay_counts_and_runs_the_key_once():
 
 
 async def test_a_change_cuts_a_back_off_short():
-    queue, clock = WorkQueue("test"), asyncio.get_running_loop().time
+    queue, clock = WorkQueue("test", lambda key: None), asyncio.get_running_loop().time
     started = clock()
     queue.add_after("a", 10)
     queue.add("a")
