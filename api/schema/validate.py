@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from api.crd import CustomResource
 from api.meta import Json
 from api.names import LABEL_OF_ANY_LENGTH
 from api.schema import LIST_KEYS, Rule
@@ -49,12 +48,12 @@ def parse_fault(text: str) -> Fault:
     return Fault(tuple(name or int(index) for index, name in parts), cause)
 
 
-def admit(resource: CustomResource, document: Json) -> tuple[Json, list[Fault]]:
+def admit(declared: Json, document: Json) -> tuple[Json, list[Fault]]:
     """The document with its defaults, and its faults. Unknown fields are faults, as in kubectl."""
-    properties = dict(resource.schema["properties"], metadata=METADATA)
+    properties = dict(declared["properties"], metadata=METADATA)
     del properties["status"]  # a create ignores it
-    required = ["metadata", *resource.schema.get("required", ())]
-    schema = resource.schema | {"properties": properties, "required": required}
+    required = ["metadata", *declared.get("required", ())]
+    schema = declared | {"properties": properties, "required": required}
     fields = {name: value for name, value in document.items() if name != "status"}
     admitted = _defaulted(schema, fields)
     return admitted, list(_faults(schema, admitted, ()))

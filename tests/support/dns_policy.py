@@ -38,7 +38,7 @@ def answer(*records, rcode="NOERROR", **match):
 
 
 def typed(document):
-    admitted, faults = admit(CLUSTER_DNS_POLICY_CRD, document)
+    admitted, faults = admit(CLUSTER_DNS_POLICY_CRD.schema, document)
     assert faults == []
     admitted["metadata"] |= {"uid": admitted["metadata"]["name"], "generation": 1}
     return msgspec.convert(admitted, ClusterDNSPolicy)

@@ -44,7 +44,7 @@ RESOURCES = {kind: check.resource for kind, check in CHECKS.items()}
 
 def check_resource(resource: CustomResource, body: Json) -> tuple[Object | None, list[Fault]]:
     """Returns the object as its controller would read it, or else its faults."""
-    admitted, faults = admit(resource, body)
+    admitted, faults = admit(resource.schema, body)
     if faults:
         return None, faults
     if len(msgspec.json.encode(admitted)) > _MAX_OBJECT_BYTES:

@@ -356,7 +356,7 @@ def test_a_replica_that_may_not_read_pods_picks_no_upstream_by_them_and_status_s
 )
 def test_admission_and_check_agree(cluster, taken, refusal):
     document = policy("dry", taken)
-    faults = admit(CLUSTER_DNS_POLICY_CRD, document)[1]
+    faults = admit(CLUSTER_DNS_POLICY_CRD.schema, document)[1]
     assert bool(faults) == bool(refusal)
     with pytest.raises(Refused, match=refusal) if refusal else contextlib.nullcontext():
         cluster.create(document, dryRun="All")

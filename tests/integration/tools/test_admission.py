@@ -79,7 +79,7 @@ def example(kind):
 def assert_agree(cluster, document):
     """Returns whether the document is admitted."""
     resource = RESOURCES[document["kind"]]
-    defaulted, faults = admit(resource, document)
+    defaulted, faults = admit(resource.schema, document)
     path = cluster.path(document["kind"], None, "default" if resource.kind.namespaced else None)
     try:
         stored = cluster.request("POST", path, document, dryRun="All", fieldValidation="Strict")

@@ -31,7 +31,7 @@ _NAMES_IN_A_RULE = 500
 
 def check_rule(rule: Json) -> None:
     """Checks a rule as admission and the manager would. Raises ValueError."""
-    admitted, faults = admit(CLUSTER_DNS_POLICY_CRD, _policy(0, [rule]))
+    admitted, faults = admit(CLUSTER_DNS_POLICY_CRD.schema, _policy(0, [rule]))
     refusals = [f"{show_path(each.path)}: {each.cause}" for each in faults]
     for cause in refusals or policy_faults(msgspec.convert(admitted, ClusterDNSPolicy)):
         cause = cause.removeprefix("spec.rules[0].").removesuffix(f" (rule {rule['name']})")
