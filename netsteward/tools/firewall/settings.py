@@ -8,7 +8,7 @@ from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Direction, IpAddress, Pr
 from manager.flag_types import ADDRESS, NAME, Parsed
 from manager.flags import flag, options_of
 from netsteward.tools.firewall.ports import Port
-from netsteward.tools.shared.settings import ConnectionSettings, OutputSettings, parse_ip
+from netsteward.tools.shared.settings import ConnectionSettings, OutputSettings, parse_ip, was_given
 
 _PORT = click.IntRange(1, 65535)
 _WITH_PORTS = "TCP", "UDP", "SCTP"
@@ -55,10 +55,10 @@ class ExplainPacketSettings(OutputSettings, ConnectionSettings):
         names=["--to"],
     )
     port: int | None = flag("The destination port.", type=_PORT)
-    protocol_name: Protocol | None = flag(
+    protocol_name: Protocol = flag(
         "The protocol that IP carries.",
-        type=click.Choice(list(PROTOCOL_NUMBERS), case_sensitive=False),
-        show_default="TCP",
+        "TCP",
+        click.Choice(list(PROTOCOL_NUMBERS), case_sensitive=False),
         names=["--protocol"],
     )
     protocol_number: int | None = flag("In place of --protocol.", type=click.IntRange(0, 255))
@@ -76,13 +76,12 @@ class ExplainPacketSettings(OutputSettings, ConnectionSettings):
 
     @property
     def protocol(self) -> Protocol:
-        if self.protocol_number is None:
-            return self.protocol_name or "TCP"
-        return Port(self.protocol_number).protocol
+        number = self.protocol_number
+        return self.protocol_name if number is None else Port(number).protocol
 
     def check(self) -> None:
         protocol, ingress = self.protocol, self.direction == "Ingress"
-        if self.protocol_name and self.protocol_number is not None:
+        if was_given("protocol_name") and self.protocol_number is not None:
             raise ValueError("give --protocol or --protocol-number, not both")
         if (self.source if ingress else self.destination) is None:
             raise ValueError(f"Missing option '{'--from' if ingress else '--to'}'.")

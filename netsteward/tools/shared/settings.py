@@ -51,9 +51,7 @@ def tool(
 
     def command(work: Callable[[S], None]) -> click.Command:
         def run(**values: Any) -> None:
-            source = click.get_current_context().get_parameter_source
-            given = (it for it in settings.of_roles if source(it) is ParameterSource.COMMANDLINE)
-            values["overrides"] = {each: values[each] for each in given}
+            values["overrides"] = {it: values[it] for it in settings.of_roles if was_given(it)}
             flags = settings(**{it.name: values[it.name] for it in dataclasses.fields(settings)})
             check(flags)
             work(flags)
@@ -63,6 +61,11 @@ def tool(
         return cls(name, callback=run, params=params, help=work.__doc__, epilog=epilog)
 
     return command
+
+
+def was_given(name: str) -> bool:
+    """Whether the user gave this flag to the current command."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def parse_ip(text: str) -> IPv4Address | IPv6Address:
