@@ -14,8 +14,6 @@ from manager.pacing import paced
 from manager.runtime.exposition import exposition
 from manager.runtime.health import Health
 
-"""A host and a port. An empty host means every address of both families."""
-
 
 class CannotListen(Exception):
     pass
