@@ -12,7 +12,7 @@ from controllers.nodelocaldns.discovery import addresses_of
 from controllers.nodelocaldns.manifests import Target
 from controllers.nodelocaldns.patches import Patched
 from controllers.nodelocaldns.routes import EVERYTHING, is_within_any
-from controllers.nodelocaldns.running import pod_of
+from controllers.nodelocaldns.running import caches_of
 from controllers.nodelocaldns.scope import NAME, UPSTREAM, Service
 from manager.runtime.plan import Outcome, Progressing
 
@@ -48,8 +48,8 @@ def why_rerouted(generated: Mapping[Target, Json], patched: Mapping[Target, Patc
 
 
 def _inputs(daemon_set: Json) -> list[object]:
-    pod = pod_of(daemon_set["spec"])
-    return [(pod.corefiles(each), *map(each.flags.get, _INPUT_FLAGS)) for each in pod.caches]
+    caches = caches_of(daemon_set["spec"])
+    return [(each.corefiles, *map(each.flags.get, _INPUT_FLAGS)) for each in caches]
 
 
 def why_left_out(settings: CacheConfig, data: Mapping[str, str]) -> str:

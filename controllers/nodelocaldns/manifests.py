@@ -23,12 +23,14 @@ Target = tuple[Kind, str]
 
 @dataclass(frozen=True)
 class Existing:
-    """What is in the cluster now, for the fields that cannot change or are not ours to choose."""
+    """What is in the cluster now, and cannot change or is not ours to choose."""
 
     kube_dns: Service | None = None
     upstream: Service | None = None
     metrics: Service | None = None
     daemon_set: DaemonSet | None = None
+    served_by_us: bool = False
+    """Whether netsteward is the server behind `kube_dns`."""
 
     @property
     def pod_metadata(self) -> Json:

@@ -78,23 +78,22 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     assert detected.image and detected.dns_domain and detected.kube_proxy_mode
     assert detected.dns_ip and detected.cluster_ip
     spec = resource.spec
+    kube_dns = discovery.dns_service(spec, scope, view)
     existing = Existing(
-        kube_dns=discovery.dns_service(spec, scope, view),
+        kube_dns,
+        served_by_us=discovery.is_served_by_us(kube_dns, view),
         upstream=cached(view, scope.services, UPSTREAM),
         metrics=cached(view, scope.services, NAME),
         daemon_set=cached(view, scope.daemon_set),
     )
-    if existing.kube_dns is not None and existing.kube_dns is existing.upstream:
+    if kube_dns and kube_dns is existing.upstream:
         return Plan(Stalled("InvalidSpec", f"spec.clusterIP is that of {UPSTREAM}, not {KUBE_DNS}"))
-    obstacle = advice.why_not_intercept(
-        detected.kube_proxy_mode, existing.kube_dns, scope.namespace
-    )
-    served_by_us = discovery.is_served_by_us(existing.kube_dns, view)
+    obstacle = advice.why_not_intercept(detected.kube_proxy_mode, kube_dns, scope.namespace)
     domain = detected.dns_domain.value
     written = cached(view, scope.stub_domains)
     aliases = scope.settings.cluster_domain_aliases
     parsed = routes.read(written, cached(view, scope.config_map), domain, aliases)
-    found_routes, mounts_ours = _routes(scope, view, existing, parsed, domain, served_by_us)
+    found_routes, mounts_ours = _routes(scope, view, existing, parsed, domain)
     settings = CacheConfig(
         image=detected.image.value,
         domain=domain,
@@ -102,15 +101,14 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
         cluster_ip=detected.cluster_ip.value,
         intercepts=obstacle is None,
         health_port=spec.health_port or DEFAULT_HEALTH_PORT,
-        forward_all=bool(spec.forward_all) or (served_by_us and scope.settings.has_own_upstreams),
+        forward_all=bool(spec.forward_all)
+        or (existing.served_by_us and scope.settings.has_own_upstreams),
         routes=found_routes,
         mounts_ours=mounts_ours,
-        secondary_addresses=discovery.secondary_addresses(
-            spec, None if obstacle else existing.kube_dns
-        ),
+        secondary_addresses=discovery.secondary_addresses(spec, None if obstacle else kube_dns),
     )
     try:
-        bodies, outcome, passed = _children(scope, view, spec, settings, existing, served_by_us)
+        bodies, outcome, passed = _children(scope, view, spec, settings, existing)
     except ValueError as error:  # it fits a new install, but not what was adopted
         return Plan(Stalled("InvalidPatch", str(error)))
     in_use = advice.in_use(
@@ -119,9 +117,9 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
     if isinstance(outcome, Ready) and in_use.status != "True":
         outcome = replace(outcome, message=f"{outcome.message}; {in_use.message}")
     warnings = [
-        *advice.address_warnings(settings, existing.kube_dns),
-        *advice.family_warnings(settings, existing.kube_dns),
-        *advice.stub_warnings(written, parsed, served_by_us),
+        *advice.address_warnings(settings, kube_dns),
+        *advice.family_warnings(settings, kube_dns),
+        *advice.stub_warnings(written, parsed, existing.served_by_us),
         *advice.client_warnings(passed, scope.settings.dns_autopath),
         *advice.firewall_warnings(view[FIREWALLS].all()),
     ]
@@ -141,12 +139,7 @@ def _install(scope: Scope, resource: NodeLocalDNS, view: View, detected: Detecte
 
 
 def _children(
-    scope: Scope,
-    view: View,
-    spec: NodeLocalDNSSpec,
-    settings: CacheConfig,
-    existing: Existing,
-    served_by_us: bool,
+    scope: Scope, view: View, spec: NodeLocalDNSSpec, settings: CacheConfig, existing: Existing
 ) -> tuple[dict[Target, Patched], Outcome, ClientAddresses]:
     """The patched children, how far they are rolled out, and how they pass pods' addresses on."""
     ours, present = cached(view, scope.config_map), existing.daemon_set
@@ -157,7 +150,7 @@ def _children(
 
     generated = manifests(settings, existing, scope.namespace)
     bodies = apply_patches(generated, spec.patches)
-    hidden = clients.why_not_pass(settings, existing.kube_dns, served_by_us, other)
+    hidden = clients.why_not_pass(settings, existing.kube_dns, existing.served_by_us, other)
     if hidden := hidden or clients.why_rerouted(generated, bodies):
         generated = manifests(replace(settings, key=""), existing, scope.namespace)
         bodies = apply_patches(generated, spec.patches)
@@ -174,7 +167,7 @@ def _children(
         listening=(*settings.addresses, *settings.secondary_addresses),
         zones={} if hidden else zones,
         hidden=hidden,
-        asks_others=other is not None and not served_by_us,
+        asks_others=other is not None and not existing.served_by_us,
     )
     _annotate(config_map, CLIENT_ADDRESSES, msgspec.json.encode(passed).decode())
     return bodies, outcome, passed
@@ -186,17 +179,12 @@ def _annotate(body: Json, key: str, value: str) -> None:
 
 
 def _routes(
-    scope: Scope,
-    view: View,
-    existing: Existing,
-    parsed: routes.ParsedConfig,
-    domain: str,
-    served_by_us: bool,
+    scope: Scope, view: View, existing: Existing, parsed: routes.ParsedConfig, domain: str
 ) -> tuple[routes.Routes, bool]:
     """The routes, and whether the pods must mount our ConfigMap to get them."""
     own = *scope.settings.cluster_domain_aliases, *scope.settings.dns_load_balancer_domains
     further = chain(own, covered_domains(view[POLICIES].all()))
-    found = routes.routes_of(parsed, further, domain, served_by_us=served_by_us)
+    found = routes.routes_of(parsed, further, domain, served_by_us=existing.served_by_us)
     # Changing the mount restarts every pod. So it changes once at most, and never for a bad edit,
     # through which running pods keep what they have.
     if existing.mounts_ours or (parsed.fault and existing.daemon_set):

@@ -7,10 +7,9 @@ is replaced. So such a change goes under new keys of the ConfigMap, which only n
 import contextlib
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-import msgspec
-
-from api.meta import Json, Model
+from api.meta import Json
 from api.nodelocaldns import DEFAULT_HEALTH_PORT, parse_address
 from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.scope import DaemonSet
@@ -19,63 +18,38 @@ from manager.kube.diff import digest_of
 _COREFILE_KEY = re.compile(r"Corefile(?:-secondary)?(\.[0-9a-f]{8})?")
 
 
-class _Mount(Model):
-    name: str = ""
-    mount_path: str = ""
+class Cache(NamedTuple):
+    """A container that runs the cache."""
+
+    flags: dict[str, str]
+    corefiles: list[tuple[str, str, str]]
+    """The ConfigMap, key and path of each file that it mounts as its Corefile."""
 
 
-class _Container(Model):
-    command: tuple[str, ...] = ()
-    args: tuple[str, ...] = ()
-    volume_mounts: tuple[_Mount, ...] = ()
-
-    @property
-    def flags(self) -> dict[str, str]:
-        words = " ".join((*self.command, *self.args))
-        return dict(re.findall(r"(?<!\S)--?([a-z-]+)[ =]([^\s-]\S*)", words))
+def caches_of(daemon_set_spec: Json) -> list[Cache]:
+    """The caches in a pod. None, if a patch has given a field a type that the API refuses."""
+    with contextlib.suppress(AttributeError, KeyError, TypeError):
+        pod = daemon_set_spec["template"]["spec"]
+        found = (_cache(each, pod.get("volumes", ())) for each in pod["containers"])
+        return [each for each in found if "localip" in each.flags]
+    return []
 
 
-class _Item(Model):
-    key: str = ""
-    path: str = ""
-
-
-class _Source(Model):
-    name: str = ""
-    items: tuple[_Item, ...] = ()
-
-
-class _Volume(Model):
-    name: str = ""
-    config_map: _Source = msgspec.field(default_factory=_Source)
-
-
-class CachePod(Model):
-    """The part of a DaemonSet's template that decides how the caches in it run."""
-
-    containers: tuple[_Container, ...] = ()
-    volumes: tuple[_Volume, ...] = ()
-
-    @property
-    def caches(self) -> list[_Container]:
-        return [each for each in self.containers if "localip" in each.flags]
-
-    def corefiles(self, cache: _Container) -> list[_Source]:
-        mounted = {
-            it.name for it in cache.volume_mounts if it.mount_path.startswith("/etc/coredns")
-        }
-        return [volume.config_map for volume in self.volumes if volume.name in mounted]
-
-
-def pod_of(spec: Json) -> CachePod:
-    """Decodes a DaemonSet's pod. It is empty if a patch has given a field the wrong type."""
-    with contextlib.suppress(msgspec.ValidationError, KeyError, TypeError):
-        return msgspec.convert(spec["template"]["spec"], CachePod)
-    return CachePod()
+def _cache(container: Json, volumes: list[Json]) -> Cache:
+    words = " ".join((*container.get("command", ()), *container.get("args", ())))
+    mounts = container.get("volumeMounts", ())
+    mounted = {it["name"] for it in mounts if it["mountPath"].startswith("/etc/coredns")}
+    maps = (each.get("configMap", {}) for each in volumes if each["name"] in mounted)
+    files = [
+        (each.get("name", ""), item.get("key", ""), item.get("path", ""))
+        for each in maps
+        for item in each.get("items") or [{}]
+    ]
+    return Cache(dict(re.findall(r"(?<!\S)--?([a-z-]+)[ =]([^\s-]\S*)", words)), files)
 
 
 def addresses(present: DaemonSet | None) -> Iterator[str]:
-    for cache in pod_of(present.spec).caches if present else ():
+    for cache in caches_of(present.spec) if present else ():
         for text in cache.flags["localip"].split(","):
             with contextlib.suppress(ValueError):
                 yield parse_address(text)
@@ -83,15 +57,15 @@ def addresses(present: DaemonSet | None) -> Iterator[str]:
 
 def corefile_ending(settings: CacheConfig, present: DaemonSet | None) -> str:
     """What to add to the keys of the Corefiles that pods with these settings mount."""
-    pod = pod_of(present.spec if present else {})
+    caches = caches_of(present.spec if present else {})
     wanted = [(",".join(each.addresses), str(each.health_port)) for each in settings.caches]
     found = [
         (each.flags["localip"], each.flags.get("health-port", str(DEFAULT_HEALTH_PORT)))
-        for each in pod.caches
+        for each in caches
     ]
     if found and found != wanted:
         return f".{digest_of({'listening': wanted})[:8]}"
-    keys = (it.key for cache in pod.caches for each in pod.corefiles(cache) for it in each.items)
+    keys = (key for cache in caches for _, key, _ in cache.corefiles)
     return next((key[1] or "" for key in map(_COREFILE_KEY.fullmatch, keys) if key), "")
 
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from netsteward.demo.process import free_port
-from netsteward.tools.dns.compare.known_differences import TITLES
+from netsteward.tools.dns.compare.known_differences import ANYWHERE, IN_OUR_ZONES
 from tests.support.cluster import running_cluster
 from tests.support.config_maps import config_map
 from tests.support.dns import alias, ask, endpoint, endpoint_slice, headless, result, service
@@ -147,4 +147,4 @@ def test_a_bad_line_of_names_is_named(rig, tmp_path):
 
 def test_the_manual_explains_each_known_difference():
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("dns.md", "corefile.md"))
-    assert [title for title in TITLES if f"| {title} |" not in manual] == []
+    assert [title for title in (IN_OUR_ZONES | ANYWHERE) if f"| {title} |" not in manual] == []

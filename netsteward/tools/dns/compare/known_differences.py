@@ -39,7 +39,7 @@ def _only(outcome: Outcome, *types: str) -> bool:
     return bool(outcome[1]) and all(record.split()[0] in types for record in outcome[1])
 
 
-_IN_OUR_ZONES: dict[str, Callable[[Case], bool]] = {
+IN_OUR_ZONES: dict[str, Callable[[Case], bool]] = {
     "ExternalName, types other than A, AAAA and CNAME": lambda it: (
         it.is_alias
         and it.type not in ("A", "AAAA", "CNAME")
@@ -82,7 +82,7 @@ _IN_OUR_ZONES: dict[str, Callable[[Case], bool]] = {
         it.name == it.zone and it.theirs[0] != "REFUSED" and _only(it.ours, "NS", "SOA")
     ),
 }
-_ANYWHERE: dict[str, Callable[[Case], bool]] = {
+ANYWHERE: dict[str, Callable[[Case], bool]] = {
     "A name that has other records, or only children": lambda it: (
         (it.zone is not None or it.is_reverse) and (it.theirs, it.ours) == (_ABSENT, _EMPTY)
     ),
@@ -97,10 +97,9 @@ _ANYWHERE: dict[str, Callable[[Case], bool]] = {
         and not _only(it.ours, "CNAME")
     ),
 }
-TITLES = (*_IN_OUR_ZONES, *_ANYWHERE)
 
 
 def title_of(case: Case) -> str:
     """The title of the known difference that the case is, or else the empty text."""
-    known = _ANYWHERE if case.zone is None else _IN_OUR_ZONES | _ANYWHERE
+    known = ANYWHERE if case.zone is None else IN_OUR_ZONES | ANYWHERE
     return next((title for title, holds in known.items() if holds(case)), "")

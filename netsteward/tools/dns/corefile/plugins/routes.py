@@ -155,7 +155,7 @@ class Router:
         result, forward = self._result, region.forward
         if forward and region.block:
             try:
-                usual = self._forward(zone, region, region.block, forward, above, usual)
+                usual = self._forward(zone, region, above, usual)
             except ValueError as error:
                 result.lose(forward.plugin, str(error), effect=self._without(zone))
                 if zone and not self._own_zone_over(zone):
@@ -166,14 +166,10 @@ class Router:
             self._carry(narrower, child, region, usual)
 
     def _forward(
-        self,
-        zone: str,
-        region: _Region,
-        block: Block,
-        forward: _Forward,
-        above: _Region | None,
-        usual: Upstreams | None,
+        self, zone: str, region: _Region, above: _Region | None, usual: Upstreams | None
     ) -> Upstreams | None:
+        block, forward = region.block, region.forward
+        assert block and forward
         wanted = forward.upstreams
         if wanted is None:
             raise ValueError(forward.fault)
