@@ -15,7 +15,7 @@ Scope = tuple[str, str]
 
 
 def policy_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key, Fault]]:
-    """For valid policies that are in force together."""
+    """Finds slips and shadowed rules in valid policies that are in force together."""
     earlier: defaultdict[Scope, list[tuple[str, PolicyRule]]] = defaultdict(list)
     for policy in sorted(policies, key=lambda it: (it.spec.priority, it.metadata.name)):
         name = policy.metadata.name
@@ -41,7 +41,7 @@ def _slips(rule: PolicyRule) -> Iterator[str]:
 
 
 def _shadows(rule: PolicyRule, earlier: dict[Scope, list[tuple[str, PolicyRule]]]) -> Iterator[str]:
-    """Only where earlier rules certainly take all that this one could."""
+    """Names the earlier rules that certainly take all that this one could, if there are such."""
     takers: dict[str, None] = {}
     for scope in _scopes(rule.match):
         covering = (each for wider in _covers(scope) for each in earlier.get(wider, ()))

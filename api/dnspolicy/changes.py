@@ -11,7 +11,7 @@ _MATCH_FIELDS = msgspec.structs.fields(Match)
 
 
 def show_action(rule: PolicyRule) -> str:
-    """It can follow "would", as in "would answer NXDOMAIN"."""
+    """Puts the action into words that can follow "would", as in "would answer NXDOMAIN"."""
     if rule.rewrite:
         return f"rewrite to {rule.rewrite.to}"
     if rule.answer and rule.answer.records:

@@ -22,15 +22,6 @@ MAX_BYTES = 512 * 1024
 """Of a spec as JSON. This leaves room in etcd for its copy in status, and for managed fields."""
 MAX_REGEX_SIZE = 10_000
 """RE2 instructions in one policy. Matching takes at most this times the length of the name."""
-MAX_POLICIES = 500
-MAX_RULES_IN_ALL = 10_000
-MAX_REGEX_SIZE_IN_ALL = 20_000
-MAX_MEMORY_IN_ALL = 256 * 2**20
-"""Bytes, by an estimate that errs on the high side. It is a quarter of the default memory limit."""
-CLUSTER_LIMITS = (
-    f"a cluster holds at most {MAX_POLICIES} policies, {MAX_RULES_IN_ALL} rules, "
-    f"{MAX_REGEX_SIZE_IN_ALL} RE2 instructions and {MAX_MEMORY_IN_ALL >> 20} MiB of them in memory"
-)
 
 _CNAME = 5
 _MAX_NAME = 253

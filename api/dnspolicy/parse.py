@@ -46,7 +46,7 @@ def parse_regex(text: str) -> Any:
 
 
 def regex_size(regex: Any) -> int:
-    """In RE2 instructions, which leave out a literal start."""
+    """Counts RE2 instructions, or characters where a literal start makes those more."""
     return max(int(regex.programsize), len(regex.pattern))
 
 

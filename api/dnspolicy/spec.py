@@ -32,7 +32,7 @@ Seconds = Annotated[int | None, Field(minimum=0, maximum=86400)]
 
 
 def _list(description: str, most: int = MAX_ENTRIES) -> Field:
-    """Never empty: a list that a template left empty must not widen its rule."""
+    """Describes a list that is never empty: a template's slip must not widen its rule."""
     return Field(description, minItems=1, maxItems=most)
 
 

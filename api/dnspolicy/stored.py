@@ -30,7 +30,7 @@ class PackedSpec(Value):
 
     @classmethod
     def from_status(cls, saved: LastGood | None) -> Self | None:
-        """None if there is none, or if someone has put anything else there."""
+        """Reads the saved spec. None if there is none, or anything else was put there."""
         try:
             data = base64.b64decode(saved.spec if saved else "")
             text = zlib.decompressobj(_GZIP).decompress(data, MAX_BYTES)

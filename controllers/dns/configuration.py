@@ -7,6 +7,7 @@ from collections.abc import Callable
 from api.dnsconfig import DnsConfig
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.forward.upstreams import Upstreams
+from controllers.dns.part import Part
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALL_SLICES
 from controllers.dns.zone.federation import Federations
@@ -19,14 +20,16 @@ from manager.pacing import Pacer, paced
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
 
-POLL_SECONDS = 1.0
+_REFRESH_SECONDS = 1.0
 
 
-class ConfigFollower:
-    """Nothing is forwarded until the first configuration has come and `policies_in_force` is set.
+class ConfigFollower(Part):
+    """Forwards nothing until the first configuration has come and `policies_in_force` is set.
 
     Either may name other servers for a name.
     """
+
+    name = "configuration"
 
     def __init__(
         self,
@@ -36,6 +39,8 @@ class ConfigFollower:
         server: Server,
         policies_in_force: asyncio.Event,
     ) -> None:
+        super().__init__()
+        self.ready.set()  # the cluster's own names need no configuration
         self._policies_in_force = policies_in_force
         self._upstreams = Upstreams(settings.dns_upstreams)
         self._how = settings.forwarding
@@ -60,7 +65,7 @@ class ConfigFollower:
         self._upstreams.read_files()
         federating: asyncio.Task[None] | None = None
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._poll())
+            group.create_task(self._refresh())
             async for config in self._channel.subscribe():
                 if self._federations.configure(config.federations):
                     self._records_changed()
@@ -73,9 +78,10 @@ class ConfigFollower:
                 self._config = config
                 await self._reroute()
 
-    async def _poll(self) -> None:
+    async def _refresh(self) -> None:
+        """Rereads each resolv.conf, and renews the addresses of stub servers."""
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(_REFRESH_SECONDS)
             if self._upstreams.read_files():
                 await self._reroute()
             else:

@@ -5,7 +5,6 @@ import contextlib
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,11 +13,12 @@ from prometheus_client import REGISTRY
 from api.dnsconfig import DnsConfig
 from controllers.dns.configuration import ConfigFollower
 from controllers.dns.node_cache import KeyFollower, NodeCache
+from controllers.dns.part import Part
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.pods.index import PODS
-from controllers.dns.policy.enforcer import Confirm, Enforcer
+from controllers.dns.policy.enforcer import Enforcer
 from controllers.dns.policy.metrics import RuleMetrics
-from controllers.dns.policy.verdict import Verdicts
+from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
 from controllers.dns.zone.follower import ZoneFollower
@@ -29,6 +29,7 @@ from dataplane.dns.limits import Limits
 from dataplane.dns.observe.failure_log import FailureLog
 from dataplane.dns.observe.metrics import ServerMetrics
 from dataplane.dns.server import Server
+from manager.replicas.heartbeat import Confirmations
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Task
 from manager.runtime.rights import events_right
@@ -36,16 +37,6 @@ from manager.runtime.supervisor import supervise
 
 if TYPE_CHECKING:
     from aiohttp import web
-
-
-@dataclass(frozen=True)
-class _Parts:
-    server: Server
-    mirror: ZoneFollower
-    configuration: ConfigFollower
-    pods: PodFollower
-    policies: Enforcer
-    cache_key: KeyFollower
 
 
 class ClusterDns(Task):
@@ -56,7 +47,8 @@ class ClusterDns(Task):
         settings: DnsSettings,
         channel: Channel[DnsConfig],
         node_cache: NodeCache,
-        confirm: Confirm,
+        confirmed: Confirmations,
+        results: Channel[Results],
     ) -> None:
         self.watches = (
             *ALWAYS,
@@ -69,8 +61,11 @@ class ClusterDns(Task):
         self._node_cache = node_cache
         self._settings = settings
         self._channel = channel
-        self._confirm = confirm
-        self._running: _Parts | None = None
+        self._confirmed = confirmed
+        self._results = results
+        self._server: Server | None = None
+        self._parts: Sequence[Part] = ()
+        self._ready = asyncio.Event()
         self._why_not_running = "not listening yet"
 
     async def run(self, context: Context) -> None:
@@ -87,76 +82,70 @@ class ClusterDns(Task):
             publisher.authority, cache, Limits(), settings.dns_log_queries, settings.dns_udp_size
         )
         server.resolver.host_name = socket.gethostname().encode() if settings.dns_identify else b""
-        mirror = ZoneFollower(publisher)
-        pods = PodFollower(settings, publisher, server)
-        policies = Enforcer(settings, server, pods, self._confirm)
-        configuration = ConfigFollower(
-            settings, self._channel, publisher, server, policies.in_force
-        )
-        node_caches = server.resolver.node_caches
-        cache_key = KeyFollower(self._node_cache, node_caches, self._confirm, policies.changed.set)
-        supervised = {
-            "cache-key": cache_key.run,
-            "configuration": configuration.run,
-            "pods": pods.run,
-            "policies": policies.run,
-        }
+        parts = self._parts_of(server, publisher)
         try:
             with _reporting(server, settings):
                 async with (
                     server.listening(settings.dns_bind_address),
                     asyncio.TaskGroup() as group,
                 ):
-                    self._running = _Parts(server, mirror, configuration, pods, policies, cache_key)
-                    group.create_task(mirror.run(context))
-                    for name, run in supervised.items():
-                        group.create_task(supervise(f"dns/{name}", partial(run, context)))
+                    self._server, self._parts = server, parts
+                    for part in parts:
+                        run = partial(part.run, context)
+                        alone = part.restarts_alone
+                        group.create_task(supervise(f"dns/{part.name}", run) if alone else run())
+                    for part in parts:
+                        await part.ready.wait()
+                    self._ready.set()
         except OSError as error:
             self._why_not_running = str(error)
             raise
         finally:
-            self._running = None
+            self._server, self._parts = None, ()
+            self._ready.clear()
+
+    def _parts_of(self, server: Server, publisher: Publisher) -> list[Part]:
+        """Makes all that feeds the server, in the order in which their problems are told."""
+        settings, confirmed, clients_changed = self._settings, self._confirmed, asyncio.Event()
+        pods = PodFollower(settings, server, clients_changed)
+        policies = Enforcer(settings, server, pods, confirmed, self._results, clients_changed)
+        return [
+            ZoneFollower(settings, publisher),
+            ConfigFollower(settings, self._channel, publisher, server, policies.in_force),
+            policies,
+            pods,
+            KeyFollower(self._node_cache, server.resolver.node_caches, confirmed, clients_changed),
+        ]
 
     def views(self) -> Sequence["web.RouteDef"]:
         from controllers.dns.observe.lookup import lookup_view  # aiohttp is heavy for the tools
         from controllers.dns.observe.samples import LiveViews
 
-        return [*LiveViews(self._server).routes(), lookup_view(self._server)]
-
-    def _server(self) -> Server | None:
-        return self._running.server if self._running else None
-
-    def verdicts(self) -> Verdicts:
-        return self._running.policies.verdicts if self._running else {}
+        return [*LiveViews(lambda: self._server).routes(), lookup_view(lambda: self._server)]
 
     def not_ready(self) -> str | None:
-        """Once synced it stays ready, whatever becomes of the API server: old answers beat none."""
-        if (parts := self._running) is None:
+        """Names what is not read yet. Ready stays ready without the API server: old answers do."""
+        if self._server is None:
             return self._why_not_running
-        if not parts.server.authority.complete:
-            return parts.mirror.problem() or "not synced yet"
-        if not parts.policies.started:
-            return parts.policies.problem() or parts.pods.problem() or "policies are not read yet"
-        if not parts.cache_key.is_read:
-            return "the node cache's key is not read yet"
+        if unready := [part for part in self._parts if not part.ready.is_set()]:
+            return _first_problem(unready) or f"{unready[0].name}: not read yet"
         return None
 
     async def until_ready(self) -> None:
-        while self.not_ready():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        await self._ready.wait()
 
     def problem(self) -> str | None:
-        if (parts := self._running) is None:
-            return None
-        causes = parts.mirror, parts.configuration, parts.policies, parts.pods
-        return next(filter(None, (each.problem() for each in causes)), None)
+        return _first_problem(self._parts)
 
     async def drain(self) -> None:
-        """Clients keep coming until every node has learnt that this replica is leaving."""
-        if self._running is not None and self._settings.dns_lameduck:
-            forwarder = self._running.server.forwarder
+        """Keeps answering, until every node has learnt that this replica is leaving."""
+        if (server := self._server) and self._settings.dns_lameduck:
             await asyncio.sleep(self._settings.dns_lameduck)
-            await forwarder.finish()
+            await server.forwarder.finish()
+
+
+def _first_problem(parts: Sequence[Part]) -> str | None:
+    return next(filter(None, (part.problem() for part in parts)), None)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
 from controllers.dns.controller import ClusterDns
 from controllers.dns.node_cache import NodeCache
 from controllers.dns.policy.status import reconciler
+from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
 from manager.replicas.heartbeat import Confirmations, Heartbeat
 from manager.replicas.registry import ReplicaRegistry
@@ -13,12 +14,12 @@ from manager.runtime.declaration import Controller, Shared
 
 
 def declare(settings: DnsSettings, shared: Shared) -> Controller:
-    node_cache, roll = NodeCache(settings.nodelocaldns_namespace), ReplicaRegistry.of(settings)
-    confirmed = shared[Confirmations]
-    server = ClusterDns(settings, shared[Channel[DnsConfig]], node_cache, confirmed.confirm)
+    node_cache, registry = NodeCache(settings.nodelocaldns_namespace), ReplicaRegistry.of(settings)
+    confirmed, results = shared[Confirmations], Channel[Results]()
+    server = ClusterDns(settings, shared[Channel[DnsConfig]], node_cache, confirmed, results)
     return Controller(
         "dns",
-        reconcilers=[reconciler(roll, server.verdicts, node_cache)],
-        tasks=[server, Heartbeat(roll, confirmed, server)],
+        reconcilers=[reconciler(registry, results, node_cache)],
+        tasks=[server, Heartbeat(registry, confirmed, server)],
         crds=[CLUSTER_DNS_POLICY_CRD],
     )

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,11 +18,12 @@ from api.nodelocaldns import (
     client_addresses,
     is_node_cache,
 )
+from controllers.dns.part import Part
 from dataplane.dns.message.names import pack_address
 from dataplane.dns.resolve.node_cache import NodeCaches
-from manager.kube.informer import Informer
 from manager.kube.store import View
 from manager.kube.watch import Watch
+from manager.replicas.heartbeat import Confirmations
 from manager.replicas.registry import ServingReplica, awaited
 from manager.runtime.declaration import Context
 from manager.runtime.plan import Outcome, Progressing, Waiting
@@ -35,7 +36,7 @@ RECHECK_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class NodeCache:
-    """Where one would be: ours, or one that was installed by hand."""
+    """Finds the node cache of a namespace: ours, or one that was installed by hand."""
 
     namespace: str = "kube-system"
 
@@ -51,9 +52,6 @@ class NodeCache:
     @property
     def watches(self) -> Sequence[Watch[Any]]:
         return self.config_map, self.daemon_sets
-
-    def is_installed(self, view: View) -> bool:
-        return any(map(is_node_cache, view[self.daemon_sets].all()))
 
     def obstacle(
         self, domains: Iterable[str], by_client: bool, members: Sequence[ServingReplica], view: View
@@ -96,35 +94,29 @@ def _not_loaded(
     return None
 
 
-class KeyFollower:
-    """Gives the server the key that the cache's pods send."""
+class KeyFollower(Part):
+    """Gives the server the key that the cache's pods send, and sets `changed` for a new one."""
+
+    name = "cache-key"
 
     def __init__(
-        self,
-        cache: NodeCache,
-        caches: NodeCaches,
-        confirm: Callable[[str, Mapping[str, str]], None],
-        changed: Callable[[], None],
+        self, cache: NodeCache, caches: NodeCaches, confirmed: Confirmations, changed: asyncio.Event
     ) -> None:
+        super().__init__()
         self._changed = changed
         self._watch = cache.config_map
         self._caches = caches
-        self._confirm = confirm
-        self._informer: Informer[Object] | None = None
+        self._confirmed = confirmed
         self._key = b""
-
-    @property
-    def is_read(self) -> bool:
-        return self._informer is not None and self._informer.synced.is_set()
 
     async def run(self, context: Context) -> None:
         with (
-            context.informers.use(self._watch) as informer,
+            self._watching(context, self._watch) as informer,
             informer.subscribed(lambda old, new: self._take(new)),
         ):
-            self._informer = informer
             await informer.synced.wait()
             self._take(next(iter(informer.store.all()), None))
+            self.ready.set()
             await asyncio.Future()
 
     def _take(self, config_map: Object | None) -> None:
@@ -135,8 +127,8 @@ class KeyFollower:
         if old and old != self._key:  # running pods send it until they have the new Corefile
             asyncio.get_running_loop().call_later(LOAD_TIME.total_seconds(), self._retire, old)
         if old != self._key:
-            self._changed()
-        self._confirm(TOPIC, confirmation(passed))
+            self._changed.set()
+        self._confirmed.confirm(TOPIC, confirmation(passed))
 
     def _retire(self, key: bytes) -> None:
         if key != self._key:

@@ -68,6 +68,7 @@ class Informer(Generic[T]):
         self._client = client
         self._seconds = seconds
         self._handlers: list[Handler[T]] = []
+        self._wakes: list[asyncio.Event] = []
         self._version = ""
         self._ahead: dict[Key, int] = {}  # our own writes, which the watch has yet to reach
         self._connected_at = 0.0  # the last moment at which a list or watch is known to have worked
@@ -81,6 +82,26 @@ class Informer(Generic[T]):
             yield
         finally:
             self._handlers.remove(handler)
+
+    @contextlib.contextmanager
+    def waking(self, event: asyncio.Event) -> Iterator[None]:
+        """Sets `event` whenever `synced`, `settled` or `problem` may have changed."""
+        self._wakes.append(event)
+        try:
+            yield
+        finally:
+            self._wakes.remove(event)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Waits for a condition on `synced`, `settled` and `problem`."""
+        with self.waking(changed := asyncio.Event()):
+            while not condition():
+                await changed.wait()
+                changed.clear()
+
+    def _wake(self) -> None:
+        for event in self._wakes:
+            event.set()
 
     def absorb(self, reply: bytes) -> T | None:
         """Takes in the reply to a write, so that the next plan need not wait for the watch."""
@@ -118,6 +139,7 @@ class Informer(Generic[T]):
             # 504 is "resource version too large": the server is behind us.
             if isinstance(error, ApiError) and error.code in (404, 410, 504):
                 self.settled.clear()
+                self._wake()
             withheld = await self._is_withheld(error)
             (self.connected.set if withheld else self.connected.clear)()
             if withheld and self.watch.optional and not len(self.store):
@@ -125,6 +147,7 @@ class Informer(Generic[T]):
                 self.synced.set()
             else:
                 self._report(await blame_version(self._client, self.watch, error))
+            self._wake()
             raise
 
     async def _is_withheld(self, error: Exception) -> bool:
@@ -162,6 +185,7 @@ class Informer(Generic[T]):
         self.settled.set()
         self.connected.set()
         self.synced.set()
+        self._wake()
 
     async def _follow(self) -> None:
         seconds = max(1, round(self._seconds * random.uniform(0.7, 1)))
@@ -249,6 +273,7 @@ class Informer(Generic[T]):
         self.heard_at = time.monotonic()
         if self.problem and self.synced.is_set():
             log.info("watch recovered", watch=str(self.watch))
+            self._wake()
         self.problem = None
 
     def _report(self, error: Exception) -> None:

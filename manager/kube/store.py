@@ -71,9 +71,16 @@ class Store(Generic[T]):
 class View:
     """All that a plan may know: the stores of its watches, and the time of the pass."""
 
-    def __init__(self, stores: Mapping[Watch[Any], Store[Any]], now: datetime) -> None:
+    def __init__(
+        self,
+        stores: Mapping[Watch[Any], Store[Any]],
+        now: datetime,
+        results: Mapping[Key, Any] | None = None,
+    ) -> None:
         self._stores = stores
         self.now = now
+        self.results = results or {}
+        """The latest of the reconciler's `results`."""
 
     def __getitem__(self, watch: Watch[T]) -> Store[T]:
         return self._stores[watch]

@@ -1,7 +1,7 @@
 """What a controller declares. The runtime runs it, and its RBAC is derived from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from api.kind import Kind
 from api.meta import Key, Object
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
+from manager.runtime.channel import Channel
 from manager.runtime.plan import Plan, Planning
 
 if TYPE_CHECKING:  # declarations stay light enough for commands that never connect
@@ -67,6 +68,8 @@ class Reconciler(Generic[S]):
     """Holds a deleted subject until its children are gone. No child is made before it is on."""
     in_use: Callable[[S, View], bool] | None = None
     """While this is true of a deleted subject, the finalizer stays and it is planned as before."""
+    results: Channel[Mapping[Key, Any]] | None = None
+    """What a task of this process has worked out for each subject. A change plans it again."""
 
     @property
     def watches(self) -> list[Watch[Any]]:

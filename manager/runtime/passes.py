@@ -51,7 +51,8 @@ class Passes(Generic[S]):
         self.finalizers = Finalizers(reconciler.finalizer, self._subjects, context.client)
 
     def view(self) -> View:
-        return View(self._stores | self._demands.stores(), datetime.now(UTC))
+        stores, results = self._stores | self._demands.stores(), self._reconciler.results
+        return View(stores, datetime.now(UTC), results.latest if results else None)
 
     async def run(self, key: Key, failures: int) -> Plan | None:
         """The plan with its true outcome, or None where there was nothing to plan."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Generic
 
@@ -13,6 +14,7 @@ from api.meta import Key, Object, show_key
 from manager.kube.errors import KubeError
 from manager.kube.informer import Handler, Informer
 from manager.kube.watch import Watch
+from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Owns, Reads, Reconciler, S
 from manager.runtime.demands import Demands
 from manager.runtime.passes import Passes
@@ -72,8 +74,17 @@ class ReconcileLoop(Generic[S]):
             async with asyncio.TaskGroup() as tasks:
                 if reconciler.finalizer:
                     tasks.create_task(self._passes.finalizers.run())
+                if reconciler.results:
+                    tasks.create_task(self._follow(reconciler.results))
                 for _ in range(WORKERS):
                     tasks.create_task(self._work())
+
+    async def _follow(self, results: Channel[Mapping[Key, Any]]) -> None:
+        old: Mapping[Key, Any] = {}
+        async for new in results.subscribe():
+            for key in (key for key, result in new.items() if result != old.get(key)):
+                self._queue.add(key)
+            old = new
 
     def _handlers(self) -> list[tuple[Watch[Any], Handler[Any]]]:
         reconciler = self._reconciler

@@ -8,13 +8,16 @@ from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, Name, closest, from_text
 
 
-def routing_table(
-    config: DnsConfig, defaults: tuple[Address, ...]
-) -> dict[Name, tuple[Address, ...]]:
-    """`defaults` are the servers of --dns-upstreams."""
+def forwarding_table(
+    config: DnsConfig, defaults: tuple[Address, ...], how: Forwarding
+) -> dict[Name, Forwarding]:
+    """Gives each stub domain its servers, over UDP, and the root the default upstreams.
+
+    `defaults` are the servers of --dns-upstreams, and `how` has their transport and order.
+    """
     stubs = {from_text(domain): servers for domain, servers in config.stub_domains.items()}
-    table = {domain: _addresses(servers) for domain, servers in stubs.items()}
-    table[ROOT] = _addresses(config.upstream_nameservers) or defaults
+    table = {domain: Forwarding(_addresses(servers)) for domain, servers in stubs.items()}
+    table[ROOT] = replace(how, servers=_addresses(config.upstream_nameservers) or defaults)
     for domain, servers in stubs.items():
         if not any(server.is_address for server in servers):
             for host in (from_text(server.host) for server in servers):
@@ -22,17 +25,6 @@ def routing_table(
                 if host != domain and closest(host, stubs) == domain:
                     table[host] = table[ROOT]
     return table
-
-
-def forwarding_table(
-    config: DnsConfig, defaults: tuple[Address, ...], how: Forwarding
-) -> dict[Name, Forwarding]:
-    """`how` has the transport and order of the default upstreams. Stub domains keep to UDP."""
-    stubs = set(map(from_text, config.stub_domains))
-    return {
-        domain: Forwarding(servers) if domain in stubs else replace(how, servers=servers)
-        for domain, servers in routing_table(config, defaults).items()
-    }
 
 
 def _addresses(servers: tuple[Server, ...]) -> tuple[Address, ...]:

@@ -1,8 +1,9 @@
 """The pods at each address. No I/O."""
 
+import contextlib
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
@@ -78,13 +79,22 @@ class PodIndex(Store[Pod]):
 
     def __init__(self, pods: Iterable[Pod] = ()) -> None:
         super().__init__()
-        self.changed: Callable[[bytes], object] = lambda address: None
+        self._handlers: list[Callable[[bytes], object]] = []
         self._packed: dict[str, dict[str, bytes]] = {}
         """By namespace and name, how a pod resolves and its addresses."""
         self._holders: dict[bytes, dict[int, Holders]] = {}
         """By the two parts of an address: see `_split`."""
         for pod in pods:
             self.put(pod)
+
+    @contextlib.contextmanager
+    def subscribed(self, handler: Callable[[bytes], object]) -> Iterator[None]:
+        """Calls `handler` with each address whose pods change."""
+        self._handlers.append(handler)
+        try:
+            yield
+        finally:
+            self._handlers.remove(handler)
 
     def asker_at(self, address: bytes) -> Asker:
         holders = self._at(address)
@@ -139,11 +149,12 @@ class PodIndex(Store[Pod]):
             del hosts[host]
         if not hosts:
             del self._holders[network]
-        self.changed(address)
+        for handler in self._handlers:
+            handler(address)
 
 
 def _split(address: bytes) -> tuple[bytes, int]:
-    """Neighbours share the first part, and a small integer takes no memory."""
+    """Splits an address into a part that neighbours share, and a small integer."""
     cut = -1 if len(address) == 4 else -2
     return address[:cut], int.from_bytes(address[cut:])
 

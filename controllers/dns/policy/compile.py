@@ -6,6 +6,7 @@ from ipaddress import IPv6Network
 
 from api.dnspolicy import parse, spec
 from api.dnspolicy.changes import show_action
+from api.dnspolicy.limits import Usage
 from api.firewall.faults import network
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
@@ -44,6 +45,14 @@ def _reversing(rule: Rule, prefix: IPv6Network) -> Rule:
         except_sources=rule.match.except_sources,
     )
     return replace(rule, match=match, action=Reversing(prefix))
+
+
+def compiled_usage(rule: Rule) -> Usage:
+    """Measures what only a compiled rule shows."""
+    usage, zone = Usage(regex_size=rule.match.regex_size), rule.action
+    if isinstance(zone, ZoneFile):
+        usage += Usage.of_zone(zone.sizes(), len(zone.forwardings))
+    return usage
 
 
 def except_for(rule: Rule, domains: Iterable[str]) -> Rule:

@@ -2,71 +2,77 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 import structlog
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
+from controllers.dns.part import Part
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.policy.events import changes
 from controllers.dns.policy.reading import cluster_names, select_versions, why_unread
 from controllers.dns.policy.selection import VersionSelector
 from controllers.dns.policy.status import TOPIC, confirmation
-from controllers.dns.policy.verdict import Verdicts
+from controllers.dns.policy.verdict import Results, Verdicts
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import POLICIES, SERVICES
 from dataplane.dns.server import Server
 from manager.kube.informer import Informer
+from manager.replicas.heartbeat import Confirmations
+from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
 
 log = structlog.get_logger()
 
 _ASK_AGAIN_SECONDS = 1.0
 
-Confirm = Callable[[str, Mapping[str, str]], None]
 
+class Enforcer(Part):
+    """Is ready once the policies are in force, and the pods are known if anything needs them."""
 
-class Enforcer:
+    name = "policies"
+
     def __init__(
-        self, settings: DnsSettings, server: Server, pods: PodFollower, confirm: Confirm
+        self,
+        settings: DnsSettings,
+        server: Server,
+        pods: PodFollower,
+        confirmed: Confirmations,
+        results: Channel[Results],
+        changed: asyncio.Event,
     ) -> None:
-        self.verdicts: Verdicts = {}
+        super().__init__()
         self.in_force = asyncio.Event()
         """Set once the policies that existed at the start are in force."""
-        self.started = False
-        """Whether pods are known too, if anything needs them."""
-        self.changed = asyncio.Event()
-        """Set it to have the policies judged again."""
+        self._changed = changed
+        """Others set it too, when the pods or a node cache become known."""
         self._settings = settings
         self._server = server
         self._pods = pods
-        self._confirm = confirm
-        self._informer: Informer[StoredPolicy] | None = None
+        self._confirmed = confirmed
+        self._results = results
         self._unread: str | None = None
         self._selector = VersionSelector(cluster_names(settings, None))
-        self._confirmed: dict[str, str] = {}
+        self._verdicts: Verdicts = {}
+        self._enforced: dict[str, str] = {}
 
     def problem(self) -> str | None:
-        problem = self._unread or (self._informer and self._informer.problem)
-        return f"{POLICIES}: {problem}" if problem else None
+        return f"{POLICIES}: {self._unread}" if self._unread else super().problem()
 
     async def run(self, context: Context) -> None:
-        changed = self.changed
-        self._pods.listed = changed.set
         with (
-            context.informers.use(POLICIES) as informer,
-            informer.subscribed(lambda old, new: changed.set()),
+            self._watching(context, POLICIES) as informer,
+            informer.subscribed(lambda old, new: self._changed.set()),
         ):
-            self._informer = informer
             await self._first_list(context, informer)
             while True:
-                changed.clear()
+                self._changed.clear()
                 await self._enforce(context, informer.store.all())
                 self.in_force.set()
-                await self._pods.need(self._needs_pods(self.verdicts))
-                self.started = True
-                await changed.wait()
+                await self._pods.need(self._needs_pods(self._verdicts))
+                self.ready.set()
+                await self._changed.wait()
                 if len(informer.store):  # without the CRD, no list will ever end
                     await informer.settled.wait()
 
@@ -82,17 +88,18 @@ class Enforcer:
         self._unread = None
 
     async def _enforce(self, context: Context, policies: Sequence[StoredPolicy]) -> None:
-        before, verdicts = self.verdicts, await self._judged(context, policies)
+        before, verdicts = self._verdicts, await self._selected(context, policies)
         if self._needs_pods(verdicts):  # first, or a rule would miss its pods for a while
             await self._pods.need(True)
         knows_pods = self._pods.known
-        if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._confirmed:
+        if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._enforced:
             rules = await asyncio.to_thread(self._selector.rule_set, knows_pods=knows_pods)
             self._server.enforce(rules)
-            self._confirmed = confirmed
+            self._enforced = confirmed
             log.info("DNS policies are in force", policies=len(verdicts), rules=len(rules.rules))
-        self.verdicts = verdicts
-        self._confirm(TOPIC, confirmed)
+        self._verdicts = verdicts
+        self._confirmed.confirm(TOPIC, confirmed)
+        self._results.publish({each.policy.key: each for each in verdicts.values()})
         for uid, verdict in verdicts.items():
             if verdict.fault and (uid not in before or before[uid].fault != verdict.fault):
                 name, cause = verdict.policy.name, verdict.fault.message
@@ -101,7 +108,7 @@ class Enforcer:
             for change in await asyncio.to_thread(list, changes(policies, before, verdicts)):
                 context.events.changed(CLUSTER_DNS_POLICY, *change)
 
-    async def _judged(self, context: Context, policies: Sequence[StoredPolicy]) -> Verdicts:
+    async def _selected(self, context: Context, policies: Sequence[StoredPolicy]) -> Verdicts:
         if not policies:
             return self._selector.select(())
         with context.informers.use(SERVICES) as services:
@@ -112,7 +119,7 @@ class Enforcer:
         return await select_versions(self._selector, policies, context.client)
 
     def _needs_pods(self, verdicts: Verdicts) -> bool:
-        """Behind a node cache also for sources, so that no pod is believed to be the cache."""
+        """Whether a rule names namespaces, or sources that a pod could fake as a node cache."""
         behind_cache = bool(self._server.resolver.node_caches.keys)
         summaries = (each.in_force.summary for each in verdicts.values() if each.in_force)
         return any(

@@ -15,7 +15,7 @@ Change = tuple[ObjectMeta, str, str, str]
 def changes(
     policies: Iterable[StoredPolicy], before: Verdicts, after: Verdicts
 ) -> Iterator[Change]:
-    """A spec that is held back changes nothing here. The leader warns of it."""
+    """Lists what came into force. A spec that is held back is left to the leader's warning."""
     for policy in policies:
         meta, new = policy.metadata, policy.packed
         was = before.get(meta.uid)

@@ -41,7 +41,7 @@ class ClusterNames:
     def guessed(
         cls, domains: Iterable[str], specs: Iterable[ClusterDNSPolicySpec]
     ) -> "ClusterNames":
-        """For a tool that sees no cluster: IPv4, unless the rules name only IPv6 clients."""
+        """Guesses without a cluster: IPv4, unless the rules name only IPv6 clients."""
         matches = [rule.match for spec in specs for rule in spec.rules]
         families = {":" in it for each in matches for it in (*each.sources, *each.except_sources)}
         return cls(tuple(domains), is_ipv6=families == {True})
@@ -115,7 +115,7 @@ def offenders(
 
 
 def _takes(rule: Rule, name: Name, cluster: ClusterNames) -> bool | None:
-    """None if the rule leaves the name to later rules."""
+    """Whether the rule keeps the name from resolving. None if it leaves it to later rules."""
     match, service = rule.match, cluster.samples[name]
     type_ = SRV if service in _PORTS else AAAA if cluster.is_ipv6 else A
     if not (match.fits(type_, None) and match.fits_name(name)):
@@ -135,8 +135,8 @@ def _takes(rule: Rule, name: Name, cluster: ClusterNames) -> bool | None:
 def _range_edges(sampled: Iterable[SampledRule], size: int) -> Iterator[bytes]:
     """One address of each stretch in which the same ranges hold."""
     yield bytes(size)
-    for claim in sampled:
-        for each in claim.clients.sources | claim.clients.except_sources:
+    for rule in sampled:
+        for each in rule.clients.sources | rule.clients.except_sources:
             if each.max_prefixlen == 8 * size:
                 yield each.network_address.packed
                 yield ((int(each.broadcast_address) + 1) % 256**size).to_bytes(size)
@@ -158,7 +158,7 @@ def _takers(
 def _takers_of(
     name: Name, sampled: Sequence[SampledRule], askers: Iterable[Asker]
 ) -> set[SampledRule]:
-    """Empty if any of the askers can resolve the name."""
+    """Finds the rules that take the name from the askers; none if any of them resolves it."""
     deciding = [each for each in sampled if name in each.takes]
     found = set()
     for asker in askers:

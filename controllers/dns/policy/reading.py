@@ -1,4 +1,4 @@
-"""What a replica, or a tool, must ask the API server in order to judge policies."""
+"""What a replica, or a tool, must ask the API server in order to select policies."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ class _Discovery(Model):
 
 
 def cluster_names(settings: DnsSettings, services: Store[Service] | None) -> guard.ClusterNames:
-    """The API server's Service always has the cluster's first address family."""
+    """Describes the cluster, whose first address family is that of the API server's Service."""
     api_server = services and services.get(("default", "kubernetes"))
     is_ipv6 = isinstance(api_server, Service) and ":" in api_server.spec.cluster_ip
     return guard.ClusterNames((settings.cluster_domain, *settings.cluster_domain_aliases), is_ipv6)
@@ -38,7 +38,7 @@ def cluster_names(settings: DnsSettings, services: Store[Service] | None) -> gua
 async def select_versions(
     selector: VersionSelector, policies: Sequence[StoredPolicy], client: Client
 ) -> Verdicts:
-    """Judges the policies, and lists the cluster's pods only if a verdict depends on them."""
+    """Selects the versions, and lists the cluster's pods only if a verdict depends on them."""
     # In a thread, because neither RE2 nor the reader of zone files can be paused.
     with contextlib.suppress(PodsNeeded):
         return await asyncio.to_thread(selector.select, policies, None)

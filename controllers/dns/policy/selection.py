@@ -9,13 +9,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from api.dnspolicy.faults import CLUSTER_LIMITS, spec_faults
+from api.budget import Budget
+from api.dnspolicy.faults import spec_faults
+from api.dnspolicy.limits import CLUSTER_BUDGET, Usage
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from api.status import STALLED
 from controllers.dns.policy import guard
-from controllers.dns.policy.compile import except_for, rules_of, without_pods
+from controllers.dns.policy.compile import compiled_usage, except_for, rules_of, without_pods
 from controllers.dns.policy.guard import ClusterNames, Pod, SampledRule
-from controllers.dns.policy.usage import Usage, fit_together
 from controllers.dns.policy.verdict import Fault, Summary, Verdict, Verdicts, Version
 from dataplane.dns.policy.rule import Rule
 from dataplane.dns.policy.ruleset import RuleSet
@@ -24,20 +25,19 @@ T = TypeVar("T")
 
 
 class PodsNeeded(Exception):
-    """Only the cluster's pods can tell whether a rule takes its names from every client."""
+    """Raised where only the pods can tell if a rule takes the cluster's names from everyone."""
 
 
-_NO_ROOM = Fault("InvalidSpec", f"spec.rules: {CLUSTER_LIMITS}")
 _TAKES = "TakesClusterNames"
-
 
 _Versions = Mapping[str, Version]
 
 
 class VersionSelector:
-    """Remembers what it has worked out, so that an edit costs only the policy that changed."""
+    """Picks the versions, and remembers its work: an edit costs only the policy that changed."""
 
-    def __init__(self, cluster: ClusterNames) -> None:
+    def __init__(self, cluster: ClusterNames, budget: Budget = CLUSTER_BUDGET) -> None:
+        self._budget = budget
         self.cluster = cluster
         self.verdicts: Verdicts = {}
         self._pods: Collection[Pod] | None = None
@@ -48,9 +48,9 @@ class VersionSelector:
     def select(
         self, policies: Iterable[StoredPolicy], pods: Collection[Pod] | None = ()
     ) -> Verdicts:
-        """With None for `pods`, it raises PodsNeeded if they matter."""
+        """Decides on all policies. With None for `pods`, it raises PodsNeeded if they matter."""
         self._pods, self._used = pods, set()
-        ordered = sorted(policies, key=_seniority)
+        ordered = sorted(policies, key=_oldest_first)
         chosen: dict[str, Version] = {}
         for policy in ordered:  # what was accepted keeps its room, whatever others grow to
             if version := self._saved(policy, chosen):
@@ -130,17 +130,21 @@ class VersionSelector:
     ) -> Version | Fault:
         """Compiles a spec only if it may fit in the place of the policy's chosen one."""
         name, uid = policy.metadata.name, policy.metadata.uid
-        others = [it.summary.usage for key, it in chosen.items() if key != uid]
+        others = Usage.total(it.summary.usage for key, it in chosen.items() if key != uid)
         least = self._remembered(("usage", packed.digest), lambda: Usage.of(packed.unpack()))
-        if not fit_together([least, *others]):
-            return _NO_ROOM
+        if fault := self._no_room(others + least):
+            return fault
         summary = self._remembered((name, packed.digest), lambda: self._summary(name, packed))
         if isinstance(summary, Fault):
             return summary
-        if not fit_together([summary.usage, *others]):
+        if fault := self._no_room(others + summary.usage):
             self._compiled.pop((name, packed.digest), None)
-            return _NO_ROOM
+            return fault
         return Version(name, generation, packed, summary)
+
+    def _no_room(self, total: Usage) -> Fault | None:
+        excess = self._budget.excess(total)
+        return excess and Fault("InvalidSpec", f"spec.rules: all policies would have {excess}")
 
     def _summary(self, name: str, packed: PackedSpec) -> Summary | Fault:
         spec = packed.unpack()
@@ -157,7 +161,7 @@ class VersionSelector:
             is_audit=spec.mode == "Audit",
             names_namespaces=any(rule.match.namespaces for rule in rules),
             depends_on_client=any(rule.match.depends_on_client for rule in rules),
-            usage=Usage.of(spec, rules),
+            usage=Usage.total([Usage.of(spec), *map(compiled_usage, rules)]),
             sampled=sampled,
         )
 
@@ -170,13 +174,13 @@ class VersionSelector:
         after = self._offenders({**chosen, uid: version}, by_pods=by_pods)
         before = self._offenders(chosen, by_pods=by_pods) if after else []
         new = [each for each in after if each not in before]
-        return self._blame(version, new) if new else None
+        return self._fault_for(version, new) if new else None
 
     def _offenders(self, versions: _Versions, *, by_pods: bool = False) -> list[SampledRule]:
         enforced = (
             it for it in versions.values() if it.summary.sampled and not it.summary.is_audit
         )
-        sampled = tuple(claim for it in _in_order(enforced) for claim in it.summary.sampled)
+        sampled = tuple(rule for it in _in_order(enforced) for rule in it.summary.sampled)
         by_pods = by_pods and guard.depends_on_pods(sampled)
 
         def find() -> list[SampledRule]:
@@ -186,7 +190,7 @@ class VersionSelector:
 
         return self._remembered((sampled, by_pods), find)
 
-    def _blame(self, version: Version, offenders: Sequence[SampledRule]) -> Fault:
+    def _fault_for(self, version: Version, offenders: Sequence[SampledRule]) -> Fault:
         harm = "would take the cluster's own names from every client"
         remedy = f"add exceptDomains: {json.dumps(self.cluster.domains)}"
         if own := [each for each in offenders if each in version.summary.sampled]:
@@ -199,7 +203,7 @@ class VersionSelector:
     def _verdict(
         self, policy: StoredPolicy, faults: Mapping[str, Fault | None], chosen: _Versions
     ) -> Verdict:
-        """An accepted rule can be a culprit too, as when the `pass` before it is deleted."""
+        """Gives the verdict. An accepted rule can offend too, once a `pass` before it is gone."""
         uid = policy.metadata.uid
         verdict = Verdict(policy.metadata, policy.packed.digest, faults[uid], chosen.get(uid))
         if (version := verdict.in_force) is None or not version.summary.sampled:
@@ -209,12 +213,12 @@ class VersionSelector:
             return replace(verdict, if_enforced=self._names_taken(enforced, uid, chosen))
         offenders = self._offenders(chosen)
         if excepted := tuple(it.label for it in offenders if it in version.summary.sampled):
-            fault = verdict.fault or self._blame(version, offenders)
+            fault = verdict.fault or self._fault_for(version, offenders)
             return replace(verdict, fault=fault, excepted=excepted)
         return verdict
 
     def _remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """It is forgotten after the first judgment that does not ask for it."""
+        """Works a value out once, and keeps it until a selection does not ask for it."""
         if key not in self._memo:
             self._memo[key] = work_out()
         self._used.add(key)
@@ -223,7 +227,7 @@ class VersionSelector:
 
 
 def _held_for_pods(policy: StoredPolicy, version: Version) -> Fault | None:
-    """The leader's word stands until the next edit, so replicas agree though pods come and go."""
+    """Repeats the leader's fault until the next edit, so replicas agree as pods come and go."""
     held = policy.status.condition(STALLED)
     if held is None or (held.reason, held.observed_generation) != (_TAKES, version.generation):
         return None
@@ -231,7 +235,7 @@ def _held_for_pods(policy: StoredPolicy, version: Version) -> Fault | None:
     return Fault(_TAKES, held.message.partition("; ")[0]) if depends_on_pods else None
 
 
-def _seniority(policy: StoredPolicy) -> tuple[str, str]:
+def _oldest_first(policy: StoredPolicy) -> tuple[str, str]:
     return policy.metadata.creation_timestamp or "", policy.metadata.name
 
 

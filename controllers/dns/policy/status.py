@@ -1,22 +1,21 @@
 """The status of a policy: what the replicas have confirmed, and its last good spec. No I/O."""
 
-from collections.abc import Callable
 from functools import partial
 
 from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_SECONDS, NodeCache
-from controllers.dns.policy.verdict import Verdict, Verdicts, Version
+from controllers.dns.policy.verdict import Results, Verdict, Verdicts, Version
 from controllers.dns.watches import POLICIES
 from manager.kube.store import View
 from manager.replicas.registry import ReplicaRegistry, ServingReplica, awaited
+from manager.runtime.channel import Channel
 from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
 
 TOPIC = "policies"
 _WITHOUT_PODS = "-no-pods"
-_JUDGING_SECONDS = 0.25
 
 
 def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
@@ -31,29 +30,22 @@ def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
 
 
 def reconciler(
-    roll: ReplicaRegistry, verdicts: Callable[[], Verdicts], cache: NodeCache
+    registry: ReplicaRegistry, results: Channel[Results], cache: NodeCache
 ) -> Reconciler[StoredPolicy]:
-    """`verdicts` are those of the leader's own server, so that no spec is judged twice."""
-    reads = [*roll.reads(POLICIES), *(Reads(each, every(POLICIES)) for each in cache.watches)]
-    return Reconciler("dnspolicy", POLICIES, partial(_plan, roll, verdicts, cache), reads=reads)
+    """Reports the verdicts of the leader's own server, so that no spec is compiled twice."""
+    reads = [*registry.reads(POLICIES), *(Reads(each, every(POLICIES)) for each in cache.watches)]
+    plan = partial(_plan, registry, cache)
+    return Reconciler("dnspolicy", POLICIES, plan, reads=reads, results=results)
 
 
-def _plan(
-    roll: ReplicaRegistry,
-    verdicts: Callable[[], Verdicts],
-    cache: NodeCache,
-    policy: StoredPolicy,
-    view: View,
-) -> Plan:
-    uid = policy.metadata.uid
-    verdict = verdicts().get(uid)
+def _plan(registry: ReplicaRegistry, cache: NodeCache, policy: StoredPolicy, view: View) -> Plan:
+    verdict: Verdict | None = view.results.get(policy.metadata.key)
     if verdict is None or not verdict.is_about(policy):
-        judging = Progressing("Reading", "the rules are being read")
-        return Plan(judging, leave_status=True, again_after=_JUDGING_SECONDS)
+        return Plan(Progressing("Reading", "the rules are being read"), leave_status=True)
     saved = _to_save(verdict.in_force, policy.status.last_good)
-    members = roll.members(view)
-    outcome = _outcome(verdict, _short(uid), members)
-    if verdict.in_force and isinstance(outcome, Ready) and cache.is_installed(view):
+    members = registry.members(view)
+    outcome = _outcome(verdict, _short(policy.metadata.uid), members)
+    if verdict.in_force and isinstance(outcome, Ready):
         by_client = verdict.in_force.summary.depends_on_client
         outcome = cache.obstacle(covered_domains([policy]), by_client, members, view) or outcome
     return Plan(
@@ -115,5 +107,5 @@ def _kept(verdict: Verdict) -> str:
 
 
 def _short(text: str) -> str:
-    """The Lease has little room."""
+    """Shortens a uid or a digest, since the Lease has little room."""
     return text[:8]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from api.dnspolicy.limits import Usage
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
-from api.meta import ObjectMeta
+from api.meta import Key, ObjectMeta
 from controllers.dns.policy.guard import SampledRule
-from controllers.dns.policy.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Version:
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one spec of a policy."""
+    """Whether one spec of a policy is held back, and which version is in force."""
 
     policy: ObjectMeta
     digest: str
@@ -57,8 +57,11 @@ class Verdict:
 
     def is_about(self, policy: StoredPolicy) -> bool:
         meta = policy.metadata
-        return (self.policy.generation, self.digest) == (meta.generation, policy.packed.digest)
+        is_same = (self.policy.uid, self.policy.generation) == (meta.uid, meta.generation)
+        return is_same and self.digest == policy.packed.digest
 
 
 Verdicts = Mapping[str, Verdict]
 """By the policy's uid, so that one which is made anew inherits nothing."""
+Results = Mapping[Key, Verdict]
+"""The same by name, as a replica hands them to its own plan of their status."""

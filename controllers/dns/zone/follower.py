@@ -3,9 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 import structlog
 from prometheus_client import Histogram
@@ -13,6 +11,8 @@ from prometheus_client import Histogram
 from api.kind import SERVICE
 from api.meta import Key, ObjectMeta, show_key
 from api.node import NodeState
+from controllers.dns.part import Part
+from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import (
     NAMESPACES,
     NODE_ADDRESSES,
@@ -23,7 +23,8 @@ from controllers.dns.watches import (
     Slice,
 )
 from controllers.dns.zone.publisher import Publisher, Steps
-from manager.kube.informer import NOT_LISTED, Informer
+from manager.kube.informer import Handler, Informer
+from manager.kube.watch import T, Watch
 from manager.pacing import paced
 from manager.runtime.declaration import Context
 
@@ -37,69 +38,47 @@ PROGRAMMING = Histogram(
 ).labels("headless_with_selector")
 
 
-class ZoneFollower:
-    def __init__(self, publisher: Publisher) -> None:
-        self._informers: Sequence[Informer[Any]] = ()
+class ZoneFollower(Part):
+    name = "zone"
+    restarts_alone = False  # it would not learn what was deleted meanwhile
+
+    def __init__(self, settings: DnsSettings, publisher: Publisher) -> None:
+        super().__init__()
+        self._names_nodes = settings.dns_node_names
         self._publisher = publisher
         self._due: dict[Key, None] = {}
-        self._unpublished: set[Key] = set()
         self._held: dict[Key, None] = {}
+        """Headless Services that wait for a list of slices to end."""
         self._triggered_at: dict[Key, list[float]] = {}
         self._warned: dict[Key, str] = {}
         self._wake = asyncio.Event()
-        self._holding = asyncio.Event()
-
-    def problem(self) -> str | None:
-        """A watch that fails comes before one that is only slow."""
-        informers = sorted(self._informers, key=lambda each: each.problem == NOT_LISTED)
-        return next((f"{each.watch}: {each.problem}" for each in informers if each.problem), None)
 
     async def run(self, context: Context) -> None:
         self._events = context.events
         with contextlib.ExitStack() as stack:
-            self._services = stack.enter_context(context.informers.use(SERVICES))
-            self._namespaces = stack.enter_context(context.informers.use(NAMESPACES))
-            self._slices = [stack.enter_context(context.informers.use(each)) for each in SLICES]
-            self._informers = [self._services, self._namespaces, *self._slices]
-            nodes = None
-            if self._publisher.names_nodes:
-                nodes = stack.enter_context(context.informers.use(NODE_ADDRESSES))
-                self._informers = [*self._informers, nodes]
-            stack.enter_context(self._services.subscribed(self._service_changed))
-            stack.enter_context(self._namespaces.subscribed(self._namespace_changed))
-            for informer in self._slices:
-                stack.enter_context(informer.subscribed(self._slice_changed))
-            stack.callback(asyncio.create_task(self._release_held()).cancel)
+
+            def follow(watch: Watch[T], handler: Handler[T]) -> Informer[T]:
+                informer = stack.enter_context(self._watching(context, watch))
+                stack.enter_context(informer.subscribed(handler))
+                stack.enter_context(informer.waking(self._wake))
+                return informer
+
+            self._services = follow(SERVICES, self._service_changed)
+            namespaces = follow(NAMESPACES, self._namespace_changed)
+            self._slices = [follow(each, self._slice_changed) for each in SLICES]
             self._due = dict.fromkeys(self._services.store.all_keys())
-            await paced(self._publish_namespaces())
-            if nodes is not None:
-                stack.enter_context(nodes.subscribed(self._node_changed))
-                await paced(self._publish_nodes(nodes))
-            await self._publish_until_listed()
-            self._unpublished = {*self._due, *self._held}
-            while True:
+            await paced(_replay(namespaces, self._namespace_changed))
+            if self._names_nodes:
+                await paced(_replay(follow(NODE_ADDRESSES, self._node_changed), self._node_changed))
+            while True:  # each page of Services is published while the API server makes the next
                 self._wake.clear()
+                is_listed = all(each.synced.is_set() for each in self._informers)
                 await paced(self._publish_services())
-                if not self._publisher.authority.complete and not self._unpublished:
+                if is_listed and not self._held and not self.ready.is_set():
                     self._publisher.authority.complete = True
+                    self.ready.set()
                     log.info("serving the cluster's names", services=len(self._services.store))
                 await self._wake.wait()
-
-    async def _publish_until_listed(self) -> None:
-        """Publishes each page of Services while the API server makes the next."""
-        listed = asyncio.create_task(self._all_listed())
-        listed.add_done_callback(lambda _: self._wake.set())
-        try:
-            while not listed.done():
-                await self._wake.wait()
-                self._wake.clear()
-                await paced(self._publish_services())
-        finally:
-            listed.cancel()
-
-    async def _all_listed(self) -> None:
-        for informer in self._informers:
-            await informer.synced.wait()
 
     def _namespace_changed(self, old: Namespace | None, new: Namespace | None) -> None:
         if namespace := new or old:
@@ -124,32 +103,21 @@ class ZoneFollower:
                 if is_news and (triggered_at := _trigger_time(old, item)):
                     self._triggered_at.setdefault(key, []).append(triggered_at)
 
-    def _publish_namespaces(self) -> Steps:
-        for key in self._namespaces.store.all_keys():
-            exists = self._namespaces.store.get(key) is not None
-            self._publisher.namespace(key[1], exists, time.time())
-            yield
-
-    def _publish_nodes(self, nodes: Informer[NodeState]) -> Steps:
-        for key in nodes.store.all_keys():
-            self._publisher.node(key[1], nodes.store.get(key), time.time())
-            yield
-
     def _publish_services(self) -> Steps:
+        if self._slices_settled():
+            self._due, self._held = self._due | self._held, {}
         due, self._due = self._due, {}
         stores = [informer.store for informer in self._slices]
         for key in due:
             service = self._services.store.get(key)
             if service and service.is_headless and not self._slices_settled():
                 self._held[key] = None
-                self._holding.set()
                 continue
             triggers = self._triggered_at.pop(key, ())
             try:
                 yield from self._publisher.service(key, service, stores, time.time())
             except Exception:  # one Service must not cost the cluster its DNS
                 log.exception("cannot publish a Service", service=show_key(key))
-            self._unpublished.discard(key)
             for triggered_at in triggers:
                 PROGRAMMING.observe(max(0.0, time.time() - triggered_at))
             if service and (warning := self._publisher.warning(key)):
@@ -159,17 +127,8 @@ class ZoneFollower:
             yield
 
     def _slices_settled(self) -> bool:
-        """Halfway through a list, an endpoint that moved can be in neither of its two slices."""
+        """Whether no list is under way, in which an endpoint that moved can be in no slice."""
         return all(informer.settled.is_set() for informer in self._slices)
-
-    async def _release_held(self) -> None:
-        while await self._holding.wait():
-            for informer in self._slices:
-                await informer.settled.wait()
-            self._holding.clear()
-            self._due |= self._held
-            self._held.clear()
-            self._wake.set()
 
     def _warn(self, service: Service, warning: str) -> None:
         meta = service.metadata
@@ -183,8 +142,15 @@ class ZoneFollower:
         self._events.warning(SERVICE, about, reason, warning)
 
 
+def _replay(informer: Informer[T], handler: Handler[T]) -> Steps:
+    """Hands over the objects that were cached before the handler subscribed."""
+    for key in informer.store.all_keys():
+        handler(None, informer.store.get(key))
+        yield
+
+
 def _trigger_time(old: Slice | None, new: Slice) -> float | None:
-    """An annotation that stays as it was dates an earlier change."""
+    """Returns when the pods changed, unless the annotation still dates an earlier change."""
     text = new.metadata.annotations.trigger_time
     if old and old.metadata.annotations.trigger_time == text:
         return None

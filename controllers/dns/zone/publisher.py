@@ -3,7 +3,7 @@
 Work that can be long is a generator, which yields where queries may be answered in between.
 """
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -13,16 +13,16 @@ from api.meta import Key
 from api.node import NodeState
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import Service, Slice, service_of
+from controllers.dns.zone.pod_names import serve_pod_names
 from controllers.dns.zone.records import (
     TOO_MANY_SRV,
     Records,
     alias_warning,
     members,
     srv_fits,
-    undashed,
 )
-from dataplane.dns.message.names import Name, child, from_text, labels_below
-from dataplane.dns.message.records import PTR, Answer, Cause, Record, address_record, failure
+from dataplane.dns.message.names import Name, from_text
+from dataplane.dns.message.records import PTR, Record
 from dataplane.dns.message.reverse import reverse_name, reverse_zones
 from dataplane.dns.zone.authority import Authority
 from manager.kube.store import Store
@@ -44,7 +44,7 @@ _NOTHING = _Published(None, {})
 
 
 class Publisher:
-    """`now` is the time in seconds since 1970, from which SOA serials are taken."""
+    """Owns the zone. Each `now` is in seconds since 1970, and gives the SOA serials."""
 
     def __init__(self, settings: DnsSettings, now: float) -> None:
         domain = from_text(settings.cluster_domain)
@@ -54,20 +54,14 @@ class Publisher:
         whole = [] if settings.dns_load_balancer_fallthrough else external
         self.authority = Authority(domain, reverse, settings.dns_ttl, int(now), aliases, whole)
         self.records = Records(domain, settings.dns_ttl, external)
-        self.names_nodes = settings.dns_node_names
         self._nodes: dict[str, list[Record]] = {}
-        self.pods = child("pod", domain)
-        self.has_pod: Callable[[str, bytes], bool | None] = lambda namespace, address: True
-        """Whether a pod record is to exist. None while that cannot be known."""
-        self._ttl = settings.dns_ttl
         self._namespaces: set[str] = set()
         self._published: dict[Key, _Published] = {}
         self._hosts: dict[Name, list[Record]] = {}
         self._served_hosts: dict[Name, list[Record]] = {}
         self._node_names: set[Name] = set()
         self.authority.update(self.records.fixed(), ())
-        if settings.dns_pods != "disabled":
-            self.authority.set_rule(self.pods, self._pod_records)
+        serve_pod_names(self.authority, settings, None)
 
     def namespace(self, name: str, exists: bool, now: float) -> None:
         if exists != (name in self._namespaces):
@@ -82,7 +76,7 @@ class Publisher:
     def service(
         self, key: Key, service: Service | None, stores: Sequence[Store[Slice]], now: float
     ) -> Steps:
-        """Takes the slices as they are at the first step. If it fails, the old records stay."""
+        """Publishes a Service with its slices as they are now. If it fails, the old ones stay."""
         slices = {}
         if service is not None and service.is_headless:
             for position, store in enumerate(stores):
@@ -95,7 +89,7 @@ class Publisher:
             for source in new.slices | old.slices:
                 after, before = new.slices.get(source), old.slices.get(source)
                 if after is not before or new.has_srv != old.has_srv:
-                    come, gone = members(after, with_ports=False), members(before, with_ports=False)
+                    come, gone = members(after), members(before)
                     for records, changed in ((added, come - gone), (removed, gone - come)):
                         for member in changed:
                             records += self.records.of_member(name, member)
@@ -128,20 +122,15 @@ class Publisher:
                 self._serve_host(reverse_name(record.data), now)
 
     def configured(self, config: DnsConfig, now: float) -> Steps:
-        """The names that the ConfigMap gives."""
+        """Publishes the hosts and the wildcard hosts of the ConfigMap."""
         wildcards: dict[Name, list[Record]] = {}
         for record in self.records.of_hosts(config.wildcard_hosts, config.hosts_ttl):
             if record.type != PTR:
                 wildcards.setdefault(record.name, []).append(record)
             yield
         self.authority.set_wildcards(wildcards)
-        yield from self.hosts(config.hosts, now, config.hosts_ttl)
-
-    def hosts(
-        self, hosts: Mapping[str, Sequence[str]], now: float, ttl: int | None = None
-    ) -> Steps:
         wanted: dict[Name, list[Record]] = {}
-        for record in self.records.of_hosts(hosts, ttl):
+        for record in self.records.of_hosts(config.hosts, config.hosts_ttl):
             wanted.setdefault(record.name, []).append(record)
             yield
         self._hosts = wanted
@@ -160,7 +149,7 @@ class Publisher:
             self._served_hosts[name] = new
 
     def _change(self, added: list[Record], removed: list[Record], now: float) -> Steps:
-        """A small change is atomic. A large one adds first: a name that stays is never denied."""
+        """Makes a small change at once. A large one adds first, so no lasting name is denied."""
         while len(added) > _AT_ONCE:
             self.authority.update(added[-_AT_ONCE:], (), now)
             del added[-_AT_ONCE:]
@@ -169,22 +158,3 @@ class Publisher:
         for start in range(_AT_ONCE, len(removed), _AT_ONCE):
             yield
             self.authority.update((), removed[start : start + _AT_ONCE], now)
-
-    def _pod_records(self, name: Name) -> list[Record] | Answer | None:
-        """`192-0-2-1.<namespace>.pod`: an address that `has_pod`, in a namespace that exists."""
-        labels = labels_below(name, self.pods)
-        if not labels:
-            return []
-        namespace = labels.pop()
-        known = (
-            namespace.isascii() and child(namespace, self.records.services) in self.authority.names
-        )
-        if not known or len(labels) > 1:
-            return None
-        if not labels:
-            return []
-        packed = undashed(labels[0])
-        exists = packed is not None and self.has_pod(namespace, packed)
-        if exists is None:
-            return failure("pods are not read yet", Cause.NOT_READY)
-        return [address_record(name, self._ttl, packed)] if exists and packed else None

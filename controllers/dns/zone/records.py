@@ -37,24 +37,20 @@ TOO_MANY_SRV = (
 )
 _PROTOCOLS = [child(each, ROOT)[:-1] for each in ("_tcp", "_udp", "_sctp")]
 
-Member = tuple[str, str, tuple[Port, ...]]
-"""One address of a ready endpoint, with the endpoint's hostname and its slice's ports."""
+Member = tuple[str, str]
+"""One address of a ready endpoint, with the endpoint's hostname."""
 
 
 def srv_fits(slices: Iterable[Slice]) -> bool:
-    """An answer may have to pass over every pair of the two, if slices repeat each other."""
+    """Whether addresses times ports are few enough: an answer may have to pass over each pair."""
     return sum(len(each.ports or ()) * each.address_count for each in slices) <= MAX_SRV
 
 
-def members(item: Slice | None, with_ports: bool) -> set[Member]:
-    if item is None:
-        return set()
-    ports = item.ports if item.ports and with_ports else ()
-    return {(address, hostname, ports) for address, hostname in _ready(item)}
+def members(item: Slice | None) -> set[Member]:
+    return set(_ready(item)) if item else set()
 
 
-def _ready(item: Slice) -> Iterator[tuple[str, str]]:
-    """Each address, with its endpoint's hostname."""
+def _ready(item: Slice) -> Iterator[Member]:
     for endpoint in item.endpoints or ():
         if endpoint.is_ready and item.address_type != "FQDN":
             yield from ((address, endpoint.hostname) for address in endpoint.addresses)
@@ -93,11 +89,11 @@ def alias_warning(service: Service) -> str | None:
 
 
 class Records:
-    """A name that is too long for DNS is left out, and nothing else with it."""
+    """Makes records. A name that is too long for DNS is left out, and nothing else with it."""
 
-    def __init__(self, domain: Name, ttl: int, external: Sequence[Name] = ()) -> None:
-        """`external` are the domains in which Services have their outside addresses."""
+    def __init__(self, domain: Name, ttl: int, external: Sequence[Name]) -> None:
         self.external = external
+        """The domains in which Services have their outside addresses."""
         self.services = child("svc", domain)
         self._domain = domain
         self._ttl = ttl
@@ -117,7 +113,7 @@ class Records:
         return [Record(child(namespace, self.services), EXISTS, self._ttl)]
 
     def of_service(self, service: Service | None) -> list[Record]:
-        """A headless Service has none of its own: they are its members'."""
+        """Returns a Service's own records. Those of a headless one are its members'."""
         name = service and self.name_of(service.metadata.key)
         if not service or not name or service.is_headless:
             return []
@@ -135,13 +131,13 @@ class Records:
         return records
 
     def of_member(self, service: Name, member: Member) -> list[Record]:
-        address, hostname, ports = member
+        address, hostname = member
         if (packed := pack_address(address)) is None:
             return []
         records = [address_record(service, self._ttl, packed)]
         if name := _target(service, address, hostname):
             records += self._of_address(name, packed)
-            records += self._of_ports(service, ports, name)
+            records += self._of_ports(service, (), name)  # only `_tcp` and its like
         return records
 
     def srv_of_slice(self, service: Name, item: Slice | None) -> list[Record]:
@@ -155,16 +151,14 @@ class Records:
             numbers.setdefault(name, []).append(number)
         return [srv_set(name, self._ttl, ports, targets) for name, ports in numbers.items()]
 
-    def of_hosts(
-        self, hosts: Mapping[str, Sequence[str]], ttl: int | None = None
-    ) -> Iterator[Record]:
+    def of_hosts(self, hosts: Mapping[str, Sequence[str]], ttl: int | None) -> Iterator[Record]:
         for host, addresses in hosts.items():
             for packed in filter(None, map(pack_address, addresses)):
                 for record in self._of_address(from_text(host), packed):
                     yield record if ttl is None else msgspec.structs.replace(record, ttl=ttl)
 
     def of_node(self, node: NodeState | None) -> list[Record]:
-        """A node writes its own status, so that must not let it take just any name."""
+        """Returns a node's records. It writes its own status, so that may not take any name."""
         if node is None:
             return []
         found = node.status.addresses
@@ -180,7 +174,7 @@ class Records:
         ]
 
     def _of_load_balancer(self, name: Name, service: Service) -> list[Record]:
-        """Its addresses, or else an alias of its host name."""
+        """Returns the outside addresses, or else an alias of the load balancer's host name."""
         addresses = (*service.spec.external_ips, *(each.ip for each in service.ingress))
         records = [address_record(name, self._ttl, it) for it in map(pack_address, addresses) if it]
         if records:

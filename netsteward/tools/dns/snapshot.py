@@ -47,5 +47,5 @@ async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnap
         unread = str(error)
     selector = VersionSelector(cluster_names(settings, view[SERVICES]))
     await select_versions(selector, policies, client)
-    explainer = Explainer(view, settings, config, selector.rule_set())
+    explainer = Explainer(view, settings, config).under(selector.rule_set())
     return DnsSnapshot(explainer, view, manager, rejection, selector, policies, unread)

@@ -7,7 +7,8 @@ import click
 import pytest
 
 from api.dnsconfig import parse_config
-from controllers.dns.forward.routing import routing_table
+from controllers.dns.forward.routing import forwarding_table
+from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.forward.resolvconf import nameservers
 from dataplane.dns.message.names import to_text
 from dataplane.dns.message.reverse import reverse_zones
@@ -94,8 +95,10 @@ def test_reverse_zones_cover_the_ranges_and_no_more(ranges, zones):
 
 def test_a_stub_domains_only_server_is_not_looked_up_in_that_domain():
     stubs = '{"corp": ["ns.corp"], "lab": ["ns.lab", "192.0.2.2"]}'
-    table = routing_table(parse_config({"stubDomains": stubs}, "cluster.local"), (("::1", 53),))
-    assert {to_text(domain): [host for host, _ in each] for domain, each in table.items()} == {
+    table = forwarding_table(
+        parse_config({"stubDomains": stubs}, "cluster.local"), (("::1", 53),), Forwarding()
+    )
+    assert {to_text(domain): [host for host, _ in it.servers] for domain, it in table.items()} == {
         ".": ["::1"],
         "corp.": ["ns.corp"],
         "ns.corp.": ["::1"],

@@ -10,11 +10,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from api.budget import Budget, Limit
 from api.dnspolicy.coverage import covered_domains
+from api.dnspolicy.limits import Usage
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec
 from api.status import STALLED, Condition
-from controllers.dns.policy import selection, usage
+from controllers.dns.policy import selection
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
@@ -234,8 +236,8 @@ def blocklist(name, size):
 
 
 def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_them_not(monkeypatch):
-    each = usage.Usage.of(stored(blocklist("a", 100)).spec).memory
-    monkeypatch.setattr(usage, "LIMITS", usage.LIMITS._replace(memory=int(3.5 * each)))
+    each = Usage.of(stored(blocklist("a", 100)).spec).memory
+    budget = Budget(memory=Limit(int(3.5 * each), "bytes in memory"))
     compiled, rules_of = [], selection.rules_of
     monkeypatch.setattr(selection, "rules_of", lambda *it: compiled.append(it[0]) or rules_of(*it))
     grown = at(2, blocklist("c", 1000), at(1, blocklist("c", 100)), judged=2)
@@ -248,15 +250,13 @@ def test_past_the_limit_of_memory_every_replica_refuses_the_same_and_compiles_th
         }
 
     expected = {"a": (True, False), "b": (False, True), "c": (True, True), "d": (True, False)}
-    selector = VersionSelector(ClusterNames())
+    selector = VersionSelector(ClusterNames(), budget)
     assert outcome(selector, policies) == outcome(selector, policies) == expected
     assert sorted(compiled) == ["a", "c", "d"]
-    assert "MiB of them in memory" in selector.verdicts["b"].fault.message
+    assert "bytes in memory" in selector.verdicts["b"].fault.message
     for seed in range(5):
-        arriving, late = (
-            random.Random(seed).sample(policies, len(policies)),
-            VersionSelector(ClusterNames()),
-        )
+        arriving = random.Random(seed).sample(policies, len(policies))
+        late = VersionSelector(ClusterNames(), budget)
         assert [outcome(late, arriving[:count]) for count in range(1, 5)][-1] == expected
     assert outcome(selector, policies[1:])["b"] == (True, False)
 

@@ -266,9 +266,7 @@ def test_long_regexes_are_split_as_the_manager_counts_them_or_refused():
         return KUBEADM.replace("loop", "\n".join(lines).replace("a.a", "a-a"))
 
     assert len(imported(corefile(60))["objects"]) > 1
-    assert (
-        "a cluster holds at most" in tool("dns", "import", "-", stdin=corefile(120), code=1).stderr
-    )
+    assert "and the limit is" in tool("dns", "import", "-", stdin=corefile(120), code=1).stderr
 
 
 _GENERATED = corefiles.Generator(random.Random(1), "shop", "/f", 53, ["::2", "::3"], "::4")

@@ -5,13 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from api.dnspolicy.faults import (
-    MAX_POLICIES,
-    MAX_REGEX_SIZE,
-    MAX_REGEX_SIZE_IN_ALL,
-    MAX_RULES_IN_ALL,
-    policy_faults,
-)
+from api.budget import Excess
+from api.dnspolicy.faults import MAX_REGEX_SIZE, policy_faults
+from api.dnspolicy.limits import CLUSTER_BUDGET, Usage
 from api.dnspolicy.parse import parse_regex, regex_size
 from api.dnspolicy.spec import (
     CLUSTER_DNS_POLICY,
@@ -71,14 +67,10 @@ def policies(rules: list[Json]) -> list[Json]:
     return [_policy(number, group) for number, group in enumerate(groups)]
 
 
-def fit_a_cluster(made: list[Json]) -> bool:
-    """Whether a manager would put all of these policies in force together."""
+def past_the_limits(made: list[Json]) -> Excess | None:
+    """Why a manager would not put all of these policies in force together, if so."""
     rules = [rule for policy in made for rule in policy["spec"]["rules"]]
-    return (
-        len(made) <= MAX_POLICIES
-        and len(rules) <= MAX_RULES_IN_ALL
-        and sum(map(_instructions, rules)) <= MAX_REGEX_SIZE_IN_ALL
-    )
+    return CLUSTER_BUDGET.excess(Usage(len(made), len(rules), sum(map(_instructions, rules))))
 
 
 def _instructions(rule: Json) -> int:

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import click
 import msgspec
 
-from api.dnspolicy.faults import CLUSTER_LIMITS
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key
 from netsteward.install.yaml_text import dump
-from netsteward.tools.dns.corefile.policy import fit_a_cluster, policies
+from netsteward.tools.dns.corefile.policy import past_the_limits, policies
 from netsteward.tools.dns.corefile.sources import from_files
 from netsteward.tools.dns.corefile.translate import translate
 from netsteward.tools.dns.corefile.translation import Remark
@@ -67,8 +66,8 @@ def import_files(names: Sequence[str], config_map: Key) -> Imported:
     flags = [flag if value is None else f"{flag}={value}" for flag, value in found.flags.items()]
     lost, notes = _in_order(found.lost), _in_order(found.notes)
     made = policies(found.rules)
-    if not fit_a_cluster(made):
-        output.fail(f"{sources.origin}: its rules do not fit: {CLUSTER_LIMITS}")
+    if excess := past_the_limits(made):
+        output.fail(f"{sources.origin}: its rules do not fit: they have {excess}")
     return Imported(sorted(flags), body, lost, notes, made)
 
 

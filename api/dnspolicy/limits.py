@@ -1,17 +1,15 @@
-"""What a policy takes of the limits that all policies share. No I/O.
+"""What a policy takes of the limits that policies share. No I/O.
 
 Memory is estimated from the spec alone, so that every replica comes to the same figure.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable
+from typing import Self
 
 import msgspec
 
-from api.dnspolicy import faults
+from api.budget import Amounts, Budget, Limit
 from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
-from dataplane.dns.policy.rule import Rule
-from dataplane.dns.policy.zonefile import ZoneFile
 
 # Bytes of memory, rounded up from measurements.
 _PER_JSON_BYTE = 4  # the compiled form, and packed copies in the caches and in status
@@ -22,32 +20,29 @@ _PER_OBJECT = 300  # a namespace, a type, a server or a record
 _PER_TLS_RULE = 32 * 1024
 
 
-class Usage(NamedTuple):
-    policies: int
-    rules: int
-    regex_size: int
-    memory: int
+class Usage(Amounts):
+    policies: int = 0
+    rules: int = 0
+    regex_size: int = 0
+    memory: int = 0
 
     @classmethod
-    def of(cls, spec: ClusterDNSPolicySpec, compiled: Sequence[Rule] = ()) -> Self:
-        """Without the compiled rules it leaves out regexes and the records of zone files."""
+    def of(cls, spec: ClusterDNSPolicySpec) -> Self:
+        """Measures all but the regexes and the records of zone files, which need compiling."""
         memory = _PER_JSON_BYTE * len(msgspec.json.encode(spec)) + sum(map(_memory, spec.rules))
-        for zone in (rule.action for rule in compiled if isinstance(rule.action, ZoneFile)):
-            memory += sum(_PER_OBJECT + size for size in zone.sizes())
-            memory += _PER_RULE * len(zone.forwardings)
-        return cls(1, len(spec.rules), sum(rule.match.regex_size for rule in compiled), memory)
+        return cls(1, len(spec.rules), memory=memory)
+
+    @classmethod
+    def of_zone(cls, record_sizes: Iterable[int], delegations: int) -> Self:
+        return cls(memory=sum(_PER_OBJECT + it for it in record_sizes) + _PER_RULE * delegations)
 
 
-LIMITS = Usage(
-    faults.MAX_POLICIES,
-    faults.MAX_RULES_IN_ALL,
-    faults.MAX_REGEX_SIZE_IN_ALL,
-    faults.MAX_MEMORY_IN_ALL,
+CLUSTER_BUDGET = Budget(
+    policies=Limit(500, "policies"),
+    rules=Limit(10_000, "rules"),
+    regex_size=Limit(20_000, "RE2 instructions"),
+    memory=Limit(256 * 2**20, "bytes in memory"),  # a quarter of the default memory limit
 )
-
-
-def fit_together(usages: Iterable[Usage]) -> bool:
-    return all(sum(used) <= limit for limit, *used in zip(LIMITS, *usages, strict=True))
 
 
 def _memory(rule: PolicyRule) -> int:
