@@ -40,7 +40,7 @@ class Server:
 
 @dataclass(frozen=True)
 class DnsConfig:
-    """Names are in lower case, without a final dot. `DnsConfig()` is the defaults."""
+    """The parsed ConfigMap; by default, an empty one. Names are lower case, without a final dot."""
 
     version: str = ""
     """The resourceVersion of the ConfigMap that it was read from."""
@@ -67,7 +67,7 @@ class DnsConfig:
 
 
 class InvalidConfig(ValueError):
-    """The cause for each key that is wrong."""
+    """A ConfigMap that cannot be used. `faults` has the cause for each key that is wrong."""
 
     def __init__(self, faults: Mapping[str, str]) -> None:
         super().__init__("; ".join(f"{key}: {cause}" for key, cause in faults.items()))
@@ -101,7 +101,7 @@ def parse_config(
 
 
 def parse_server(text: str, *, names: bool = True, port: int = 53, scoped: bool = False) -> Server:
-    """`IP`, `IP:port`, `[IPv6]:port`, or with `names` a host name in place of the address.
+    """Reads `IP`, `IP:port`, `[IPv6]:port`, or with `names` a host name in place of the address.
 
     `port` is the default. With `scoped`, an IPv6 address may name an interface: `fe80::53%eth0`.
     """
@@ -228,7 +228,7 @@ KEYS = tuple(_PARSERS)
 
 
 def _json(text: str, type_: type, wanted: str) -> Any:
-    """Maps come as tuples of pairs, so that a repeated key is seen. `null` is an empty value."""
+    """Decodes JSON, with maps as tuples of pairs so that a repeated key is seen; null is empty."""
     try:
         value = json.loads(text, object_pairs_hook=tuple)
     except json.JSONDecodeError as error:

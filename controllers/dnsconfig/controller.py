@@ -1,4 +1,4 @@
-"""The dnsconfig controller: every replica follows the ConfigMap, and the leader saves a copy."""
+"""Reads the DNS configuration once, without a watch."""
 
 import contextlib
 
@@ -9,13 +9,13 @@ from manager.kube.listing import snapshot
 
 
 async def once(client: Client, source: Source) -> DnsConfig:
-    """What the ConfigMap says now. Raises InvalidConfig or KubeError."""
+    """Returns what the ConfigMap says now. Raises InvalidConfig or KubeError."""
     found = await snapshot(client, source.watch)
     return source.read(found.get(source.key)).config
 
 
 async def due(client: Client, source: Source) -> InForce:
-    """What a replica would put in force if it started now, valid ConfigMap or not."""
+    """Returns what a replica would put in force if it started now, valid ConfigMap or not."""
     found = (await snapshot(client, source.watch)).get(source.key)
     with contextlib.suppress(InvalidConfig):  # only then is the saved copy needed
         return source.read(found)

@@ -26,7 +26,7 @@ class Save(Task):
 
     async def run(self, context: Context) -> None:
         source = self._source
-        told: InForce | None = None
+        recorded: InForce | None = None
         with (
             context.informers.use(source.watch) as maps,
             context.informers.use(source.saved_watch) as copies,
@@ -35,16 +35,20 @@ class Save(Task):
             async for state in self._states.subscribe():
                 saved = copies.store.get(source.saved_key)
                 if body := source.to_save(state, saved):
-                    # A new leader starts from the copy, so no change is missed or told twice.
-                    old = await asyncio.to_thread(source.last_good, None if told else saved, told)
+                    # A new leader starts from the copy, so no change is missed or recorded twice.
+                    old = await asyncio.to_thread(
+                        source.last_good, None if recorded else saved, recorded
+                    )
                     # An update also drops keys that others added. An apply, unlike a create, can
                     # be granted for one name.
                     write = context.client.update if saved else context.client.apply
                     copies.absorb(await write(CONFIG_MAP, body))
-                    await self._tell(context, maps.store.get(source.key), old, state.config)
-                told = state
+                    await self._record_changes(
+                        context, maps.store.get(source.key), old, state.config
+                    )
+                recorded = state
 
-    async def _tell(
+    async def _record_changes(
         self, context: Context, found: ConfigMap | None, old: InForce | None, new: DnsConfig
     ) -> None:
         changes = config_changes(old.config if old else DnsConfig(), new)

@@ -71,7 +71,7 @@ class Source:
         return Watch(CONFIG_MAP, ConfigMap, *self.saved_key)
 
     def read(self, found: ConfigMap | None) -> InForce:
-        """What a ConfigMap says, or InvalidConfig. An absent one means the defaults."""
+        """Parses a ConfigMap, or raises InvalidConfig. An absent one means the defaults."""
         if found is None:
             return InForce(DnsConfig(), {})
         version = found.metadata.resource_version
@@ -83,7 +83,7 @@ class Source:
     def in_force(
         self, found: ConfigMap | None, saved: ConfigMap | None, before: InForce | None = None
     ) -> InForce:
-        """`before` is what this replica had in force, unless it has just started."""
+        """Chooses the configuration to answer by. `before` is None on a replica that starts."""
         try:
             current = self.read(found)
         except InvalidConfig as error:
@@ -96,7 +96,7 @@ class Source:
         return current
 
     def to_save(self, state: InForce, saved: ConfigMap | None) -> Json | None:
-        """The saved copy as it should be written, or None if it already says the same."""
+        """Returns the saved copy as it should be written, or None if it already says the same."""
         if saved is None and not state.data and not state.rejection:
             return None
         annotations = {_FORMAT: FORMAT, _SOURCE: show_key(self.key)}
@@ -129,7 +129,7 @@ class Source:
         return before
 
     def _valid_keys(self, found: ConfigMap, error: InvalidConfig) -> InForce:
-        """The defaults in their place would send the names of stub domains to the upstreams."""
+        """Keeps the keys that parse. The defaults would send stub domains' names upstream."""
         data = {key: text for key, text in found.data.items() if key not in error.faults}
         valid = self.read(ConfigMap(found.metadata, data))
         return replace(valid, knows_routes=_ROUTING_KEYS.isdisjoint(error.faults))

@@ -16,7 +16,6 @@ from manager.runtime.declaration import Context, Task
 from manager.runtime.rights import events_right
 
 log = structlog.get_logger()
-_FIRST_READ_SECONDS = 10.0  # longer than a watch backs off, so that it has had its turn
 RELOADS = Counter("netsteward_dnsconfig_reloads", "DNS configurations put in force, the first too.")
 REJECTIONS = Counter("netsteward_dnsconfig_rejections", "Invalid updates of the DNS ConfigMap.")
 INVALID = Gauge("netsteward_dnsconfig_invalid", "1 while the DNS ConfigMap is being ignored.")
@@ -30,7 +29,10 @@ IN_FORCE = Gauge(
 class Sync(Task):
     """Publishes each configuration whose content is new."""
 
-    def __init__(self, source: Source, channel: Channel[DnsConfig]) -> None:
+    def __init__(
+        self, source: Source, channel: Channel[DnsConfig], first_read_seconds: float = 10.0
+    ) -> None:
+        """`first_read_seconds` is longer than a watch backs off, so that it has tried again."""
         self.watches = (source.watch, source.saved_watch)
         self.rights = (events_right(source.watch),)
         self.states: Channel[InForce] = Channel()
@@ -39,6 +41,7 @@ class Sync(Task):
         """The version and content that the latest configuration stands for."""
         self._source = source
         self._channel = channel
+        self._first_read_seconds = first_read_seconds
         self._informers: tuple[Informer[ConfigMap], ...] = ()
         self._reported: tuple[dict[str, str], dict[str, str]] | None = None
         self._unusable: str | None = None
@@ -67,19 +70,19 @@ class Sync(Task):
         ):
             self._informers = maps, copies
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._stand_in(copies))
+                group.create_task(self._fall_back_to_copy(copies))
                 group.create_task(copies.synced.wait()).add_done_callback(lambda _: changed.set())
                 await maps.synced.wait()
                 while True:
                     changed.clear()
                     found, saved = maps.store.get(source.key), copies.store.get(source.saved_key)
-                    await self._judge(context, found, saved, copies.synced.is_set())
+                    await self._evaluate(context, found, saved, copies.synced.is_set())
                     await changed.wait()
 
-    async def _stand_in(self, copies: Informer[ConfigMap]) -> None:
-        """The saved copy is better than no DNS. The defaults are not: they know no stub domain."""
+    async def _fall_back_to_copy(self, copies: Informer[ConfigMap]) -> None:
+        """Serves by the saved copy while the ConfigMap cannot be read; never by the defaults."""
         await copies.synced.wait()
-        await asyncio.sleep(_FIRST_READ_SECONDS)
+        await asyncio.sleep(self._first_read_seconds)
         saved = copies.store.get(self._source.saved_key)
         if self._channel.latest is None:
             state = await asyncio.to_thread(self._source.last_good, saved)
@@ -87,7 +90,7 @@ class Sync(Task):
                 log.warning("no DNS ConfigMap yet: using the saved copy")
                 self._publish(state.config, state.config.version, state.content)
 
-    async def _judge(
+    async def _evaluate(
         self, context: Context, found: ConfigMap | None, saved: ConfigMap | None, listed: bool
     ) -> None:
         before = self.states.latest

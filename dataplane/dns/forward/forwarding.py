@@ -13,7 +13,7 @@ _PLAIN_PORT, _TLS_PORT = 53, 853
 
 
 class Forwarding(msgspec.Struct, frozen=True, cache_hash=True):
-    """Equal values share one route: its connections, its servers' health and its cached answers."""
+    """Servers and how to ask them. Equal values share connections, health and cached answers."""
 
     servers: tuple[Address, ...] = ()
     """By address or host name. A rule with none leaves its names to the servers of their domain."""
@@ -28,5 +28,5 @@ class Forwarding(msgspec.Struct, frozen=True, cache_hash=True):
     max_denial_ttl: int | None = None
 
     def port_for(self, port: int) -> int:
-        """Port 53 never carries TLS (RFC 7858 3.1), and a resolv.conf can name no other."""
+        """Returns the port to dial: a resolv.conf's 53 never carries TLS (RFC 7858 3.1)."""
         return _TLS_PORT if port == _PLAIN_PORT and self.transport == "TLS" else port

@@ -1,4 +1,4 @@
-"""The servers and search domains of a resolv.conf, read as leniently as in C libraries. No I/O."""
+"""Reads a resolv.conf's servers and search domains, as leniently as C libraries do. No I/O."""
 
 import contextlib
 import ipaddress
@@ -11,7 +11,7 @@ MAX_SERVERS = 15
 
 
 def nameservers(content: bytes) -> tuple[Address, ...]:
-    """A line that cannot be used is passed over."""
+    """Returns the servers, and passes over lines that cannot be used."""
     servers: dict[Address, None] = {}
     for words in _lines(content):
         if len(words) >= 2 and words[0] == "nameserver":
@@ -21,7 +21,7 @@ def nameservers(content: bytes) -> tuple[Address, ...]:
 
 
 def search_domains(content: bytes) -> list[str]:
-    """Of the last `search` line, as kubelet passes them on to pods."""
+    """Returns the domains of the last `search` line, as kubelet passes them on to pods."""
     searches = [words[1:] for words in _lines(content) if words[:1] == ["search"]]
     return [each for each in searches[-1] if each != "."] if searches else []
 
@@ -32,7 +32,7 @@ def _lines(content: bytes) -> list[list[str]]:
 
 
 def _address(text: str) -> Address:
-    """OpenBSD and some generators add a port: `[::1]:5353`, `127.0.0.1:5353`."""
+    """Reads an address. OpenBSD and some generators add a port, as in `[::1]:5353`."""
     found = re.fullmatch(r"(?:\[(.+)\]|([0-9.]+)):([0-9]{1,5})", text)
     host, port = (found[1] or found[2], int(found[3])) if found else (text, 53)
     if not 0 < port < 65536:

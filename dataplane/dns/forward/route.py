@@ -1,19 +1,20 @@
 """The upstreams of one `Forwarding`, and the order in which they are asked."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from dataplane.address import Address
 from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.forward.prober import Prober
 from dataplane.dns.forward.streams import StreamPool, tls_context
-from dataplane.dns.forward.upstream import Probes, Upstream
+from dataplane.dns.forward.upstream import Upstream
 from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import Name, pack_address
 
 
 class Route:
     def __init__(
-        self, domain: Name, forwarding: Forwarding, tag: bytes, probes: Probes, limits: Limits
+        self, domain: Name, forwarding: Forwarding, tag: bytes, prober: Prober, limits: Limits
     ) -> None:
         self.domain = domain
         self.forwarding = forwarding
@@ -24,7 +25,7 @@ class Route:
         """The servers that are given by name."""
         self.upstreams: list[Upstream] = []
         self.pending_count = 0
-        self._probes = probes
+        self._prober = prober
         self._limits = limits
         self._turn = 0
         self.locate({})
@@ -41,8 +42,7 @@ class Route:
             known.pop(address) if address in known else self._upstream(address, host)
             for address, host in hosts.items()
         ]
-        for upstream in known.values():
-            upstream.close()
+        self._close(known.values())
 
     def in_order(self) -> list[Upstream]:
         """Returns the upstreams in the order for the next question."""
@@ -59,7 +59,11 @@ class Route:
 
     def close(self) -> None:
         """Stops probes and idle connections. Pending queries still get their answers."""
-        for upstream in self.upstreams:
+        self._close(self.upstreams)
+
+    def _close(self, upstreams: Iterable[Upstream]) -> None:
+        for upstream in upstreams:
+            self._prober.remove(upstream)
             upstream.close()
 
     def _upstream(self, address: Address, host: str) -> Upstream:
@@ -69,4 +73,4 @@ class Route:
             streams = StreamPool(address, self._limits, tls_context(how.ca_bundle), name)
         else:
             streams = StreamPool(address, self._limits)
-        return Upstream(streams, how.transport == "UDP", self.domain, self._probes)
+        return Upstream(streams, how.transport == "UDP", self.domain, self._prober.add)

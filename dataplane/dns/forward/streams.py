@@ -20,7 +20,7 @@ CONNECT_SECONDS = 4.0
 
 @functools.lru_cache(maxsize=64)
 def tls_context(ca_bundle: str) -> ssl.SSLContext:
-    """Trusts this PEM text, or else the system's roots. Raises ValueError."""
+    """Returns a context that trusts this PEM text, or the system's roots. Raises ValueError."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an intermediate may be the anchor

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Mapping
 
 from dataplane.dns.forward.forwarding import Forwarding
+from dataplane.dns.forward.prober import Prober
 from dataplane.dns.forward.route import Route
-from dataplane.dns.forward.upstream import Probes
 from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import ROOT, Name, closest
 
@@ -18,13 +18,13 @@ _TAG_BYTES = 5
 class RouteTable:
     """All routes. One whose `Forwarding` stays the same across a change is kept."""
 
-    def __init__(self, probes: Probes, limits: Limits) -> None:
+    def __init__(self, prober: Prober, limits: Limits) -> None:
         self.of_domains: dict[Name, Route] = {}
         """Empty until it is configured, and then nothing is forwarded."""
         self.of_rules: dict[Forwarding, Route] = {}
         self.by_tag: dict[bytes, Route] = {}
         self._tags = itertools.count()
-        self._probes = probes
+        self._prober = prober
         self._limits = limits
 
     def all(self) -> list[Route]:
@@ -45,7 +45,7 @@ class RouteTable:
         self.of_domains = {
             domain: old.pop(domain)
             if domain in old and old[domain].forwarding == forwarding
-            else Route(domain, forwarding, b"", self._probes, self._limits)
+            else Route(domain, forwarding, b"", self._prober, self._limits)
             for domain, forwarding in table.items()
         }
         for route in old.values():
@@ -58,7 +58,7 @@ class RouteTable:
             each: old.pop(each)
             if each in old
             else Route(
-                ROOT, each, next(self._tags).to_bytes(_TAG_BYTES), self._probes, self._limits
+                ROOT, each, next(self._tags).to_bytes(_TAG_BYTES), self._prober, self._limits
             )
             for each in dict.fromkeys(forwardings)
         }

@@ -6,7 +6,6 @@ import ssl
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Protocol
 
 import structlog
 
@@ -22,14 +21,6 @@ from dataplane.dns.tally import Durations
 log = structlog.get_logger()
 
 
-class Probes(Protocol):
-    """Keeps probing the servers that it is given."""
-
-    def add(self, upstream: "Upstream") -> None: ...
-
-    def remove(self, upstream: "Upstream") -> None: ...
-
-
 class Upstream:
     """One server. After a failure it is asked last, and probed until it replies to anything.
 
@@ -37,7 +28,9 @@ class Upstream:
     With `udp`, its `streams` carry only what UDP truncates.
     """
 
-    def __init__(self, streams: StreamPool, udp: bool, domain: Name, probes: Probes) -> None:
+    def __init__(
+        self, streams: StreamPool, udp: bool, domain: Name, probe: Callable[["Upstream"], None]
+    ) -> None:
         self.address = streams.server
         self.healthy = True
         self.loops = False
@@ -48,7 +41,7 @@ class Upstream:
         self.failures: Counter[str] = Counter()
         self.udp = udp
         self.streams = streams
-        self._probes = probes
+        self._probe = probe
         self._replied_at = 0.0
         self._closed = False
         self._reported = False
@@ -91,7 +84,6 @@ class Upstream:
 
     def close(self) -> None:
         self._closed = True
-        self._probes.remove(self)
         self.streams.close()
 
     def probe_answered(self, _: Exchange, packet: bytes | None) -> None:
@@ -116,7 +108,7 @@ class Upstream:
     def _count_and_probe(self, how: str) -> None:
         self.failures[how] += 1
         if not self._closed:
-            self._probes.add(self)
+            self._probe(self)
 
     def _recover(self) -> None:
         if self._reported:

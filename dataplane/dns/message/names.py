@@ -17,7 +17,7 @@ MAX_NAME = 255
 
 
 def child(label: str, parent: Name) -> Name:
-    """Raises ValueError if DNS cannot carry the result."""
+    """Puts a label before a name. Raises ValueError if DNS cannot carry the result."""
     if not label.isascii():
         raise ValueError(f"the label {label!r} is not ASCII: write its xn-- form")
     encoded = label.encode().lower()
@@ -37,7 +37,7 @@ def from_text(text: str, origin: Name = ROOT) -> Name:
 
 
 def to_text(name: Name) -> str:
-    """With a final dot, and with escapes for what cannot be printed."""
+    """Spells a name out with a final dot, and with escapes for what cannot be printed."""
     return str(dnslib.DNSLabel([each[1 : each[0] + 1] for each in lineage(name)][:-1]))
 
 
@@ -46,14 +46,14 @@ def parent(name: Name) -> Name:
 
 
 def lineage(name: Name) -> Iterator[Name]:
-    """The name and each of its ancestors, down to the root."""
+    """Yields the name and each of its ancestors, down to the root."""
     while name:
         yield name
         name = name[name[0] + 1 :]
 
 
 def closest(name: Name, among: Container[Name]) -> Name | None:
-    """The longest of `among` that is the name or one of its ancestors."""
+    """Returns the longest of `among` that is the name or one of its ancestors."""
     while name:
         if name in among:
             return name
@@ -62,7 +62,7 @@ def closest(name: Name, among: Container[Name]) -> Name | None:
 
 
 def is_well_formed(name: bytes) -> bool:
-    """For bytes from the wire that end at their first zero."""
+    """Whether bytes from the wire, which end at their first zero, are an uncompressed name."""
     offset, last = 0, len(name) - 1
     while offset < last and (length := name[offset]) <= MAX_LABEL:
         offset += length + 1
@@ -70,7 +70,7 @@ def is_well_formed(name: bytes) -> bool:
 
 
 def labels_below(name: Name, ancestor: Name) -> list[str]:
-    """The labels that come before `ancestor`, leftmost first."""
+    """Returns the labels that come before `ancestor`, leftmost first."""
     return [
         each[1 : each[0] + 1].decode("latin-1")
         for each in lineage(name)
@@ -79,7 +79,7 @@ def labels_below(name: Name, ancestor: Name) -> list[str]:
 
 
 def pack_address(text: str) -> bytes | None:
-    """The 4 or 16 bytes of an IP address, or None if the text is not one."""
+    """Returns the 4 or 16 bytes of an IP address, or None if the text is not one."""
     try:
         return socket.inet_pton(socket.AF_INET6 if ":" in text else socket.AF_INET, text)
     except (OSError, ValueError):

@@ -99,7 +99,7 @@ def address_record(name: Name, ttl: int, packed: bytes) -> Record:
 
 
 def srv_record(name: Name, ttl: int, port: int, target: Name) -> Record:
-    """All targets have one priority and one weight."""
+    """Makes an SRV record. All targets have one priority and one weight."""
     return Record(name, SRV, ttl, struct.pack("!3H", 0, 100, port) + target)
 
 

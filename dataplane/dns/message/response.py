@@ -63,6 +63,8 @@ class Unusable(Malformed):
 
 
 class Response(msgspec.Struct, gc=False):
+    """An upstream's answer or denial, which is also an entry of the cache."""
+
     name: Name
     template: Template
     ttl_offsets: tuple[int, ...]
@@ -89,7 +91,7 @@ class Response(msgspec.Struct, gc=False):
         return self.template.flags & RCODE
 
     def reply(self, query: Query, limit: int) -> bytes:
-        """The upstream's bytes, as far as the client has room for them."""
+        """Makes a client's reply from the upstream's bytes, as far as it has room for them."""
         template, opt = self.template, reply_opt(query, cause=self.cause)
         room = limit - HEADER.size - len(query.question) - len(opt)
         fitted = template if len(template.body) <= room else self._cut(room)
@@ -101,7 +103,7 @@ class Response(msgspec.Struct, gc=False):
         return reply
 
     def _cut(self, room: int) -> Template:
-        """Pointers only lead back, so the first records stand without the rest (RFC 2181 9)."""
+        """Keeps the first records that fit (RFC 2181 9). Pointers only lead back, so they hold."""
         whole = self.template
         required = whole.answers + whole.authority
         count = bisect_right(self.ttl_offsets, room, hi=required, key=self._end_of_record)
@@ -120,14 +122,14 @@ class Response(msgspec.Struct, gc=False):
         self.template.body = bytes(body)
 
     def answer(self) -> Answer:
-        """Its records, for a reply that cannot use the bytes as they are."""
+        """Returns its records, or a failure if they cannot be read."""
         try:
             return self.decode()
         except (Malformed, IndexError, struct.error):
             return failure("an upstream sent a malformed reply")
 
     def decode(self) -> Answer:
-        """As `answer`, but raises if a name points into bytes that were not kept as they came."""
+        """Reads its records. Raises if a name points into bytes that were not kept as they came."""
         template = self.template
         packet = bytes(HEADER.size) + self.name + bytes(PAIR.size) + template.body
         offset = len(packet) - len(template.body)
@@ -150,7 +152,7 @@ class Response(msgspec.Struct, gc=False):
 
 
 def parse_response(packet: bytes, name: Name, type_: int, dnssec_ok: bool) -> Response:
-    """For a packet whose question is known to match. Raises Malformed."""
+    """Checks and reads a reply whose question is known to match. Raises Malformed."""
     try:
         if response := _only_addresses(packet, name, type_):
             return response
@@ -164,7 +166,7 @@ def parse_response(packet: bytes, name: Name, type_: int, dnssec_ok: bool) -> Re
 
 
 def _only_addresses(packet: bytes, name: Name, asked: int) -> Response | None:
-    """The most common reply, and the largest, without a loop over its records.
+    """Reads the most common reply, which is also the largest, without a loop over its records.
 
     They are all of the name and type that were asked, with one TTL. A property test holds the
     result equal to that of `_scan`.

@@ -22,7 +22,7 @@ def reverse_name(packed: bytes) -> Name:
 
 
 def reverse_zones(networks: Iterable[IPv4Network | IPv6Network]) -> list[Name]:
-    """Zones that cover these ranges and no other address: a /12 becomes sixteen /16."""
+    """Returns zones that cover these ranges and no more: a /12 becomes sixteen /16."""
     zones: dict[Name, None] = {}
     for network in networks:
         step = 8 if network.version == 4 else 4
@@ -34,7 +34,7 @@ def reverse_zones(networks: Iterable[IPv4Network | IPv6Network]) -> list[Name]:
 
 
 def missing_digits(name: Name) -> int | None:
-    """How many labels the name lacks to be a whole address. None if it cannot become one."""
+    """Counts the labels that the name lacks to be a whole address. None if it cannot become one."""
     for tree, (whole, digits) in _DIGITS.items():
         if name.endswith(tree) and tree in lineage(name):
             labels = labels_below(name, tree)

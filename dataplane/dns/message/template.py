@@ -28,7 +28,7 @@ class Template(msgspec.Struct, gc=False):
 
 
 def compile_answer(name: Name, answer: Answer) -> Template | None:
-    """For an answer of our own. None if no message can hold it."""
+    """Makes the template of an answer of our own, or None if no message can hold it."""
     records = answer.records
     if records[0].type == records[-1].type in (A, AAAA):
         # Of any length: the fast path can cut it, because its records are of one size.
@@ -44,5 +44,5 @@ def compile_answer(name: Name, answer: Answer) -> Template | None:
 
 
 def denial_body(soa: Record) -> bytes:
-    """Without pointers, so that it can follow any question."""
+    """Encodes an SOA without pointers, so that it can follow any question."""
     return soa.name + FIELDS.pack(soa.type, IN, soa.ttl, len(soa.data)) + soa.data

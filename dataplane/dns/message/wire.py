@@ -78,7 +78,7 @@ class Query(msgspec.Struct, gc=False):
 
 
 def read_name(packet: bytes, offset: int, lower: bool = True) -> tuple[Name, int]:
-    """The name at `offset` and the offset after it. Raises Malformed or IndexError."""
+    """Returns the name at `offset` and the offset after it. Raises Malformed or IndexError."""
     name, start, after = b"", offset, 0
     for _ in range(_MAX_JUMPS):
         while 0 < (length := packet[offset]) <= MAX_LABEL:
@@ -97,7 +97,7 @@ def read_name(packet: bytes, offset: int, lower: bool = True) -> tuple[Name, int
 
 
 def parse_query(packet: bytes, udp_size: int = MAX_UDP_SIZE) -> Query | None:
-    """None for what must get no reply: a response, or less than a header.
+    """Reads a query. Returns None for what must get no reply: a response, or less than a header.
 
     `udp_size` is the most that we send in a datagram, whatever the client can take.
     """
@@ -174,7 +174,7 @@ def reply_opt(query: Query, rcode: int = 0, cause: Cause | None = None) -> bytes
 
 
 def encode_reply(query: Query, answer: Answer, limit: int) -> bytes:
-    """As much of the answer as fits. Only additional records may go unflagged (RFC 2181 9)."""
+    """Encodes as much as fits, with TC unless only additional records are left out (RFC 2181 9)."""
     opt = reply_opt(query, answer.rcode, answer.cause)
     sections = Sections(query.name, answer, limit - len(opt))
     flags = query.echoed_flags | answer.rcode & RCODE

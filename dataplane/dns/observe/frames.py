@@ -100,7 +100,7 @@ class Filter:
 def top_frame(
     queries: Sequence[FinishedQuery], total: int, domain: Name, existing: Container[Name]
 ) -> Generator[None, None, TopFrame]:
-    """`existing` are the names of the cluster's `domain`."""
+    """Sums queries up by client and by name. `existing` are the names in the cluster's `domain`."""
     services = child("svc", domain)
     clients: defaultdict[bytes, Counts] = defaultdict(Counts)
     names: defaultdict[Name, Counts] = defaultdict(Counts)

@@ -5,7 +5,6 @@ A viewer that has used up its budget is detached until its next sample, so the r
 
 import asyncio
 import contextlib
-import math
 import random
 import time
 from dataclasses import dataclass
@@ -30,7 +29,7 @@ class Sample:
 class Sampler(contextlib.ExitStack):
     """Collects from when it is made until it is closed, and `at_most` in one sample."""
 
-    def __init__(self, server: Server, per_second: int, at_most: float = math.inf) -> None:
+    def __init__(self, server: Server, per_second: int, at_most: float) -> None:
         super().__init__()
         self._server = server
         self._per_second = per_second
@@ -42,7 +41,7 @@ class Sampler(contextlib.ExitStack):
         self._detaching: asyncio.Handle | None = None
         self._attach()
 
-    async def next(self, viewers: int = 1) -> Sample:
+    async def next(self, viewers: int) -> Sample:
         """Waits for a period to pass. All viewers together get the rate of one."""
         await asyncio.sleep(random.uniform(*_PERIOD))
         answered, now = self._count_answered(), time.monotonic()

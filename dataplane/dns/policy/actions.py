@@ -24,7 +24,7 @@ _NOBODY = from_text("nobody.invalid")  # RFC 6303 3
 
 
 def filled(template: str, groups: Groups) -> str:
-    """Raises ValueError for a group with characters that could change the meaning of the rest."""
+    """Fills the placeholders. Raises ValueError for a group that could change the rest's sense."""
     if not _PLACEHOLDER.search(template):
         return template
     found = groups()
@@ -38,7 +38,7 @@ def filled(template: str, groups: Groups) -> str:
 
 
 def made_up_soa(apex: Name, ttl: int) -> Record:
-    """So that a denial can be cached."""
+    """Makes an SOA for a zone that has none, so that its denials can be cached."""
     return soa_record(apex, ttl, apex, _NOBODY, 1)
 
 

@@ -36,13 +36,13 @@ def without_mapped(native: Answer) -> Answer:
 
 
 def is_needed(native: Answer, how: Translate) -> bool:
-    """Any error but NXDOMAIN counts as an empty answer (5.1.2)."""
+    """Whether to make records. Any error but NXDOMAIN counts as an empty answer (5.1.2)."""
     found = any(each.type == AAAA for each in native.records)
     return native.rcode != NXDOMAIN and (how.always or not found)
 
 
 def synthesised(name: Name, old: Answer, native: Answer, how: Translate) -> Answer:
-    """`old` is the answer for A, and `native` the one for AAAA."""
+    """Makes the AAAA answer from `old`, the answer for A, in place of the `native` one."""
     if old.rcode != NOERROR:  # 5.1.6
         return replace(old, authentic=False)
     owner = last_name(name, old.records)

@@ -58,5 +58,5 @@ def _naming_owner(record: Record) -> bytes:
 
 
 def _apex(name: Name, of_target: Name) -> Name:
-    """A resolver takes a denial only with an SOA from above the name (RFC 2308 3)."""
+    """Returns the owner of a denial's SOA, which must be above the name (RFC 2308 3)."""
     return of_target if of_target in lineage(name) else parent(name) or ROOT

@@ -17,7 +17,7 @@ _SET_INSTRUCTIONS = 10_000  # RE2's default memory is ample for a set of this si
 
 
 class RuleSet:
-    def __init__(self, rules: Sequence[Rule] = ()) -> None:
+    def __init__(self, rules: Sequence[Rule] = (), max_suffixes: int = 20_000) -> None:
         self.rules = rules
         matches = [rule.match for rule in rules]
         self.ranges = RangeIndex(
@@ -30,12 +30,12 @@ class RuleSet:
         plain = [(position, it) for position, it in enumerate(matches) if it.regex is None]
         self._exact = NameIndex([(position, match.names) for position, match in plain])
         self._within = NameIndex([(position, _tops(match)) for position, match in plain])
-        self.suffixes = SuffixFilter(matches)
+        self.suffixes = SuffixFilter(matches, max_suffixes)
         self.for_any_name = tuple(rules[position] for position, it in plain if ROOT in _tops(it))
-        """The rules that concern a name which the screen does not single out."""
+        """The rules that concern a name which `suffixes` rules out."""
 
     def concerning(self, name: Name) -> tuple[Rule, ...]:
-        """In order, the rules that take this name for some type and asker."""
+        """Returns the rules that take this name for some type and asker, in order."""
         positions = set(self._exact.positions(name))
         for ancestor in lineage(name):
             positions.update(self._within.positions(ancestor))
@@ -57,12 +57,12 @@ def _forwardings(rule: Rule) -> Collection[Forwarding]:
 
 
 def _tops(match: Match) -> Collection[Name]:
-    """Domains that hold all names which fit, apart from the exact ones."""
+    """Returns domains that hold all names which fit, apart from the exact ones."""
     return match.below if match.names or match.below else match.domains or [ROOT]
 
 
 def _regex_sets(rules: Sequence[Rule]) -> Iterator[tuple[Any, list[int]]]:
-    """Automata that each try many regexes in one pass, with the positions of their rules."""
+    """Yields automata that each try many regexes in one pass, with their rules' positions."""
     batches: defaultdict[int, list[int]] = defaultdict(list)
     instructions = 0
     for position, rule in enumerate(rules):

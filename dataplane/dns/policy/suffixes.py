@@ -1,4 +1,4 @@
-"""Tells from the last bytes of a name that no rule singles it out, which is so for most names."""
+"""Tells from the last bytes of a name that no rule names it, which is so for most names."""
 
 import re
 from collections.abc import Iterable
@@ -10,18 +10,16 @@ _LITERAL_END = re.compile(r"((?:\\\.[a-z0-9_-]{1,63}){1,3})\\\.\$\Z")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*+\]", re.DOTALL)
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 
-_MAX_EXACT = 20_000
-_MAX_TAILS = 20_000
-
 
 class SuffixFilter:
-    """Past its limits it gets coarser, and not larger."""
+    """Holds the ends of the names that rules list. Past `size` it gets coarser, not larger."""
 
-    def __init__(self, matches: Iterable[Match]) -> None:
+    def __init__(self, matches: Iterable[Match], size: int) -> None:
+        self._size = size
         self.exact: set[Name] = set()
         self.cut, self.tails = -MAX_NAME, set[bytes]()
         for match in matches:
-            if len(self.exact) + len(match.names) <= _MAX_EXACT:
+            if len(self.exact) + len(match.names) <= size:
                 self.exact.update(match.names)
             else:
                 self._add_tails(match.names)
@@ -35,25 +33,25 @@ class SuffixFilter:
                 self._add_tails([domain_of_regex(match.regex.pattern.decode())])
 
     def _add_tails(self, domains: Iterable[Name]) -> None:
-        """All tails have one length, which is at most that of the shortest domain."""
+        """Adds the domains' ends. All have one length, at most that of the shortest domain."""
         if not (listed := list(domains)):
             return
         if (cut := -min(map(len, listed))) > self.cut:
             self._shorten(cut)
         self.tails.update([each[self.cut :] for each in listed])
-        while len(self.tails) > _MAX_TAILS:
+        while len(self.tails) > self._size:
             self._shorten(self.cut + 1)
 
     def _shorten(self, cut: int) -> None:
         self.cut, self.tails = cut, {tail[cut:] for tail in self.tails}
 
     def may_match(self, name: Name) -> bool:
-        """It may say so wrongly, but never the opposite."""
+        """Whether a rule may name this name. A True can be wrong, but a False cannot."""
         return name[self.cut :] in self.tails or name in self.exact
 
 
 def domain_of_regex(pattern: str) -> Name:
-    r"""A domain that holds all names which fit: `old.example` for `^(.+)\.old\.example\.$`."""
+    r"""Finds a domain with all names that fit: `old.example` for `^(.+)\.old\.example\.$`."""
     end = _LITERAL_END.search(pattern)
     if end is None or "\\\\" in pattern or "\\Q" in pattern:
         return ROOT

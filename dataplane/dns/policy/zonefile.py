@@ -28,12 +28,12 @@ from dataplane.dns.request import Forward
 _STAR = b"\x01*"
 _DENIAL_TTL = 30  # for a file without an SOA
 _MAX_SERVERS = 15  # of a delegation, as of a `forward`
-_PORT = 53
 _HOST = re.compile(r"([a-z0-9_-]+\.)+")
 
 
 class ZoneFile:
-    def __init__(self, apex: Name, records: Iterable[Record]) -> None:
+    def __init__(self, apex: Name, records: Iterable[Record], port: int = 53) -> None:
+        """`port` is that of the servers of its delegations."""
         self.apex = apex
         self._names: dict[Name, list[Record]] = {apex: []}
         """Also those that exist only because a name below them does."""
@@ -45,7 +45,7 @@ class ZoneFile:
             self._names[record.name].append(record)
             if record.type == NS and record.name != apex:
                 cuts.add(record.name)
-        self._delegated = {cut: self._servers(cut) for cut in cuts}
+        self._delegated = {cut: self._servers(cut, port) for cut in cuts}
         self.forwardings = set(filter(None, self._delegated.values()))
         soa = next((each for each in self._names[apex] if each.type == SOA), None)
         if soa is None:
@@ -66,24 +66,24 @@ class ZoneFile:
         return Answer(NOERROR, records, () if records else [self._soa], authoritative=True)
 
     def delegate(self, name: Name) -> Forward | Answer:
-        """For a name below a delegation. A pod cannot follow a referral, so we ask its servers."""
+        """Forwards a name below a delegation to its servers: a pod cannot follow a referral."""
         if way := self._delegated[closest(name, self._delegated) or name]:
             return Forward(way)
         return Answer(SERVFAIL, cause=Cause.NO_REACHABLE_AUTHORITY)
 
     def sizes(self) -> Iterator[int]:
-        """The bytes of each name and of each record."""
+        """Yields the bytes of each name and of each record."""
         for name, records in self._names.items():
             yield len(name)
             yield from (len(name) + len(each.data) for each in records)
 
-    def _servers(self, cut: Name) -> Forwarding | None:
-        """By the file's addresses, or else by name. One that only it could resolve is left out."""
+    def _servers(self, cut: Name, port: int) -> Forwarding | None:
+        """Lists a delegation's servers by their glue, or else by name if that is outside it."""
         servers: list[str] = []
         for host in (each.data for each in self._names[cut] if each.type == NS):
             glue = [each.data for each in self._names.get(host, ()) if each.type in (A, AAAA)]
             servers += map(show_address, glue[:_MAX_SERVERS])
             if not glue and cut not in lineage(host) and _HOST.fullmatch(text := to_text(host)):
                 servers.append(text.removesuffix("."))
-        listed = tuple((each, _PORT) for each in dict.fromkeys(servers))
+        listed = tuple((each, port) for each in dict.fromkeys(servers))
         return Forwarding(listed[:_MAX_SERVERS]) if listed else None

@@ -105,8 +105,8 @@ async def test_a_map_deleted_between_the_first_read_and_the_first_watch_means_de
         assert await anext(changes) == DnsConfig()
 
 
-async def test_only_the_saved_copy_stands_in_for_an_unreadable_map(rig, monkeypatch):
-    monkeypatch.setattr("controllers.dnsconfig.controller._FIRST_READ_SECONDS", 0)
+async def test_only_the_saved_copy_stands_in_for_an_unreadable_map(rig):
+    rig.sync = Sync(rig.source, rig.channel, first_read_seconds=0)
     rig.put(hosts="::1 a")
     refusal = rig.proxy.inject("GET .*name%3Ddns", status=403)
     with rig.running():

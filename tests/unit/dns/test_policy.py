@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 from api.dnsconfig import DnsConfig, Server
 from api.dnspolicy.advice import policy_warnings
 from api.dnspolicy.faults import policy_faults
-from api.dnspolicy.parse import parse_regex, regex_is_valid
+from api.dnspolicy.parse import parse_regex, parse_zone, regex_is_valid
 from controllers.dns.explain import Explainer
 from dataplane.dns.message.names import from_text
+from dataplane.dns.message.records import Record
 from dataplane.dns.message.wire import Question
-from dataplane.dns.policy import zonefile
-from dataplane.dns.policy.rule import regex_subject
+from dataplane.dns.policy.rule import Match, Rule, regex_subject
+from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.suffixes import domain_of_regex
+from dataplane.dns.policy.zonefile import ZoneFile
 from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, service, values
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
 from tests.support.dns_server import (
@@ -77,12 +79,17 @@ def under(running):
         assert (code(first), values(first.answer)) == (code(second), values(second.answer))
         return first
 
-    def enforce(*rules):
-        running.call(running.server.enforce, in_force(policy("p", *rules)))
+    def enforce(*rules, first=()):
+        compiled = in_force(policy("p", *rules)).rules
+        running.call(running.server.enforce, RuleSet([*first, *compiled]))
         running.call(running.locator.refresh)
         return ask
 
-    return enforce
+    finished = []
+    with running.server.observed_by(finished.append):
+        yield enforce
+    by_fast_path = {each.seconds == 0 for each in finished if not each.is_error}
+    assert by_fast_path in ({True, False}, set())
 
 
 def data(reply):
@@ -229,17 +236,19 @@ def test_a_name_below_a_delegation_stays_within_the_zones_servers():
     assert explain(f"web.{Z}").records[0].value == "10.96.0.7"
 
 
-def test_a_delegation_is_asked_and_the_default_upstream_is_not(under, upstream, monkeypatch):
+def test_a_delegation_is_asked_and_the_default_upstream_is_not(under, upstream):
     child, default = upstream(answering("60 A 192.0.2.54")), upstream(answering("60 A 192.0.2.1"))
-    monkeypatch.setattr(zonefile, "_PORT", child.address[1])
     text = "sub NS ns.sub\nns.sub A 127.0.0.1\nnamed NS ns.test.\nlame NS ns.lame"
+    apex, records = from_text("example.org"), parse_zone(text, "example.org")
+    zone = ZoneFile(apex, (Record(*each) for each in records), port=child.address[1])
     ask = under(
-        rule("zone", {"file": text}, domains="example.org"),
         answer("A 127.0.0.1", names="ns.test"),
         rule("forward", {"servers": [str(default)]}, domains="."),
+        first=[Rule("p/zone", Match(domains=[apex]), zone)],
     )
     assert data(ask("host.sub.example.org")) == ["NOERROR", "192.0.2.54"]
     assert data(ask("host.named.example.org")) == ["NOERROR", "192.0.2.54"]
+    assert data(ask("ns.test")) == ["NOERROR", "127.0.0.1"]
     assert data(ask("host.lame.example.org")) == ["SERVFAIL"]
     assert default.seen == []
 

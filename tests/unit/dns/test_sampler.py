@@ -1,6 +1,7 @@
 """What a viewer costs is bounded, and its figures still add up."""
 
 import asyncio
+import math
 
 import dns.message
 
@@ -27,12 +28,12 @@ def serving():
 
 async def test_past_its_budget_a_viewer_is_detached_until_the_next_sample():
     server, responder = serving()
-    with Sampler(server, per_second=50) as sampler:
+    with Sampler(server, 50, math.inf) as sampler:
         for _ in range(1000):
             responder.at_once(PACKET, 0.0, CLIENT)
         await asyncio.sleep(0)
         assert not responder.observers
-        sample = await sampler.next()
+        sample = await sampler.next(1)
         assert (len(sample.queries), sample.total) == (100, 1000)
         assert responder.observers
     assert not responder.observers
@@ -40,10 +41,10 @@ async def test_past_its_budget_a_viewer_is_detached_until_the_next_sample():
 
 async def test_tap_counts_what_it_leaves_out():
     server, responder = serving()
-    with Sampler(server, frames.TAP_PER_SECOND) as sampler:
+    with Sampler(server, frames.TAP_PER_SECOND, math.inf) as sampler:
         for _ in range(frames.MAX_TAPPED + 7):
             responder.at_once(PACKET, 0.0, CLIENT)
-        sample = await sampler.next()
+        sample = await sampler.next(1)
     frame = await paced(frames.tap_frame(sample.queries, sample.total, frames.Filter({CLIENT})))
     assert (len(frame.queries), frame.left_out) == (frames.MAX_TAPPED, 7)
 
@@ -53,7 +54,7 @@ async def test_tap_without_a_filter_counts_the_rest_unread():
     with Sampler(server, frames.TAP_PER_SECOND, at_most=frames.MAX_TAPPED) as sampler:
         for _ in range(1000):
             responder.at_once(PACKET, 0.0, CLIENT)
-        sample = await sampler.next()
+        sample = await sampler.next(1)
     assert len(sample.queries) == frames.MAX_TAPPED
     frame = await paced(frames.tap_frame(sample.queries, sample.total, frames.Filter()))
     assert (frame.seen, len(frame.queries) + frame.left_out) == (1000, 1000)

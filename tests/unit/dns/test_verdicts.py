@@ -20,8 +20,8 @@ from controllers.dns.policy import selection
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
-from dataplane.dns.policy import suffixes
 from dataplane.dns.policy.packed import NameSet
+from dataplane.dns.policy.ruleset import RuleSet
 from netsteward.tools.dns.explain.answer_diff import answer_diff
 from tests.support import released
 from tests.support.dns import service
@@ -277,11 +277,10 @@ def test_a_packed_set_is_exact(names, asked):
     assert (asked in found, set(found), len(found)) == (asked in names, names, len(names))
 
 
-def test_long_lists_match_exactly_though_the_screen_gets_coarser(monkeypatch):
-    monkeypatch.setattr(suffixes, "_MAX_TAILS", 10)
-    monkeypatch.setattr(suffixes, "_MAX_EXACT", 10)
+def test_long_lists_match_exactly_though_the_filter_gets_coarser():
     listed = [f"n{each}.t{each % 7}" for each in range(0, 3000, 2)]
     rules = in_force(policy("p", deny(domains=listed[:1000]), deny(names=listed[1000:])))
+    rules = RuleSet(rules.rules, max_suffixes=10)
     assert len(rules.suffixes.tails) <= 10
     for each in range(3000):
         name = from_text(f"n{each}.t{each % 7}")
