@@ -145,7 +145,7 @@ class UpstreamAttempts:
                 self._faults[upstream] = "sent a malformed reply"
                 upstream.failures["malformed"] += 1
             else:
-                reply.server = exchange.server
+                reply.server = upstream.address
                 self.cancel()
                 self._done(reply)
                 return

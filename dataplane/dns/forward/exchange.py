@@ -70,7 +70,6 @@ class Exchange:
         udp: bool,
         sent: SentQuery | None = None,
     ) -> None:
-        self.server = server = streams.server
         self.error: OSError | None = None
         """The network error, if one is known."""
         self._question = question
@@ -80,7 +79,7 @@ class Exchange:
         self._streams = streams
         self._edns = True
         self._sent = sent or SentQuery(
-            ports.connect(server, self._read) if udp else None, b"", None
+            ports.connect(streams.server, self._read) if udp else None, b"", None
         )
         if sent is None:
             try:

@@ -76,15 +76,12 @@ class ServerMetrics(Collector):
         entries, hits = (dict(zip(kinds, each, strict=True)) for each in (cache.counts, cache.hits))
         yield _gauge("coredns_cache_entries", "Cached answers, stale ones too.", labels, entries)
         yield _counter("coredns_cache_hits", "Queries answered from the cache.", labels, hits)
-        for name, meaning, count in (
-            ("misses", "Queries that found nothing fresh in the cache.", cache.misses),
-            (
-                "served_stale",
-                "Expired answers served because upstreams failed.",
-                cache.served_stale,
-            ),
-        ):
-            yield _counter(f"coredns_cache_{name}", meaning, labels[:2], {block: count})
+        meaning = "Queries that found nothing fresh in the cache."
+        yield _counter("coredns_cache_misses", meaning, labels[:2], {block: cache.misses})
+        meaning = "Expired answers served because upstreams failed."
+        yield _counter(
+            "coredns_cache_served_stale", meaning, labels[:2], {block: cache.served_stale}
+        )
         yield GaugeMetricFamily("netsteward_dns_cache_bytes", "The cache's memory.", cache.size)
 
     def _upstreams(self) -> Iterator[Metric]:
@@ -119,13 +116,10 @@ class ServerMetrics(Collector):
         reached = {(limit,): count for limit, count in server.limits_reached.items()}
         meaning = "Times that a limit refused, closed or held back something."
         yield _counter("netsteward_dns_limit_reached", meaning, ("limit",), reached)
+        connections, pending = server.connections.active_at, server.forwarder.pending_count
         for name, meaning, count in (
-            ("tcp_connections", "Open connections of clients.", len(server.connections.active_at)),
-            (
-                "upstream_queries",
-                "Questions that wait for upstreams.",
-                server.forwarder.pending_count,
-            ),
+            ("tcp_connections", "Open connections of clients.", len(connections)),
+            ("upstream_queries", "Questions that wait for upstreams.", pending),
             ("names", "Names that we answer for ourselves.", len(server.authority.names)),
         ):
             yield GaugeMetricFamily(f"netsteward_dns_{name}", meaning, count)

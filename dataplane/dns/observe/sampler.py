@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import random
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,8 +19,7 @@ _KEPT_BYTES = 512  # of a reply: its header and its question always fit
 _PERIOD = 0.1, 0.3  # of random length, or a client that asks at a steady beat could be missed
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     queries: list[FinishedQuery]
     total: int
     """All that were answered since the last sample."""
