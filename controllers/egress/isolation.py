@@ -65,9 +65,8 @@ def plan(forwarder: Object, view: View) -> Planning:
 
 def is_wanted(router: Router, view: View) -> bool:
     """Whether the router is to be isolated. One that is stays so if the annotation has a fault."""
-    if ISOLATE in router.tenancy.faults and (was_isolated(router) or _existing(router, view)):
-        return True
-    return router.tenancy.isolate
+    stays = ISOLATE in router.tenancy.faults and (was_isolated(router) or _existing(router, view))
+    return router.tenancy.isolate or bool(stays)
 
 
 def was_isolated(router: Router) -> bool:

@@ -32,9 +32,7 @@ class Saved:
 
 
 def saved_in(rules_map: RulesMap | None) -> Saved:
-    if rules_map is None or rules_map.text is None:
-        return Saved()
-    return _read(rules_map.text)
+    return Saved() if rules_map is None or rules_map.text is None else _read(rules_map.text)
 
 
 def may_lack_rules(rules_map: RulesMap | None) -> bool:
@@ -70,14 +68,12 @@ def freed_in(rules_map: RulesMap | None) -> list[int]:
 
 def allocation_annotations(allocation: Allocation, allowed: range) -> dict[str, str]:
     """The ConfigMap's annotations: all that must outlive a leader besides the rules."""
-    notes = {}
-    if allocation.freed:
-        notes[FREED] = ",".join(map(str, allocation.freed))
-    if allocation.full:
-        notes[FULL] = f"{allowed[0]}-{allowed[-1]}"
-    if allocation.over_share:
-        notes[OVER_SHARE] = ",".join(sorted(allocation.over_share))
-    return notes
+    notes = {
+        FREED: ",".join(map(str, allocation.freed)),
+        FULL: f"{allowed[0]}-{allowed[-1]}" if allocation.full else "",
+        OVER_SHARE: ",".join(sorted(allocation.over_share)),
+    }
+    return {name: text for name, text in notes.items() if text}
 
 
 def in_slices(egress: NetworkEgress, view: View) -> Iterator[tuple[str, tuple[Route, int]]]:

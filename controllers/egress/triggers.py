@@ -38,8 +38,7 @@ def egresses_of_forwarder(forwarder: Object, view: View) -> list[Key]:
 
 
 def egresses_of_source(source: SourceSlice, view: View) -> list[Key]:
-    (forwarder,) = service_named(source)
-    return _egresses_behind(forwarder, view)
+    return _egresses_behind(service_named(source)[0], view)
 
 
 def egresses_of_router_child(child: RulesMap | Policy, view: View) -> list[Key]:

@@ -97,11 +97,11 @@ class TcpListener:
 class Connection:
     """Joins a client to the destination. It passes on each FIN, and any failure as a reset."""
 
-    __slots__ = ("_accepted_at", "_due", "_pumps", "_shared", "_sockets", "_tally")
+    __slots__ = ("_accepted_at", "_due", "_pumps", "_shared", "_sockets", "_stats")
 
     def __init__(self, shared: Shared, stats: RuleStats, client: SocketType) -> None:
         client.setblocking(False)
-        self._shared, self._tally = shared, stats
+        self._shared, self._stats = shared, stats
         self._sockets = [client]
         self._pumps: tuple[Pump, ...] = ()  # by the socket that each reads from
         self._due = False
@@ -113,7 +113,7 @@ class Connection:
 
     def start(self) -> None:
         """Dials the destination: an address at once, and a name in a task."""
-        rule = self._tally.rule
+        rule = self._stats.rule
         if found := literal(rule.dest):
             try:
                 self._connect(self._shared.permitted(rule, found)[0])
@@ -126,7 +126,7 @@ class Connection:
         shared = self._shared
         try:
             async with asyncio.timeout(shared.limits.connect_seconds):
-                found = await shared.addresses(self._tally.rule)
+                found = await shared.addresses(self._stats.rule)
                 if self._sockets and len(found) == 1:
                     self._connect(found[0])
                 elif self._sockets:
@@ -175,13 +175,13 @@ class Connection:
     def _connected(self, events: int) -> None:
         if events & EPOLLERR and not self._was_reset_after_connecting():
             raise self._error_of(1)
-        shared, totals = self._shared, self._tally.bytes
+        shared, totals = self._shared, self._stats.bytes
         client, upstream = self._sockets
         self._pumps = (
             Pump(client, upstream, shared.buffers, totals, 0),
             Pump(upstream, client, shared.buffers, totals, 1),
         )
-        self._tally.note("connected")
+        self._stats.note("connected")
         # The handshake's last packet was held back, to carry the client's first bytes if it can.
         if not events & EPOLLERR and self._pumps[0].run_once():
             self._resume_soon()
@@ -240,9 +240,9 @@ class Connection:
         if not self._sockets:
             return
         if self._pumps:
-            self._tally.failed(error)
+            self._stats.failed(error)
         else:
-            self._tally.dial_failed(*describe(error))
+            self._stats.dial_failed(*describe(error))
         self.close()
 
     def _release(self) -> None:
@@ -256,7 +256,7 @@ class Connection:
         shared.connections.remove(self)
         shared.flow_ended.set()
         shared.new_connections.pop(self, None)
-        self._tally.active -= 1
+        self._stats.active -= 1
 
 
 async def first_to_connect(found: Sequence[SocketAddress]) -> socket.socket:

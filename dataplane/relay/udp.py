@@ -146,7 +146,7 @@ class Session:
     ) -> None:
         self._shared, self._ports, self._listener, self._client = shared, ports, listener, client
         self._source = _as_source(client[1])
-        self._tally = listener.stats
+        self._stats = listener.stats
         self._socket: SocketType | None = None
         self._untried: list[SocketAddress] = []
         self._unanswered: list[bytes] = []
@@ -154,8 +154,8 @@ class Session:
         self._answered = False
         self.used_at = time.monotonic()
         shared.sessions.add(self)
-        self._tally.opened += 1
-        self._tally.active += 1
+        self._stats.opened += 1
+        self._stats.active += 1
 
     @property
     def resolving(self) -> bool:
@@ -163,7 +163,7 @@ class Session:
 
     def start(self) -> None:
         """Dials the destination: an address at once, and a name in a task."""
-        rule = self._tally.rule
+        rule = self._stats.rule
         if found := literal(rule.dest):
             try:
                 self._untried = self._shared.permitted(rule, found)
@@ -177,7 +177,7 @@ class Session:
     async def _resolve_and_connect(self) -> None:
         try:
             async with asyncio.timeout(self._shared.limits.connect_seconds):
-                self._untried = await self._shared.addresses(self._tally.rule)
+                self._untried = await self._shared.addresses(self._stats.rule)
         except OSError as error:
             self._try_next_address(error)
         else:
@@ -191,7 +191,7 @@ class Session:
             self._queued += len(data) + _DATAGRAM_OVERHEAD
             self._ports.queued_bytes += len(data) + _DATAGRAM_OVERHEAD
         elif self._socket is None:
-            self._tally.count("dropped", "dropped a datagram while resolving the destination")
+            self._stats.count("dropped", "dropped a datagram while resolving the destination")
         if self._socket is not None:
             try:
                 self._transmit(self._socket, data)
@@ -205,7 +205,7 @@ class Session:
             self._shared.sessions.remove(self)
             self._shared.flow_ended.set()
             self._listener.forget(self._client)
-            self._tally.active -= 1
+            self._stats.active -= 1
 
     def _may_queue(self) -> bool:
         plenty = self._ports.queued_bytes < _MOST_QUEUED_IN_ALL
@@ -221,7 +221,7 @@ class Session:
         try:
             self._socket = self._socket_to(address)
             self._shared.poller.watch(self._socket, self._receive)
-            self._tally.note("sent")
+            self._stats.note("sent")
             for data in self._unanswered:
                 self._transmit(self._socket, data)
         except OSError as error:
@@ -244,7 +244,7 @@ class Session:
         if self._untried:
             self._connect()
         else:
-            self._tally.dial_failed(*describe(error))
+            self._stats.dial_failed(*describe(error))
             self.close()
 
     def _disconnect(self) -> None:
@@ -254,11 +254,11 @@ class Session:
 
     def _transmit(self, sock: SocketType, data: bytes | memoryview) -> None:
         try:
-            self._tally.bytes[0] += sock.send(data)
+            self._stats.bytes[0] += sock.send(data)
         except OSError as error:
             if error.errno not in _ONLY_THIS_DATAGRAM:
                 raise
-            self._tally.count("dropped", f"dropped a datagram: {error.strerror}")
+            self._stats.count("dropped", f"dropped a datagram: {error.strerror}")
 
     def _receive(self, _: int = 0) -> None:
         scratch = self._shared.buffers.scratch
@@ -278,13 +278,13 @@ class Session:
                 self._answered = True
                 self._untried.clear()
                 self._forget_queue()
-                self._tally.note("answered")
+                self._stats.note("answered")
             self.used_at = time.monotonic()
             try:
                 self._listener.reply(self._client, self._source, scratch[:size])
-                self._tally.bytes[1] += size
+                self._stats.bytes[1] += size
             except OSError as error:
-                self._tally.count("dropped", f"dropped a reply: {error.strerror}")
+                self._stats.count("dropped", f"dropped a reply: {error.strerror}")
         self._shared.poller.soon(self._receive)
 
 
