@@ -59,8 +59,7 @@ class Session(contextlib.AsyncExitStack, Generic[L]):
         self._client = Client(connection, timeout=flags.request_timeout)
         informer = self.enter_context(Informers(self._client).use(UNFINISHED_PODS))
         self.pods = informer.store
-        while informer.problem == NOT_LISTED:  # noqa: ASYNC110 - only success has an event
-            await asyncio.sleep(_TICK_SECONDS)
+        await informer.until(lambda: informer.problem != NOT_LISTED)
         self.why_no_pods = informer.problem or ""
 
     async def replicas(self) -> list[Target]:
