@@ -1,23 +1,18 @@
 """Lists in a few words, for status and Events. No I/O."""
 
-import heapq
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 
-def some(values: Collection[object]) -> str:
-    """The first three values, and how many more there are."""
-    return _listed([*islice(values, 3)], len(values))
+def some(values: Collection[object], shown: int = 3, between: str = ", ") -> str:
+    """The first few values, and how many more there are."""
+    more = f" and {len(values) - shown} more" if len(values) > shown else ""
+    return between.join(map(str, islice(values, shown))) + more
 
 
 def some_names(names: Collection[str]) -> str:
     """The first five names in sorted order, so that the same state gives the same status."""
-    return _listed(heapq.nsmallest(5, names), len(names))
-
-
-def _listed(shown: Sequence[object], total: int) -> str:
-    more = f" and {total - len(shown)} more" if total > len(shown) else ""
-    return ", ".join(map(str, shown)) + more
+    return some(sorted(names), 5)
 
 
 def list_changes(field: str, old: Collection[str], new: Collection[str]) -> Iterator[str]:

@@ -6,11 +6,9 @@ import msgspec
 
 from controllers.agent.firewalls.compiler import Compiled
 from dataplane.nft.compile.flows import IDLE_SECONDS, SHAPES, overflow_counter
-from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Action, Direction, Protocol
+from dataplane.nft.model.rules import PROTOCOLS, Action, Direction, Protocol
 from dataplane.nft.netlink import kernel
 from dataplane.nft.netlink.objects import Count
-
-_PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 
 
 class Flow(msgspec.Struct, rename="camel"):
@@ -69,7 +67,7 @@ def _flows_of(compiled: Compiled) -> Iterator[Flow]:
                 rule.match.direction,
                 str(key.source),
                 str(key.destination),
-                _PROTOCOLS.get(key.protocol, "Any"),
+                PROTOCOLS.get(key.protocol, "Any"),
                 key.protocol,
                 key.port,
                 key.icmp_type,

@@ -1,23 +1,13 @@
-"""What a change of one firewall does on a node, and whether it needs another's first. No I/O.
+"""What a change of one firewall does on a node, and whether it needs another's first. No I/O."""
 
-Rules are compared by direction, protocol and ports. Their addresses and interfaces are taken to
-overlap, because a set's members change, and those of a missing set are unknown.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from api.firewall.cluster import ClusterFirewallSpec
-from api.firewall.faults import port_range
 from api.firewall.node import NodeFirewallSpec
 from api.firewall.rule import FirewallRule
-
-_ALL_PORTS = -1
-_NUMBERS = {"ICMP": 1, "TCP": 6, "UDP": 17, "ICMPv6": 58, "SCTP": 132}
-
-_Traffic = dict[tuple[str, int | None], int]
-"""A bit for each port, by direction and IP protocol. None is every protocol."""
+from api.firewall.traffic import Traffic, allowed_and_denied, overlap
 
 
 @dataclass(frozen=True)
@@ -47,25 +37,25 @@ class Change:
         """Whether this change, made without the other, gives a verdict that nobody asked for."""
         if is_earlier:  # it closes what the other is about to allow, or the reverse
             allows, denies = other._gained
-            return _overlap(self._closed, [allows]) or _overlap(self._opened, [denies])
+            return overlap(self._closed, allows) or overlap(self._opened, denies)
         allows, denies = self._lost  # it gives up a verdict that the other is about to take over
-        return _overlap([allows], other._opened) or _overlap([denies], other._closed)
+        return overlap(allows, other._opened) or overlap(denies, other._closed)
 
     @cached_property
-    def _gained(self) -> tuple[_Traffic, _Traffic]:
-        return _allowed_and_denied(self.gained)
+    def _gained(self) -> tuple[list[Traffic], list[Traffic]]:
+        return allowed_and_denied(self.gained)
 
     @cached_property
-    def _lost(self) -> tuple[_Traffic, _Traffic]:
-        return _allowed_and_denied(self.lost)
+    def _lost(self) -> tuple[list[Traffic], list[Traffic]]:
+        return allowed_and_denied(self.lost)
 
     @property
-    def _opened(self) -> list[_Traffic]:
-        return [self._gained[0], self._lost[1]]
+    def _opened(self) -> list[Traffic]:
+        return self._gained[0] + self._lost[1]
 
     @property
-    def _closed(self) -> list[_Traffic]:
-        return [self._gained[1], self._lost[0]]
+    def _closed(self) -> list[Traffic]:
+        return self._gained[1] + self._lost[0]
 
 
 def reach_of(spec: ClusterFirewallSpec) -> Change:
@@ -98,35 +88,3 @@ def _lists(rule: FirewallRule) -> list[set[int | str]]:
         {*rule.destinations, *rule.destination_sets},
         *map(set, (rule.ports, rule.interfaces, rule.icmp_types)),
     ]
-
-
-def _allowed_and_denied(rules: Iterable[FirewallRule]) -> tuple[_Traffic, _Traffic]:
-    allowed: _Traffic = {}
-    denied: _Traffic = {}
-    for rule in rules:
-        traffic = allowed if rule.action == "Allow" else denied
-        key = rule.direction, _NUMBERS.get(rule.protocol, rule.protocol_number)
-        traffic[key] = traffic.get(key, 0) | _port_bits(rule.ports)
-    return allowed, denied
-
-
-def _port_bits(ports: Iterable[int | str]) -> int:
-    bits = 0
-    try:
-        for low, high in map(port_range, ports):
-            bits |= (2 << high) - (1 << low)
-    except ValueError:  # of a refused firewall: any port may have been meant
-        return _ALL_PORTS
-    return bits or _ALL_PORTS
-
-
-def _overlap(ours: Sequence[_Traffic], theirs: Sequence[_Traffic]) -> bool:
-    return any(
-        ports & other_ports
-        for traffic in ours
-        for other in theirs
-        for (direction, protocol), ports in traffic.items()
-        for (other_direction, other_protocol), other_ports in other.items()
-        if direction == other_direction
-        and (protocol == other_protocol or None in (protocol, other_protocol))
-    )

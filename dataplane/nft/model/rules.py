@@ -34,6 +34,7 @@ PROTOCOL_NUMBERS: dict[Protocol, int] = {
     "VRRP": 112,
     "SCTP": 132,
 }
+PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 _FAMILIES = {"ICMP": (4,), "ICMPv6": (6,)}
 
 

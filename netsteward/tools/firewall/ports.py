@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Protocol
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, PROTOCOLS, Protocol
 
 _NODE_PORTS = range(30000, 32768)
 _BETWEEN_ALL_NODES = {
@@ -45,7 +45,6 @@ _NAMES = _BETWEEN_ALL_NODES | {
     ("ICMP", 8): "ping",
     ("ICMPv6", 128): "ping",
 }
-_PROTOCOLS = {number: name for name, number in PROTOCOL_NUMBERS.items()}
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,11 @@ class Port:
 
     @property
     def protocol(self) -> Protocol:
-        return _PROTOCOLS.get(self.protocol_number, "Any")
+        return PROTOCOLS.get(self.protocol_number, "Any")
 
     @property
     def protocol_name(self) -> str:
-        return _PROTOCOLS.get(self.protocol_number, f"protocol {self.protocol_number}")
+        return PROTOCOLS.get(self.protocol_number, f"protocol {self.protocol_number}")
 
     @property
     def is_icmp(self) -> bool:

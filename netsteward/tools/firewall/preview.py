@@ -11,7 +11,7 @@ from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.firewall.node_budget import NodeUsage, excess
 from api.node import NodeState
 from api.schema.validate import Fault
-from api.wording import some_names
+from api.wording import some, some_names
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps
 from controllers.firewall.sets import NO_NODE_LEFT, loses_every_node, members
@@ -31,7 +31,6 @@ from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.output import count, fail
 
 _Members = dict[str, tuple[str, ...]]
-_SHOWN = 8
 
 
 class Change(NamedTuple):
@@ -195,8 +194,5 @@ def _place(firewall: ClusterFirewall | None, rule: str) -> tuple[str | int, ...]
 
 
 def _cut(rule: str, stopped: Mapping[str, set[str]]) -> str:
-    needs, nodes = list(stopped), set().union(*stopped.values())
-    more = f" and {len(needs) - _SHOWN} more" if len(needs) > _SHOWN else ""
-    return (
-        f"rule {rule} would cut {', '.join(needs[:_SHOWN])}{more}, on {count(len(nodes), 'node')}"
-    )
+    nodes = count(len(set().union(*stopped.values())), "node")
+    return f"rule {rule} would cut {some(stopped, 8)}, on {nodes}"

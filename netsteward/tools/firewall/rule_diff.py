@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from api.firewall.cluster import ClusterFirewall
 from api.firewall.faults import network
 from api.firewall.node import NodeFirewallSpec
 from api.firewall.rule import FirewallRule
+from api.wording import some
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.shared import output
 from netsteward.tools.shared.output import Report
 
-_SHOWN = 5
+_some = partial(some, shown=5, between=",")
 _LISTS = {
     "ports": "ports",
     "icmp_types": "types",
@@ -152,8 +154,3 @@ def _replaced(old: object, new: object, *fields: str) -> Iterator[str]:
     for field in fields:
         if getattr(old, field) != getattr(new, field):
             yield f"{field} {getattr(old, field)} becomes {getattr(new, field)}"
-
-
-def _some(values: Sequence[object]) -> str:
-    more = f" and {len(values) - _SHOWN} more" if len(values) > _SHOWN else ""
-    return ",".join(map(str, values[:_SHOWN])) + more
