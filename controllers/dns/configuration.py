@@ -12,7 +12,6 @@ from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALL_SLICES
 from controllers.dns.zone.federation import Federations
 from controllers.dns.zone.publisher import Publisher
-from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.informer import Handler
 from manager.kube.watch import NODES, T
@@ -48,14 +47,13 @@ class ConfigFollower(Part):
         self._config: DnsConfig | None = None
         self._publisher = publisher
         self._server = server
-        self._locator = Locator(server)
         self._federations = Federations(publisher, settings.dns_ttl)
         self._rerouting = asyncio.Lock()
 
     def problem(self) -> str | None:
         if self._config is None:
             return "no DNS configuration has been read yet, so no name is forwarded"
-        if missing := self._locator.missing:
+        if missing := self._server.locator.missing:
             return f"the stub server {missing[0]} has no address"
         if self._federations.domains and self._federations.location is None:
             return "federations need a node with the labels topology.kubernetes.io/{zone,region}"
@@ -85,18 +83,15 @@ class ConfigFollower(Part):
             if self._upstreams.read_files():
                 await self._reroute()
             else:
-                self._locator.refresh()
+                self._server.locator.refresh()
 
     async def _reroute(self) -> None:
         await self._policies_in_force.wait()
         async with self._rerouting:
             if self._config is not None:
-                steps = self._server.forwarder.configure(
-                    forwarding_table(self._config, self._upstreams.servers, self._how)
-                )
-                next(steps, None)
-                self._server.pipeline.changed()
-                self._locator.refresh()
+                table = forwarding_table(self._config, self._upstreams.servers, self._how)
+                steps = self._server.route(table)
+                self._server.locator.refresh()
                 await paced(steps)
 
     async def _federate(self, context: Context) -> None:

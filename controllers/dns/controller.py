@@ -78,10 +78,15 @@ class ClusterDns(Task):
             settings.dns_cache_min_ttl,
             settings.dns_cache_prefetch,
         )
+        host_name = socket.gethostname().encode() if settings.dns_identify else b""
         server = Server(
-            publisher.authority, cache, Limits(), settings.dns_log_queries, settings.dns_udp_size
+            publisher.authority,
+            cache,
+            Limits(),
+            settings.dns_log_queries,
+            settings.dns_udp_size,
+            host_name,
         )
-        server.resolver.host_name = socket.gethostname().encode() if settings.dns_identify else b""
         parts = self._parts_of(server, publisher)
         try:
             with _reporting(server, settings):

@@ -135,14 +135,16 @@ class Explainer:
         return other
 
     def _pipeline(self, rules: RuleSet) -> Pipeline:
-        pipeline = Pipeline(self.authority, lambda name: self._routes[self._domain_of(name)])
+        pipeline = Pipeline(
+            self.authority, lambda name: self._routes[self._domain_of(name)], self.authority.lookup
+        )
         pipeline.enforce(rules)
         return pipeline
 
     def know_pods(self, pods: PodIndex) -> None:
         """Tells clients apart by these pods. Autopath lacks the nodes' search domains here."""
         self.pipeline.askers.know_pods(pods.asker_at)
-        self.pipeline.autopath.follow(() if self._settings.dns_autopath else None)
+        self.pipeline.search_in(() if self._settings.dns_autopath else None)
         serve_pod_names(self.authority, self._settings, pods.has_pod)
 
     def names(self) -> dict[str, list[str]]:

@@ -6,14 +6,24 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class Limits:
     tcp_connections: int = 1000
+    tcp_displace_seconds: float = 0.01
+    """At that limit, how often a client with many connections may displace one."""
     tcp_pipelined: int = 100
     tcp_idle_seconds: float = 10.0
     tcp_held_bytes: int = 16 * 2**20
+    """Of all connections together: queries not yet taken, and replies not yet read."""
     turn_seconds: float = 0.001
+    backlog_bytes: int = 2**19
+    """In the kernel's queue, until clients take turns: about 600 queries."""
+    sorting_seconds: float = 0.002
+    """For which such a backlog is sorted into the clients' queues at a time."""
     queued_bytes: int = 4 * 2**20
     queued_seconds: float = 5.0
+    """A C library has given up by then."""
     search_seconds: float = 1.0
+    """Until a pod is left to walk its own search path, well before it would time out."""
     host_lookups: int = 64
+    """Of upstreams' own names at a time, so that clients keep nearly all upstream queries."""
     direct_seconds: float = 0.25
     """Until a direct query that has no reply is handed to the general path."""
 

@@ -72,12 +72,12 @@ class MatchedRule(Protocol):
 
 
 def enforced(rules: Iterable[MatchedRule]) -> list[str]:
-    """The labels of those that took the query."""
+    """Lists the labels of the rules that took the query."""
     return [rule.label for rule in rules if not rule.would]
 
 
 def audited(rules: Iterable[MatchedRule]) -> list[str]:
-    """What the others would have done."""
+    """Lists what the rules that only audit would have done."""
     return [f"{rule.label} would {rule.would}" for rule in rules if rule.would]
 
 
@@ -91,6 +91,8 @@ class Trace(msgspec.Struct, gc=False):
     """The last one from an upstream, or from the cache."""
     depends_on_client: bool = False
     """Whether another client could get another answer."""
+    is_shared: bool = True
+    """Whether every client gets this answer, and counts towards the same rules."""
     cause: str = ""
     """Why the query failed, or why its answer is stale."""
     failed: str = ""
@@ -107,6 +109,11 @@ class Trace(msgspec.Struct, gc=False):
     def note(self, rule: MatchedRule) -> None:
         if rule not in self.rules:
             self.rules.append(rule)
+
+    def note_client(self, changes_answer: bool = True) -> None:
+        """Records that a step has looked at who asks."""
+        self.depends_on_client |= changes_answer
+        self.is_shared = False
 
     @property
     def upstream(self) -> str:
@@ -127,13 +134,32 @@ class Request(msgspec.Struct, gc=False):
     """Decisions that were taken on the way here, and must not be taken again."""
 
     def about(self, name: Name, *barred: type, type_: int | None = None) -> "Request":
-        """The request that follows from this one."""
+        """Makes the request that follows from this one, for another name."""
         question = replace(self.question, name=name, type=type_ or self.question.type)
         return replace(self, question=question, depth=self.depth + 1, barred=self.barred + barred)
 
 
 class Step(Protocol):
-    """It does no I/O, and its decision depends only on the name, the type and the asker."""
+    """May take a name before our zones and the upstreams. It does no I/O and reads no clock.
+
+    Its decision may depend on the name and the type, on the asker if it calls `Trace.note_client`,
+    and on any state whose owner calls `Pipeline.changed`. The fast path relies on nothing else.
+    """
+
+    @property
+    def is_on(self) -> bool: ...
+
+    def concerns(self, name: Name) -> bool:
+        """Quickly rules out a name for all types and clients. It may be malformed, off the wire."""
 
     def decide(self, request: Request) -> Decision | None:
-        """None leaves the request to the next step."""
+        """Decides the request, or leaves it to the next step with None."""
+
+
+class Client(Protocol):
+    """Where a reply goes."""
+
+    @property
+    def address(self) -> str: ...
+
+    def send(self, reply: bytes) -> None: ...

@@ -8,14 +8,11 @@ one client alone gets all the time there is. Watches, probes and the Lease run b
 
 import asyncio
 import heapq
-import time
 from collections import Counter, deque
 from collections.abc import Callable
 from operator import attrgetter
 
-TURN_SECONDS = 0.001
-MAX_QUEUED_BYTES = 4 * 2**20
-MAX_WAIT = 5.0  # a C library has given up by then
+from dataplane.dns.limits import Limits
 
 Job = Callable[[], object]
 
@@ -33,10 +30,14 @@ class _Queue:
 
 
 class FairScheduler:
-    def __init__(self, limits_reached: Counter[str]) -> None:
-        self.left = TURN_SECONDS
+    def __init__(
+        self, limits: Limits, limits_reached: Counter[str], clock: Callable[[], float]
+    ) -> None:
+        self.left = limits.turn_seconds
         """Seconds for which work may still run at once. None are left while any work waits."""
+        self._limits = limits
         self._limits_reached = limits_reached
+        self._clock = clock
         self._loop = asyncio.get_running_loop()
         self._queues: dict[bytes, _Queue] = {}
         self._order: list[_Queue] = []
@@ -45,29 +46,25 @@ class FairScheduler:
         self._scheduled = False
 
     def run(self, client: bytes, job: Job, size: int = 0) -> None:
-        """Now if there is time, else as `queue` does."""
+        """Runs the job now if there is time, and else queues it."""
         if self.left > 0:
-            started = time.monotonic()
+            started = self._clock()
             job()
-            self.spend(time.monotonic() - started)
+            self.left -= self._clock() - started
+            if self.left <= 0:
+                self._end_turn()
         else:
             self.queue(client, job, size)
 
-    def spend(self, seconds: float) -> None:
-        """Counts work that was done at once."""
-        self.left -= seconds
-        if self.left <= 0:
-            self._end_turn()
-
     def queue(self, client: bytes, job: Job, size: int = 0, packets: int = 1) -> None:
-        """A job with a `size` holds that many bytes of packets, and may be dropped as they may."""
+        """Queues a job. One with a `size` holds that many bytes of packets, and may be dropped."""
         if (queue := self._queues.get(client)) is None:
             queue = self._queues[client] = _Queue(client, self._level)
             heapq.heappush(self._order, queue)
-        queue.jobs.append((job, size, packets, time.monotonic()))
+        queue.jobs.append((job, size, packets, self._clock()))
         queue.size += size
         self._size += size
-        if self._size > MAX_QUEUED_BYTES:
+        if self._size > self._limits.queued_bytes:
             self._make_room()
         self._end_turn()
 
@@ -78,30 +75,32 @@ class FairScheduler:
             self._loop.call_soon(self._serve)
 
     def _serve(self) -> None:
-        turn_ends = time.monotonic() + TURN_SECONDS
+        turn_ends = self._clock() + self._limits.turn_seconds
         try:
-            while self._order and time.monotonic() < turn_ends:
+            while self._order:
                 self._serve_next()
+                if self._clock() >= turn_ends:
+                    break
         finally:
             if self._order:
                 self._loop.call_soon(self._serve)
             else:
-                self._scheduled, self.left, self._level = False, TURN_SECONDS, 0.0
+                self._scheduled, self.left, self._level = False, self._limits.turn_seconds, 0.0
 
     def _serve_next(self) -> None:
-        queue, started = heapq.heappop(self._order), time.monotonic()
+        queue, started = heapq.heappop(self._order), self._clock()
         self._level = queue.seconds
         try:
             if queue.jobs:
                 job, size, packets, queued_at = queue.jobs.popleft()
                 queue.size -= size
                 self._size -= size
-                if size and started - queued_at > MAX_WAIT:
+                if size and started - queued_at > self._limits.queued_seconds:
                     self._limits_reached["busy"] += packets
                 else:
                     job()
         finally:
-            queue.seconds += time.monotonic() - started
+            queue.seconds += self._clock() - started
             if queue.jobs:
                 heapq.heappush(self._order, queue)
             else:
@@ -120,5 +119,5 @@ class FairScheduler:
                 else:
                     kept.append(entry)
             queue.jobs.extendleft(reversed(kept))
-            if self._size <= MAX_QUEUED_BYTES * 7 // 8:
+            if self._size <= self._limits.queued_bytes * 7 // 8:
                 return

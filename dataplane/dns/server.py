@@ -5,14 +5,17 @@ import contextlib
 import errno
 import socket
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Generator, Iterator
 
 from dataplane.address import Address, show
+from dataplane.dns.fast.answers import AnswerTemplates
 from dataplane.dns.fast.replies import FastPath
 from dataplane.dns.fast.underway import UnderwayQueries
+from dataplane.dns.fast.zones import ZoneTemplates
 from dataplane.dns.finished import Observer
 from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.forward.forwarder import Forwarder
+from dataplane.dns.forward.table import Table
 from dataplane.dns.limits import Limits
 from dataplane.dns.listen.acceptor import Acceptor
 from dataplane.dns.listen.responder import Responder
@@ -21,6 +24,8 @@ from dataplane.dns.listen.tcp import Connections
 from dataplane.dns.listen.udp import UdpListener
 from dataplane.dns.message.wire import MAX_UDP_SIZE
 from dataplane.dns.policy.ruleset import RuleSet
+from dataplane.dns.resolve.locator import Locator
+from dataplane.dns.resolve.pipeline import Pipeline
 from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.scheduler import FairScheduler
 from dataplane.dns.tally import Tally, no_limits_reached
@@ -35,10 +40,12 @@ class Server:
         limits: Limits,
         log_queries: bool = False,
         udp_size: int = MAX_UDP_SIZE,
+        host_name: bytes = b"",
     ) -> None:
+        """Joins the parts. Any `host_name` is told to whoever asks which replica this is."""
         self.authority = authority
         self.limits_reached = no_limits_reached()
-        self.scheduler = FairScheduler(self.limits_reached)
+        self.scheduler = FairScheduler(limits, self.limits_reached, time.monotonic)
         self.underway = UnderwayQueries(self.scheduler, limits)
         self.forwarder = Forwarder(
             cache,
@@ -50,13 +57,18 @@ class Server:
             udp_size,
         )
         self.cache = self.forwarder.cache
-        self.resolver = Resolver(authority, self.forwarder)
-        self.pipeline = self.resolver.pipeline
-        self.connections = Connections(self.limits_reached, self.scheduler)
+        self.zone_templates = ZoneTemplates(authority)
+        self._answers = AnswerTemplates()
+        route_for = self.forwarder.routes.route_for
+        self.pipeline = Pipeline(authority, route_for, self.zone_templates.lookup)
+        self.resolver = Resolver(self.pipeline, self.forwarder, self._answers.keep, limits)
+        self.locator = Locator(self.resolver)
+        self.connections = Connections(limits, self.limits_reached, self.scheduler)
         self.tallies: dict[tuple[bool, socket.AddressFamily], Tally] = {}
         """By whether it is of TCP, and by address family."""
         self._log_queries = log_queries
         self._udp_size = udp_size
+        self._host_name = host_name
         self._observers: list[Observer] = []
         self._responders: list[Responder] = []
 
@@ -65,12 +77,26 @@ class Server:
 
     def responder(self, tcp: bool, family: socket.AddressFamily = socket.AF_INET) -> Responder:
         tally = self.tallies.setdefault((tcp, family), Tally())
-        fast_path = FastPath(self.authority, self.cache, tally, tcp, self.resolver, self._udp_size)
+        fast_path = FastPath(
+            self.resolver, self.zone_templates, self._answers, tally, tcp, self._udp_size
+        )
         responder = Responder(
-            fast_path, self.resolver, self.underway, tally, tcp, self._log_queries, self._observers
+            fast_path,
+            self.resolver,
+            self.underway,
+            self._observers,
+            self._log_queries,
+            self._host_name,
         )
         self._responders.append(responder)
         return responder
+
+    def route(self, table: Table) -> Generator[None, None, None]:
+        """Switches the domains' routes at once. Returns the steps that put back what is cached."""
+        steps = self.forwarder.configure(table)
+        next(steps, None)
+        self.pipeline.changed()
+        return steps
 
     def enforce(self, rules: RuleSet) -> None:
         """Switches all rules at once. Nothing that the old ones gave is given again."""
@@ -94,7 +120,7 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[None]:
-        """On UDP and TCP. An empty host, or `::`, means every address of both families."""
+        """Listens on UDP and TCP. An empty host, or `::`, is every address of both families."""
         host, port = address
         with contextlib.ExitStack() as stack:
             stack.callback(self.forwarder.close)
@@ -115,7 +141,9 @@ class Server:
         udp = stack.enter_context(bound(address, socket.SOCK_DGRAM))
         tcp = stack.enter_context(bound(address, socket.SOCK_STREAM))
         responder = self.responder(False, udp.family)
-        listener = UdpListener(udp, responder, self.limits_reached, self.scheduler)
+        listener = UdpListener(
+            udp, responder, self.resolver.limits, self.limits_reached, self.scheduler
+        )
         loop.add_reader(udp.fileno(), listener.readable)
         stack.callback(loop.remove_reader, udp.fileno())
         stack.callback(Acceptor(tcp, self.responder(True, tcp.family), self.connections).close)

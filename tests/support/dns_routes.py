@@ -20,7 +20,7 @@ def upstreams_of(running):
 
 
 def route_all(running, forwarding):
-    running.call(lambda: list(running.server.forwarder.configure({ROOT: forwarding})))
+    running.call(lambda: list(running.server.route({ROOT: forwarding})))
 
 
 def ask_all(running, names, forwarding=None, client=b""):

@@ -16,7 +16,6 @@ from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import from_text
-from dataplane.dns.resolve.locator import Locator
 from dataplane.dns.server import Server
 from manager.kube.store import Store, View
 from netsteward.demo.process import free_port
@@ -57,7 +56,7 @@ def without_sockets(authority):
 
     async def build():
         server = Server(authority, CacheOptions(2**20, 30), Limits())
-        list(server.forwarder.configure({from_text("."): Forwarding()}))
+        list(server.route({from_text("."): Forwarding()}))
         return server
 
     with asyncio.Runner() as runner:
@@ -66,7 +65,7 @@ def without_sockets(authority):
 
 def general_reply(responder, packet):
     outbox = Outbox()
-    assert responder.in_general(packet, outbox, 0.0) == len(outbox.replies)
+    assert responder.in_general(packet, outbox, 0.0, b"") == len(outbox.replies)
     return outbox.replies[0] if outbox.replies else None
 
 
@@ -92,7 +91,6 @@ class Running:
         self.server = self.call(
             Server, self._authority, self._cache, self._limits, False, self._udp_size
         )
-        self.locator = Locator(self.server)
         self._wait(self._stack.enter_async_context(self.server.listening(self.address)))
         self.route(*self._first_routes)
         return self
@@ -110,8 +108,8 @@ class Running:
             from_text(domain): Forwarding(tuple(getattr(each, "address", each) for each in servers))
             for domain, servers in {".": upstreams, **(stubs or {})}.items()
         }
-        self.call(lambda: list(self.server.forwarder.configure(table)))
-        self.call(self.locator.refresh)
+        self.call(lambda: list(self.server.route(table)))
+        self.call(self.server.locator.refresh)
 
     def call(self, function, *arguments):
         async def in_loop():

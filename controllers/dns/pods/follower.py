@@ -69,10 +69,7 @@ class PodFollower(Part):
                         self._answered.set()
                     # Autopath stops while the index may be behind: addresses change hands.
                     is_current = informer.settled.is_set() and not informer.problem
-                    domains = self._node_domains if is_current else None
-                    if pipeline.autopath.on != (domains is not None):
-                        pipeline.autopath.follow(domains)
-                        pipeline.changed()
+                    pipeline.search_in(self._node_domains if is_current else None)
                     await self._wake.wait()
                     self._wake.clear()
         finally:

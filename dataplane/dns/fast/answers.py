@@ -1,8 +1,11 @@
-"""The answers of rules and of autopath, kept as templates for the fast path. No I/O, no clock."""
+"""Keeps the answers in which a step took part as templates. No I/O, no clock."""
+
+from collections.abc import Hashable, Sequence
 
 import msgspec
 
 from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import IN, Answer
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.message.template import Template
@@ -17,53 +20,57 @@ from dataplane.dns.message.wire import (
     Question,
     encode_reply,
 )
-from dataplane.dns.request import Asker, MatchedRule, Request
+from dataplane.dns.request import MatchedRule, Request
 
 _CAPACITY = 8 * 2**20
-_ENTRY_OVERHEAD = 450  # of Python's objects
+_ENTRY_OVERHEAD = 600  # of Python's objects
 
 
-class Remembered(msgspec.Struct, gc=False):
-    template: Template
-    rules: tuple[MatchedRule, ...]
-    version: int
-    """Of the pipeline, when it began to work on the answer."""
+class StepResult(msgspec.Struct, gc=False):
+    """What the steps made of a query, and what that depends on."""
+
+    rules: Sequence[MatchedRule]
+    depends_on_client: bool
+    is_shared: bool
+    """Whether every client gets this answer, and counts towards these rules."""
     until: float
     """When the TTL of an upstream's record in it next counts down."""
-    depends_on_client: bool
+    template: Template | None = None
+    """None if the steps leave the name to our zones or to the cache."""
+    tag: bytes = b""
+    """What ends its key in the cache, if a rule forwards it."""
+    version: int = 0
 
 
-class AnswerTemplates(dict[tuple[bytes, Asker], Remembered]):
-    """By a key as in the cache, and the asker. A reader must check `version` and `until`."""
-
-    _size = 0
+class AnswerTemplates:
+    def __init__(self) -> None:
+        self.by_name: dict[Name, dict[Hashable, StepResult]] = {}
+        """Then by `key_suffix`, paired with the asker unless the result is shared."""
+        self._size = 0
 
     def keep(self, request: Request, answer: Answer, version: int, until: float) -> None:
+        """Takes an answer that was begun at `version`. A reader checks that, and `until`."""
         question, trace = request.question, request.trace
-        if answer.cause is not None or (template := _compiled(request, answer)) is None:
+        if answer.cause is not None or (template := _compiled(question, answer)) is None:
             return
-        key = key_of(question)
-        if (old := self.pop((key, request.asker), None)) is not None:
-            self._size -= _size(key, old)
-        entry = Remembered(template, tuple(trace.rules), version, until, trace.depends_on_client)
-        if self._size + _size(key, entry) > _CAPACITY:
-            self.clear()
+        suffix = key_suffix(question.type, question.flags, question.dnssec_ok)
+        key = suffix if trace.is_shared else (suffix, request.asker)
+        if key not in self.by_name.get(question.name, ()):
+            self._size += _ENTRY_OVERHEAD + len(question.name)
+        elif old := self.by_name[question.name][key].template:
+            self._size -= len(old.body)
+        self._size += len(template.body)
+        self.by_name.setdefault(question.name, {})[key] = StepResult(
+            trace.rules, trace.depends_on_client, trace.is_shared, until, template, b"", version
+        )
+        if self._size > _CAPACITY:
+            self.by_name.clear()
             self._size = 0
-        self[key, request.asker] = entry
-        self._size += _size(key, entry)
 
 
-def key_of(question: Question) -> bytes:
-    return question.name + key_suffix(question.type, question.flags, question.dnssec_ok)
-
-
-def _size(key: bytes, entry: Remembered) -> int:
-    return _ENTRY_OVERHEAD + len(key) + len(entry.template.body)
-
-
-def _compiled(request: Request, answer: Answer) -> Template | None:
+def _compiled(question: Question, answer: Answer) -> Template | None:
     """Reads our own reply as if an upstream had sent it. None if no message can hold it."""
-    name, type_ = request.question.name, request.question.type
+    name, type_ = question.name, question.type
     reply = encode_reply(
         Query(0, AD, name + PAIR.pack(type_, IN), name, type_), answer, MAX_TCP_SIZE
     )

@@ -1,27 +1,28 @@
-"""The common way of a name that is not cached, in two flat steps: ask upstream, and reply.
+"""Forwards a name that is not cached in two flat steps: ask upstream, and reply.
 
 It takes a UDP query that no step of the pipeline concerns, while slots are plentiful and the first
 server is healthy. It knows only a prompt, plain answer that fits. If anything else comes, or
 nothing does, or another client asks the same, the query starts again on the general path, which
-takes over the exchange that is under way. A property test holds both to the same messages.
+takes over the exchange that is under way.
 """
 
-import struct
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from dataplane.address import show
-from dataplane.dns.fast.replies import Form
-from dataplane.dns.fast.underway import Underway
-from dataplane.dns.finished import FinishedQuery
+from dataplane.dns.fast.replies import FastPath, pack_header
+from dataplane.dns.fast.underway import DirectQuery, InGeneral, UnderwayQueries
+from dataplane.dns.finished import FinishedQuery, Observer
 from dataplane.dns.forward.attempts import LARGE_REPLY
 from dataplane.dns.forward.exchange import DONT_WAIT, inbox, query_for
 from dataplane.dns.forward.streams import StreamRequest
-from dataplane.dns.listen.responder import Client, Responder
-from dataplane.dns.message.names import Name, is_well_formed
+from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import HINFO, NOERROR, NXDOMAIN
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.message.wire import PAIR, QR, RCODE, TC, Malformed
+from dataplane.dns.request import Client
+from dataplane.dns.resolve.resolver import Resolver
 
 # The flags and the count of questions of a whole, final reply, whatever its AA, RD, RA, AD and CD.
 _PLAIN = frozenset(
@@ -29,33 +30,26 @@ _PLAIN = frozenset(
     for flags in range(QR, QR + 0x800)
     if not flags & TC and flags & RCODE in (NOERROR, NXDOMAIN)
 )
-_pack_header = struct.Struct("!2s5H").pack
-
-
-class _Trip(Underway):
-    key: bytes
-    name: Name
-    asked: bytes
-    """The question as the upstream has it."""
-    form: Form
-    packet: bytes
-    client: Client
-    source: bytes
-    received_at: float
 
 
 class DirectQueries:
-    def __init__(self, responder: Responder) -> None:
-        self._responder = responder
-        self._fast_path = responder.fast_path
-        self._pipeline = responder.resolver.pipeline
-        self._forwarder = responder.resolver.forwarder
-        self._cache = self._forwarder.cache
-        self._ports = self._forwarder.ports
-        self._lane = responder.underway
+    def __init__(
+        self,
+        fast_path: FastPath,
+        resolver: Resolver,
+        underway: UnderwayQueries,
+        observers: Sequence[Observer],
+        in_general: InGeneral,
+    ) -> None:
+        self._fast_path = fast_path
+        self._pipeline, self._forwarder = resolver.pipeline, resolver.forwarder
+        self._cache, self._ports = self._forwarder.cache, self._forwarder.ports
+        self._queries = underway
+        self._observers = observers
+        self._in_general = in_general
 
     def take(self, packet: bytes, client: Client, received_at: float, source: bytes) -> bool:
-        """Returns whether the client will get its reply this way."""
+        """Sends the query upstream if it is of the common kind, and returns whether it did."""
         ports = self._ports
         end = packet.find(0, 12) + 1
         form = self._fast_path.form_of(packet, end)
@@ -70,41 +64,41 @@ class DirectQueries:
             return False
 
         asked = name + packet[end : end + 4]
-        query = query_for(asked, form.echoed_flags, ports.opt[form.dnssec_ok])
-        sent = None, b"", None, upstream, time.monotonic(), self._start_again, None
-        trip = _Trip(*sent, key, name, asked, form, packet, client, source, received_at)
+        message = query_for(asked, form.echoed_flags, ports.opt[form.dnssec_ok])
+        sent = None, b"", None, upstream, time.monotonic(), key, name, asked, form
+        query = DirectQuery(*sent, packet, client, received_at, source, self._in_general, None)
         if upstream.udp:
             try:
-                trip.port = port = ports.connect(upstream.address, partial(self._read, trip))
-                trip.id = ports.random_id()
-                port.socket.send(trip.id + query, DONT_WAIT)
+                query.port = port = ports.connect(upstream.address, partial(self._read, query))
+                query.id = ports.random_id()
+                port.socket.send(query.id + message, DONT_WAIT)
             except OSError:
-                trip.close()
+                query.close()
                 return False
         else:
-            trip.request = StreamRequest(query, partial(self._arrived, trip))
-            upstream.streams.ask(trip.request)
-        self._lane.add(key, trip)
+            query.request = StreamRequest(message, partial(self._arrived, query))
+            upstream.streams.ask(query.request)
+        self._queries.add(query)
         return True
 
-    def _read(self, trip: _Trip) -> None:
-        assert trip.port is not None
+    def _read(self, query: DirectQuery) -> None:
+        assert query.port is not None
         try:
-            packet = inbox[: trip.port.socket.recv_into(inbox, 0, DONT_WAIT)]
+            packet = inbox[: query.port.socket.recv_into(inbox, 0, DONT_WAIT)]
         except BlockingIOError:
             return
         except OSError as error:
-            self._hand_over(trip, None, error.with_traceback(None))
+            self._hand_over(query, None, error.with_traceback(None))
             return
-        if packet[:2] == trip.id:
-            self._arrived(trip, packet)
+        if packet[:2] == query.id:
+            self._arrived(query, packet)
 
-    def _arrived(self, trip: _Trip, packet: bytes | None) -> None:
-        name, form = trip.name, trip.form
+    def _arrived(self, query: DirectQuery, packet: bytes | None) -> None:
+        name, form = query.name, query.form
         response = None
         if (
             packet is not None
-            and packet.startswith(trip.asked, 12)
+            and packet.startswith(query.asked, 12)
             and packet[2:6] in _PLAIN
             and len(packet) <= LARGE_REPLY
         ):
@@ -117,47 +111,47 @@ class DirectQueries:
             or response.unfinished
             or len(response.template.body) > form.room - len(name)
         ):
-            self._hand_over(trip, packet)
+            self._hand_over(query, packet)
             return
 
-        now, upstream, template = time.monotonic(), trip.upstream, response.template
+        now, upstream, template = time.monotonic(), query.upstream, response.template
         rcode = template.flags & RCODE
-        del self._lane.underway[trip.key]
-        if trip.port is not None:
-            self._ports.give_back(trip.port)
-        trip.request = None  # it refers back to the trip, and the collector is slow
-        upstream.replied(rcode, now - trip.sent_at)
-        response.server, response.client = upstream.address, trip.source
+        del self._queries.underway[query.key]
+        if query.port is not None:
+            self._ports.give_back(query.port)
+        query.request = None  # it refers back to the query, and the collector is slow
+        upstream.replied(rcode, now - query.sent_at)
+        response.server, response.client = upstream.address, query.source
         self._cache.misses += 1
-        self._cache.put(trip.key, response, now)
+        self._cache.put(query.key, response, now)
 
-        header = _pack_header(
-            trip.packet,
+        header = pack_header(
+            query.packet,
             template.flags & form.allowed_flags | form.echoed_flags,
             1,
             template.answers,
             template.authority,
             template.additional + form.edns,
         )
-        reply = header + trip.packet[12 : 12 + len(trip.asked)] + template.body + form.opt
+        reply = header + query.packet[12 : 12 + len(query.asked)] + template.body + form.opt
         if template.stride:
             template.rotate()
-        trip.client.send(reply)
-        responder, seconds = self._responder, now - trip.received_at
-        tally = responder.tally
+        query.client.send(reply)
+        tally, seconds = self._fast_path.tally, now - query.received_at
         tally.requests[form.counted_type] += 1
         tally.responses[rcode] += 1
         tally.durations.observe(seconds)
-        for observer in responder.observers:
+        for observer in self._observers:
             observer(
-                FinishedQuery(trip.source, reply, rcode, False, (), seconds, show(upstream.address))
+                FinishedQuery(
+                    query.source, reply, rcode, False, (), seconds, show(upstream.address)
+                )
             )
 
-    def _hand_over(self, trip: _Trip, packet: bytes | None, error: OSError | None = None) -> None:
-        """With the reply, or with None for a network error."""
-        if exchange := self._lane.hand_over(trip.key):
+    def _hand_over(
+        self, query: DirectQuery, packet: bytes | None, error: OSError | None = None
+    ) -> None:
+        """Gives the general path the query and its reply, or None for a network error."""
+        if exchange := self._queries.hand_over(query.key):
             exchange.error = error
             exchange.received(packet)
-
-    def _start_again(self, trip: _Trip) -> None:
-        self._responder.in_general(trip.packet, trip.client, trip.received_at, trip.source)

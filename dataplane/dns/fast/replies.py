@@ -1,8 +1,7 @@
-"""The hot path: a reply from precompiled bytes, or None for the general path to take over.
+"""Replies to a packet from a template, or leaves it to the general path.
 
-It decides nothing of its own, but looks where each step keeps what it has compiled: the pipeline's
-memory for rules and searches, the authority for our own names, and the cache for all others. A
-property test holds it to the general path's messages.
+It knows no step and no action. It asks the pipeline whether a step concerns the name and, if one
+does, what the steps decide. A name that they leave alone is ours or the cache's, and never both.
 """
 
 import math
@@ -11,24 +10,25 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from dataplane.dns.fast.answers import Remembered
-from dataplane.dns.forward.cache import Cache, key_suffix
-from dataplane.dns.message.names import MAX_LABEL, MAX_NAME
+from dataplane.dns.fast.answers import AnswerTemplates, StepResult
+from dataplane.dns.fast.zones import ZoneTemplates
+from dataplane.dns.forward.cache import key_suffix
+from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import ANY, EXISTS
-from dataplane.dns.message.template import Template
-from dataplane.dns.message.wire import AD, MAX_UDP_SIZE, RCODE, TC, parse_query, reply_opt
-from dataplane.dns.request import Forward, MatchedRule
+from dataplane.dns.message.wire import AD, RCODE, TC, Question, parse_query, reply_opt
+from dataplane.dns.request import Forward, MatchedRule, Request
 from dataplane.dns.resolve.node_cache import KEY_HEADER
-from dataplane.dns.resolve.pipeline import Pipeline
 from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.tally import Tally, counted_type
-from dataplane.dns.zone.authority import STORED_TYPES, Authority
+from dataplane.dns.zone.authority import STORED_TYPES
 
 _MAX_FORMS = 1024
 _FORM_BYTES = 19  # type, class, an OPT record, and the code and length of its first option
 _MAX_REPEATS = 12_000
 _MAX_REPEAT_BYTES = 256
-_pack_header = struct.Struct("!2s5H").pack
+pack_header = struct.Struct("!2s5H").pack
+
+NO_STEP = StepResult((), depends_on_client=False, is_shared=True, until=math.inf)
 
 
 class Form(msgspec.Struct, gc=False):
@@ -63,26 +63,24 @@ class _Repeat(msgspec.Struct, gc=False):
 class FastPath:
     def __init__(
         self,
-        authority: Authority,
-        cache: Cache,
+        resolver: Resolver,
+        zones: ZoneTemplates,
+        answers: AnswerTemplates,
         tally: Tally,
         tcp: bool,
-        resolver: Resolver | None = None,
-        udp_size: int = MAX_UDP_SIZE,
+        udp_size: int,
     ) -> None:
         self.udp_size = udp_size
-        self.rules: Sequence[MatchedRule] = ()
-        """Set whenever a rule takes a query, for whoever wants to know."""
-        self._pipeline = resolver.pipeline if resolver else Pipeline(authority)
-        self._policy, self._autopath = self._pipeline.policy, self._pipeline.autopath
-        self._askers, self._memory = self._pipeline.askers, self._pipeline.memory
-        self._tag = resolver.forwarder.routes.tag if resolver else lambda forwarding: b""
-        self._authority = authority
-        self._compiled = authority.compiled
-        self._no_name = authority.zones[authority.domain].no_name
-        self._cache = cache
+        self.tcp = tcp
+        self.tally = tally
+        self.last = NO_STEP
+        """Set whenever a step concerns a query. Whoever wants to know resets it first."""
+        self._pipeline = pipeline = resolver.pipeline
+        self._steps, self._askers = pipeline.steps, pipeline.askers
+        self._authority = pipeline.authority
+        self._zones, self._stored, self._answers = zones, zones.stored, answers.by_name
+        self._cache, self._routes = resolver.forwarder.cache, resolver.forwarder.routes
         self._requests, self._responses = tally.requests, tally.responses
-        self._tcp = tcp
         self._forms: dict[bytes, Form] = {}
         self._repeats: dict[bytes, _Repeat] = {}
         self._repeats_version = -1
@@ -92,8 +90,8 @@ class FastPath:
     def replies(
         self, packets: list[bytes], now: float, read_sources: Callable[[], list[bytes]]
     ) -> list[bytes | None]:
-        """What `reply` gives for each of a batch, but sooner for a packet that it has seen."""
-        repeats, version = self._repeats, self._pipeline.version + self._cache.version
+        """Does `reply` for each of a batch, but sooner for a packet that it has seen."""
+        repeats, version = self._repeats, self._authority.version
         if version != self._repeats_version or (
             not self._room_for_repeats and now > self._refill_at
         ):
@@ -120,7 +118,7 @@ class FastPath:
         return replies
 
     def reply(self, packet: bytes, now: float, source: bytes = b"") -> bytes | None:  # noqa: C901
-        """It is one function, because each call would add a tenth to its time."""
+        """Makes and counts the reply. It is one function: each call would add a tenth."""
         # A zero inside a label makes `name` malformed, and so it is in no table.
         end = packet.find(0, 12) + 1
         form = self._forms.get(packet[2:12] + packet[end : end + _FORM_BYTES])
@@ -130,48 +128,30 @@ class FastPath:
                 return None
         name = packet[12:end].lower()
 
-        entry = remembered = action = None
-        rules: Sequence[MatchedRule] = ()
-        repeatable = self._room_for_repeats
-        policy = self._policy
-        if policy.active and (name[policy.cut :] in policy.tails or name in policy.exact):
-            if len(name) > MAX_NAME or self._policy.is_costly(name):
-                return None
-            if policy.rules_of(name):
-                repeatable = repeatable and not self._askers.matter
-                remembered = self._recall(name, form, source, now)
-                if not remembered:
-                    for rule in policy.fitting(name, form.type, self._askers[source]):
-                        rules = (*rules, rule)
-                        if not rule.would:
-                            action = rule.action
-                            break
+        result, entry, repeatable = NO_STEP, None, self._room_for_repeats
+        if self._steps:
+            for step in self._steps:
+                if name in self._answers or step.concerns(name):
+                    if (found := self._step_result(name, form, source, now)) is None:
+                        return None
+                    self.last = result = found
+                    repeatable = repeatable and found.is_shared
+                    break
 
-        template: Template | None
-        if remembered is not None:
-            template, rules = remembered.template, remembered.rules
-        elif action is not None:
-            if not isinstance(action, Forward):
-                return None
-            entry = self._cache.fresh(name + form.cache_suffix + self._tag(action.forwarding), now)
-            template = entry.template if entry is not None else None
-        elif (by_type := self._compiled.get(name)) is not None:
-            template = by_type.get(form.stored_type)
-            template = template or self._authority.compile(name, form.stored_type)
+        if (template := result.template) is not None:
+            pass
+        elif (by_type := self._stored.get(name)) is not None:
+            template = by_type.get(form.stored_type) or self._zones.of_stored(
+                name, form.stored_type
+            )
         elif name in self._authority.names:
-            template = self._authority.compile(name, form.stored_type)
-        elif not name.endswith(self._authority.domain):
-            if self._authority.derived and name.endswith(self._authority.derived):
-                template = self._authority.compile_derived(name, form.stored_type)
-            else:
-                entry = self._cache.fresh(name + form.cache_suffix, now)
-                template = entry.template if entry is not None else None
-        elif self._autopath.on and (remembered := self._recall(name, form, source, now)):
-            template, rules, repeatable = remembered.template, remembered.rules, False
-        elif self._autopath.on and self._autopath.may_search(name, form.type, self._askers[source]):
-            return None
-        else:  # another pod's search may go on from it, and most are asked only once
-            template, repeatable = self._denial(name), False
+            template = self._zones.of_stored(name, form.stored_type)
+        elif name.endswith(self._authority.domain):
+            template, repeatable = self._zones.of_absent(name), False  # most are asked only once
+        elif self._authority.further and name.endswith(self._authority.further):
+            template = self._zones.of_further(name, form.stored_type)
+        elif (entry := self._cache.fresh(name + form.cache_suffix + result.tag, now)) is not None:
+            template = entry.template
         if template is None:
             return None
 
@@ -188,11 +168,10 @@ class FastPath:
         self._responses[flags & RCODE] += 1
         if entry is not None:
             self._cache.hits[entry.denial] += 1
-        if rules:
-            self.rules = rules
-            for each in rules:
-                each.hits += 1
-        header = _pack_header(
+        if rules := result.rules:
+            for rule in rules:
+                rule.hits += 1
+        header = pack_header(
             packet,
             flags & form.allowed_flags | form.echoed_flags,
             1,
@@ -202,33 +181,36 @@ class FastPath:
         )
         reply = header + packet[12 : end + 4] + body + form.opt
         if repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
-            until, denial = (entry.current_until, entry.denial) if entry else (math.inf, None)
-            until = remembered.until if remembered else until
+            until, denial = (entry.current_until, entry.denial) if entry else (result.until, None)
             seen = _Repeat(reply[2:], until, form.counted_type, flags & RCODE, denial, rules)
             self._repeats[packet[2:]] = seen
             self._room_for_repeats -= 1
         return reply
 
     def form_of(self, packet: bytes, end: int) -> Form | None:
-        """Only one that `reply` has learnt. `end` is that of the name."""
+        """Finds the form of a packet whose name ends at `end`, if `reply` has learnt it."""
         form = self._forms.get(packet[2:12] + packet[end : end + _FORM_BYTES])
         return form if form is not None and form.length == len(packet) - end else None
 
-    def _recall(self, name: bytes, form: Form, source: bytes, now: float) -> Remembered | None:
-        found = self._memory.get((name + form.cache_suffix, self._askers[source]))
-        if found is None or found.version != self._authority.version or now >= found.until:
+    def _step_result(self, name: bytes, form: Form, source: bytes, now: float) -> StepResult | None:
+        """Recalls what the steps answered, or else asks them. None if they have work to do."""
+        if (kept := self._answers.get(name)) is not None:
+            found = kept.get(form.cache_suffix)
+            if found is None or found.version != self._authority.version:
+                found = kept.get((form.cache_suffix, self._askers[source]))
+            if found is not None and found.version == self._authority.version and now < found.until:
+                return found
+        if not is_well_formed(name) or self._pipeline.is_costly(name):
             return None
-        return found
-
-    def _denial(self, name: bytes) -> Template | None:
-        """NXDOMAIN, if the name is well formed and truly below the domain."""
-        authority = self._authority
-        if not authority.complete or len(name) > MAX_NAME or name.endswith(authority.ruled):
+        request = Request(Question(name, form.type), source, self._askers[source])
+        decision, trace, tag = self._pipeline.ask_steps(request), request.trace, b""
+        if isinstance(decision, Forward):
+            tag = self._routes.tag(decision.forwarding)
+        elif decision is not None:
             return None
-        offset, domain_at = 0, len(name) - len(authority.domain)
-        while offset < domain_at and (length := name[offset]) <= MAX_LABEL:
-            offset += length + 1
-        return self._no_name if offset == domain_at else None
+        return StepResult(
+            trace.rules, trace.depends_on_client, trace.is_shared, math.inf, None, tag
+        )
 
     def _learn(self, packet: bytes, end: int) -> Form | None:
         if KEY_HEADER in packet:  # the responder finds its client, and brings it back without that
@@ -247,7 +229,7 @@ class FastPath:
             allowed_flags=~0 if query.understands_ad else ~AD,
             edns=int(query.edns),
             opt=opt,
-            room=query.limit(self._tcp) - 16 - len(opt),
+            room=query.limit(self.tcp) - 16 - len(opt),
             dnssec_ok=query.dnssec_ok,
         )
         # Otherwise the bytes that name the form do not prove the rest of a packet well formed.

@@ -51,8 +51,6 @@ class Cache:
     def __init__(self, options: CacheOptions, refresh: Callable[[bytes, Response], None]) -> None:
         """With `prefetch`, `refresh` gets each entry that is used in the last tenth of its time."""
         self.size = 0
-        self.version = 0
-        """Rises when entries are withdrawn before their time."""
         self.counts = [0, 0]
         """Entries, and below hits, by whether they are denials."""
         self.hits = [0, 0]
@@ -150,7 +148,6 @@ class Cache:
     def take_all(self) -> OrderedDict[bytes, Response]:
         """Empties the cache at once, however large it is."""
         entries, self._entries = self._entries, OrderedDict()
-        self.version += 1
         self.size, self.counts, self._held = 0, [0, 0], {}
         return entries
 

@@ -17,7 +17,7 @@ _PAUSE_SECONDS = 0.1
 
 
 class Acceptor:
-    """The loop's own server would set each one up, for ten times the cost of turning it away."""
+    """Accepts by hand: the loop's server sets each connection up, at ten times a refusal's cost."""
 
     def __init__(
         self, listener: socket.socket, responder: Responder, connections: Connections

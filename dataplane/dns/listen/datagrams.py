@@ -17,7 +17,6 @@ BATCH = 64
 _IP_PKTINFO = 8
 _SO_MEMINFO = 55
 _MEMINFO = struct.Struct("2I")  # the bytes that wait to be read, and the most that may
-_LONG_QUEUE = 2**19  # about 600 queries, or a few milliseconds of the fast path
 _NAME_BYTES = 32  # a sockaddr_in6
 _CONTROL_BYTES = 40  # a cmsghdr and an in6_pktinfo
 _PEER_BYTES = _NAME_BYTES + _CONTROL_BYTES
@@ -29,19 +28,19 @@ _SLOTS = range(0, BATCH * MAX_UDP_SIZE, MAX_UDP_SIZE)
 
 class Datagrams(Protocol):
     def receive(self) -> list[bytes]:
-        """The next batch, which is empty if nothing waits."""
+        """Reads the next batch, which is empty if nothing waits."""
 
     def reply(self, replies: Sequence[bytes | None]) -> int:
         """Sends one reply, or none, for each packet of the batch. Returns how many were lost."""
 
     def sources(self) -> list[bytes]:
-        """The packed address of each packet's sender."""
+        """Lists the packed address of each packet's sender."""
 
-    def is_backed_up(self) -> bool:
+    def is_backed_up(self, limit: int) -> bool:
         """Whether so much waits in the kernel that it is late, or about to be dropped."""
 
     def peer(self, position: int) -> Any:
-        """What `send` needs to answer this packet after its batch is gone."""
+        """Returns what `send` needs to answer this packet after its batch is gone."""
 
     def send(self, replies: Sequence[tuple[Any, bytes]]) -> int:
         """Sends up to a batch of replies to their peers. Returns how many were lost."""
@@ -110,10 +109,9 @@ class Batched:
         self._recvmmsg, self._sendmmsg = libc.recvmmsg, libc.sendmmsg
 
     def receive(self) -> list[bytes]:
-        """A server that is not busy gets one packet at a time, so that case has its own lines."""
         queries = self._queries
         count = self._recvmmsg(self._descriptor(), queries.pointers[0], BATCH, 0, None)
-        if count == 1:
+        if count == 1:  # as always, on a server that is not busy
             self._count, self._interfaces[0] = 1, 0
             return [queries.data[: self._lengths[0]]]
         self._count = count = max(0, count)
@@ -139,13 +137,13 @@ class Batched:
     def sources(self) -> list[bytes]:
         return list(map(self._peers.__getitem__, self._hosts[: self._count]))
 
-    def is_backed_up(self) -> bool:
+    def is_backed_up(self, limit: int) -> bool:
         try:
             usage = self._socket.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, _MEMINFO.size)
         except OSError:  # gVisor does not tell
             return False
         waiting, room = _MEMINFO.unpack(usage)
-        return bool(waiting > min(room // 4, _LONG_QUEUE))
+        return bool(waiting > min(room // 4, limit))
 
     def peer(self, position: int) -> bytes:
         return self._peers[position * _PEER_BYTES : (position + 1) * _PEER_BYTES]
@@ -174,7 +172,7 @@ class Batched:
 
 
 class OneByOne:
-    """For other systems. The kernel picks a reply's source, so bind to one address there."""
+    """recvfrom and sendto. The kernel picks a reply's source, so bind to one address."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._socket = listener
@@ -193,7 +191,7 @@ class OneByOne:
     def sources(self) -> list[bytes]:
         return [packed_host(self._sender)]
 
-    def is_backed_up(self) -> bool:
+    def is_backed_up(self, limit: int) -> bool:
         return False
 
     def peer(self, position: int) -> Any:
@@ -213,7 +211,7 @@ class OneByOne:
 
 
 def packed_host(peer: Any) -> bytes:
-    """Of a socket address as Python gives it."""
+    """Packs the host of a socket address as Python gives it."""
     return pack_address(peer[0].partition("%")[0]) or b""
 
 

@@ -6,49 +6,45 @@ from collections import Counter, defaultdict
 from typing import cast
 
 from dataplane.address import show
+from dataplane.dns.limits import Limits
 from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.resolve.node_cache import KEY_HEADER
-from dataplane.dns.scheduler import TURN_SECONDS, FairScheduler
+from dataplane.dns.scheduler import FairScheduler
 
-MAX_CONNECTIONS = 1000
-MAX_PIPELINED = 100
-IDLE_SECONDS = 10.0
-MAX_HELD_BYTES = 16 * 2**20
-"""Of all connections together: queries not yet taken, and replies that a client has not read."""
-_SLICE_SECONDS = TURN_SECONDS / 4
+_SLICES_PER_TURN = 4
 _READ_AHEAD = 4096
 _FEW_CONNECTIONS = 8
-_DISPLACE_INTERVAL = 0.01
 _BYTES_PER_TURN = 65536
 
 
 class Connections:
-    """Those that are open, longest idle first. Past a limit, the client with the most loses one."""
+    """The open connections, longest idle first. Past a limit, the client with most loses one."""
 
     def __init__(
-        self, limits_reached: Counter[str], scheduler: FairScheduler | None = None
+        self, limits: Limits, limits_reached: Counter[str], scheduler: FairScheduler
     ) -> None:
+        self.limits = limits
         self.limits_reached = limits_reached
-        self.scheduler = scheduler or FairScheduler(limits_reached)
+        self.scheduler = scheduler
         self.active_at: dict[Connection, float] = {}
         self._of_client: defaultdict[bytes, dict[Connection, None]] = defaultdict(dict)
         self._unweighed = 0
         self._displaced_at = 0.0
 
     def turns_away(self, client: bytes) -> bool:
-        """At the limit, a client with many connections may displace only so many a second."""
+        """Whether to refuse a client that has many, and has just displaced one at the limit."""
         if (
-            len(self.active_at) < MAX_CONNECTIONS
+            len(self.active_at) < self.limits.tcp_connections
             or len(self._of_client.get(client, ())) <= _FEW_CONNECTIONS
-            or time.monotonic() > self._displaced_at + _DISPLACE_INTERVAL
+            or time.monotonic() > self._displaced_at + self.limits.tcp_displace_seconds
         ):
             return False
         self.limits_reached["tcp_connections"] += 1
         return True
 
     def admit(self, connection: "Connection") -> None:
-        if len(self.active_at) >= MAX_CONNECTIONS:
+        if len(self.active_at) >= self.limits.tcp_connections:
             self.limits_reached["tcp_connections"] += 1
             self._displaced_at = time.monotonic()
             self._least_needed().abort()
@@ -77,11 +73,11 @@ class Connections:
     def buffered(self, size: int) -> None:
         """Adds up what the connections hold only each time that it may have grown by much."""
         self._unweighed += size
-        if self._unweighed < MAX_HELD_BYTES // 8:
+        if self._unweighed < self.limits.tcp_held_bytes // 8:
             return
         self._unweighed = 0
         held = {connection: connection.held for connection in self.active_at}
-        excess = sum(held.values()) - MAX_HELD_BYTES
+        excess = sum(held.values()) - self.limits.tcp_held_bytes
         if excess > 0:
             totals = {
                 client: sum(held[connection] for connection in theirs)
@@ -94,9 +90,9 @@ class Connections:
                 ranked.pop().abort()
 
     def close_idle(self, now: float) -> None:
-        """Only a whole query counts as activity: a byte at a time does not keep a connection."""
+        """Closes those without a whole query of late: a byte at a time keeps no connection."""
         for connection, active_at in list(self.active_at.items()):
-            if now - active_at < IDLE_SECONDS:
+            if now - active_at < self.limits.tcp_idle_seconds:
                 return
             self.limits_reached["tcp_idle"] += 1
             connection.abort()
@@ -106,21 +102,23 @@ class Connections:
             connection.abort()
 
     def _least_needed(self) -> "Connection":
-        """The longest idle of the client with the most; if it can be, one that awaits no reply."""
+        """Picks the longest idle of the client with most, if possible one that awaits no reply."""
         heaviest = max(self._of_client.values(), key=len)
         among = heaviest if len(heaviest) > 1 else self.active_at
         return next((each for each in among if not each.is_waiting), next(iter(among)))
 
 
 class Connection(asyncio.Protocol):
-    """A client that sends faster than we answer, or than it reads, is simply not read from."""
+    """One client's stream. It is not read while it is ahead of our answers, or of its reading."""
 
     def __init__(self, responder: Responder, connections: Connections) -> None:
         self.source = b""
         """The client's packed address. Of a node cache, that of the pod for which it last asked."""
         self._responder = responder
-        self._node_caches = responder.resolver.node_caches
+        self._node_caches = responder.node_caches
         self._connections = connections
+        self._max_pipelined = connections.limits.tcp_pipelined
+        self._slice_seconds = connections.limits.turn_seconds / _SLICES_PER_TURN
         self._buffer = bytearray()
         self._unanswered = 0
         self._writable = True
@@ -203,7 +201,7 @@ class Connection(asyncio.Protocol):
         if self._transport.is_closing():
             return
         backlog = self._has_query()
-        if backlog and self._unanswered >= MAX_PIPELINED:
+        if backlog and self._unanswered >= self._max_pipelined:
             self._connections.limits_reached["tcp_pipeline"] += 1
         elif backlog and self._writable:
             self._serve_soon()
@@ -217,7 +215,7 @@ class Connection(asyncio.Protocol):
     def _answer_some(self) -> None:
         responder, buffer, now = self._responder, self._buffer, time.monotonic()
         replies, taken, at_once = bytearray(), 0, 0
-        while self._writable and self._unanswered < MAX_PIPELINED and self._has_query():
+        while self._writable and self._unanswered < self._max_pipelined and self._has_query():
             end = 2 + (buffer[0] << 8 | buffer[1])
             packet = bytes(buffer[2:end])
             del buffer[:end]
@@ -229,7 +227,7 @@ class Connection(asyncio.Protocol):
                 self._unanswered += 1
                 if not responder.in_general(packet, self, now, self._host):
                     self._unanswered -= 1
-            if len(replies) > _BYTES_PER_TURN or time.monotonic() > now + _SLICE_SECONDS:
+            if len(replies) > _BYTES_PER_TURN or time.monotonic() > now + self._slice_seconds:
                 break
         if replies and not self._transport.is_closing():
             self._transport.write(replies)

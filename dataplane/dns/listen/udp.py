@@ -14,12 +14,11 @@ from typing import Any
 
 import msgspec
 
-from dataplane.dns.fast.direct import DirectQueries
+from dataplane.dns.limits import Limits
 from dataplane.dns.listen.datagrams import BATCH, datagrams
 from dataplane.dns.listen.responder import Responder
-from dataplane.dns.scheduler import TURN_SECONDS, FairScheduler
+from dataplane.dns.scheduler import FairScheduler
 
-_SORTING_SECONDS = 2 * TURN_SECONDS
 _PACKET_OVERHEAD = 500  # of the objects that hold a packet while it waits
 
 
@@ -28,23 +27,23 @@ class UdpListener:
         self,
         listener: socket.socket,
         responder: Responder,
+        limits: Limits,
         limits_reached: Counter[str],
-        scheduler: FairScheduler | None = None,
+        scheduler: FairScheduler,
     ) -> None:
         self.datagrams = datagrams(listener)
+        self._limits = limits
         self._limits_reached = limits_reached
         self._outbox: list[tuple[Any, bytes]] = []
         self._loop = asyncio.get_running_loop()
         self._responder = responder
-        self._sender_of = responder.resolver.node_caches.sender_of
-        self._express = None if responder.log_queries else DirectQueries(responder)
-        self._scheduler = scheduler or FairScheduler(limits_reached)
+        self._sender_of = responder.node_caches.sender_of
+        self._scheduler = scheduler
 
     def readable(self) -> None:
         responder, datagrams = self._responder, self.datagrams
         now = started = time.monotonic()
-        if self._scheduler.left <= 0 and datagrams.is_backed_up():  # a flood goes on
-            self._sort_backlog(now)
+        if self._scheduler.left <= 0 and self._sort_backlog(now):  # a flood goes on
             return
         while packets := datagrams.receive():
             replies = responder.all_at_once(packets, now, datagrams.sources)
@@ -59,13 +58,12 @@ class UdpListener:
                 now = time.monotonic()
             if len(packets) < BATCH:
                 return
-            if now > started + TURN_SECONDS:
-                if datagrams.is_backed_up():
-                    self._sort_backlog(now)
+            if now > started + self._limits.turn_seconds:
+                self._sort_backlog(now)
                 return
 
     def send(self, peer: Any, reply: bytes) -> None:
-        """Replies that become ready in one round of the event loop leave together."""
+        """Sends a late reply, together with the others of this round of the event loop."""
         outbox = self._outbox
         if not outbox:
             self._loop.call_soon(self._flush)
@@ -74,21 +72,26 @@ class UdpListener:
             self._flush()
 
     def _pass_on(self, packets: list[bytes], replies: list[bytes | None], at: float) -> None:
-        """Those of the batch that have no reply. While clients take turns, none goes express."""
-        express = self._express if self._scheduler.left > 0 else None
+        """Passes on the packets without a reply. While clients take turns, none goes direct."""
+        direct = self._responder.direct if self._scheduler.left > 0 else None
         for position, source in enumerate(self.datagrams.sources()):
             if replies[position] is None:
                 packet, client = packets[position], _Client(self, self.datagrams.peer(position))
-                if express is None or not express.take(packet, client, at, source):
+                if direct is None or not direct.take(packet, client, at, source):
                     self._in_turn(packet, client, at, source)
 
     def _in_turn(self, packet: bytes, client: "_Client", received_at: float, source: bytes) -> None:
         job = partial(self._responder.in_general, packet, client, received_at, source)
         self._scheduler.run(self._sender_of(packet, source), job, len(packet) + _PACKET_OVERHEAD)
 
-    def _sort_backlog(self, now: float) -> None:
+    def _sort_backlog(self, now: float) -> bool:
+        """Sorts the kernel's queue into the clients' own, if it is long. Returns whether it was."""
         datagrams = self.datagrams
-        while time.monotonic() < now + _SORTING_SECONDS and (packets := datagrams.receive()):
+        if not datagrams.is_backed_up(self._limits.backlog_bytes):
+            return False
+        while time.monotonic() < now + self._limits.sorting_seconds and (
+            packets := datagrams.receive()
+        ):
             by_source = defaultdict(list)
             for position, source in enumerate(datagrams.sources()):
                 by_source[self._sender_of(packets[position], source)].append(position)
@@ -98,6 +101,7 @@ class UdpListener:
                 size = sum(map(len, theirs)) + _PACKET_OVERHEAD * len(theirs)
                 job = partial(self._answer_sorted, theirs, peers, now, source)
                 self._scheduler.queue(source, job, size, len(theirs))
+        return True
 
     def _answer_sorted(
         self, packets: list[bytes], peers: list[Any], received_at: float, source: bytes

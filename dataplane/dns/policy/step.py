@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dataplane.dns.message.names import ROOT, Name, closest
+from dataplane.dns.message.names import MAX_NAME, ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.rule import Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.zonefile import ZoneFile
-from dataplane.dns.request import Asker, Decision, Forward, Request, Translate
+from dataplane.dns.request import Asker, Decision, Forward, Request, Trace, Translate
 from dataplane.dns.zone.authority import Authority
 
 _MAX_REMEMBERED = 65_536
@@ -22,9 +22,6 @@ _FORWARDS = Forward, Unroutable
 class Policy:
     def __init__(self, authority: Authority, route_for: Callable[[Name], object]) -> None:
         self.in_force = RuleSet()
-        self.active = False
-        self.cut, self.tails, self.exact = -1, set[bytes](), set[Name]()
-        """As in `Screen`, but for whether any rule can concern a name. The fast path reads them."""
         self._concerning: dict[Name, tuple[Rule, ...]] = {}
         """Of the names that were asked lately, and that the screen singles out."""
         self._weight = 0
@@ -35,12 +32,7 @@ class Policy:
         hits = self.hits()
         for rule in rules.rules:
             rule.hits = hits.pop((rule.label, bool(rule.would)), 0)
-        self.in_force, self.active = rules, bool(rules.rules)
-        suffixes = rules.suffixes
-        self.cut, self.tails = (
-            (-1, {ROOT}) if rules.for_any_name else (suffixes.cut, suffixes.tails)
-        )
-        self.exact = suffixes.exact
+        self.in_force = rules
         self._forget()
 
     def hits(self) -> Counter[tuple[str, bool]]:
@@ -50,12 +42,20 @@ class Policy:
             hits[rule.label, bool(rule.would)] += rule.hits
         return hits
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.in_force.rules)
+
+    def concerns(self, name: Name) -> bool:
+        rules = self.in_force
+        if not rules.suffixes.may_match(name):
+            return bool(rules.for_any_name)
+        return len(name) > MAX_NAME or self.is_costly(name) or bool(self.rules_of(name))
+
     def decide(self, request: Request) -> Decision | None:
-        if not self.active:
-            return None
         name, type_ = request.question.name, request.question.type
         delegating: tuple[Rule, ZoneFile] | None = None
-        for rule in self.fitting(name, type_, request.asker):
+        for rule in self._fitting(name, type_, request.asker, request.trace):
             if delegating and rule in self.rules_of(delegating[1].apex):
                 continue  # only a rule for a part of the zone may take the name from its servers
             if rule.would:
@@ -83,16 +83,20 @@ class Policy:
         request.trace.note(rule)
         return zone.delegate(name)
 
-    def fitting(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:
-        """In order. Of a policy that audits, only up to the rule that would decide."""
+    def _fitting(self, name: Name, type_: int, asker: Asker, trace: Trace) -> Iterator[Rule]:
+        """Yields the rules that fit. Of a policy that audits, only up to the one that decides."""
         audited = ""
         for rule in self.rules_of(name):
-            if not rule.match.fits(type_, asker):
+            if not rule.match.fits(type_, None):
                 continue
             if isinstance(rule.action, _FORWARDS) and self._is_spared(name, rule):
                 continue
             if isinstance(rule.action, Translate) and type_ != AAAA:
                 continue
+            if rule.match.depends_on_client:
+                trace.note_client(changes_answer=not rule.would)
+                if not rule.match.fits(type_, asker):
+                    continue
             if rule.would:
                 if (policy := rule.label.partition("/")[0]) == audited or _passes_on(rule, name):
                     continue
@@ -100,16 +104,12 @@ class Policy:
                     audited = policy
             yield rule
 
-    def depends_on_client(self, name: Name, type_: int) -> bool:
-        """Whether a rule takes this query from some clients only."""
-        return any(rule.match.depends_on_client for rule in self._enforced(name, type_, None))
-
-    def _enforced(self, name: Name, type_: int, asker: Asker | None) -> Iterator[Rule]:
-        return (rule for rule in self.fitting(name, type_, asker) if not rule.would)
+    def _enforced(self, name: Name, type_: int, asker: Asker) -> Iterator[Rule]:
+        return (rule for rule in self._fitting(name, type_, asker, Trace()) if not rule.would)
 
     def treats_families_apart(self, path: Sequence[Name], asker: Asker) -> bool:
         """Whether searches for A and for AAAA could end at different names of the path."""
-        if not self.active:
+        if not self.is_on:
             return False
         old, new = (
             [next(self._enforced(name, type_, asker), None) for name in path] for type_ in (A, AAAA)

@@ -12,7 +12,7 @@ _MAX_REMEMBERED = 16_384
 
 
 class Askers(dict[bytes, Asker]):
-    """Index it by a packed address. Whoever knows the pods must drop an address that changes."""
+    """The asker at each packed address. Whoever knows the pods drops an address that changes."""
 
     def __init__(self) -> None:
         self.matter = False

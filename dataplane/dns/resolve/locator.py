@@ -11,17 +11,18 @@ from dataplane.dns.message.names import Name, child, from_text, show_address
 from dataplane.dns.message.records import AAAA, NOERROR, NXDOMAIN, A, Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Question
-from dataplane.dns.server import Server
+from dataplane.dns.request import Trace
+from dataplane.dns.resolve.resolver import Resolver
 
-MAX_LOOKUPS = 64  # at a time, so that clients keep nearly all of the upstream slots
 _LOOKUPS_PER_TURN = 16
 
 
 class Locator:
     """Asks our own resolver, so a Service's name works and other names are cached as usual."""
 
-    def __init__(self, server: Server) -> None:
-        self._server = server
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._most = resolver.limits.host_lookups
         self._routes: list[Route] = []
         self._users: dict[str, list[Route]] = {}
         self._found: dict[str, dict[int, list[str]]] = {}
@@ -36,8 +37,8 @@ class Locator:
         return [host for host, by_type in self._found.items() if not any(by_type.values())]
 
     def refresh(self) -> None:
-        """Call it each second, and when routes change."""
-        routes = [route for route in self._server.forwarder.routes.all() if route.hosts]
+        """Makes the lookups that are due. Call it each second, and when routes change."""
+        routes = [route for route in self._resolver.forwarder.routes.all() if route.hosts]
         now = time.monotonic()
         if routes != self._routes:
             self._adopt(routes)
@@ -65,22 +66,22 @@ class Locator:
 
     def _ask_some(self) -> None:
         self._scheduled = False
-        for _ in range(min(len(self._queue), MAX_LOOKUPS - self._asking, _LOOKUPS_PER_TURN)):
+        for _ in range(min(len(self._queue), self._most - self._asking, _LOOKUPS_PER_TURN)):
             host, type_ = self._queue.popleft()
             if host in self._found:
                 self._asking += 1
                 question = Question(self._full_name(host), type_)
-                self._server.resolver.resolve(question, partial(self._answered, host, type_))
+                self._resolver.resolve(question, partial(self._answered, host, type_), b"", Trace())
         self._go_on()
 
     def _go_on(self) -> None:
-        if self._queue and self._asking < MAX_LOOKUPS and not self._scheduled:
+        if self._queue and self._asking < self._most and not self._scheduled:
             self._scheduled = True
             asyncio.get_running_loop().call_soon(self._ask_some)
 
     def _full_name(self, host: str) -> Name:
-        """`consul.tools` and `consul.tools.svc` are Services, if such exist, as in any pod."""
-        authority = self._server.authority
+        """Completes `consul.tools` or `consul.tools.svc`, as a pod would, to a Service's name."""
+        authority = self._resolver.pipeline.authority
         for origin in (child("svc", authority.domain), authority.domain):
             with contextlib.suppress(ValueError):
                 if (name := from_text(host, origin)) in authority.names:

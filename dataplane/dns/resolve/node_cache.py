@@ -40,7 +40,7 @@ class NodeCaches:
         self._askers = askers
 
     def client_of(self, query: Query, source: bytes) -> bytes:
-        """The address that a node cache has passed on, or else the source."""
+        """Returns the address that a node cache has passed on, or else the source."""
         # Of several options with one code, the cache overwrites only the first.
         options = dict(reversed(query.options))
         listening = self.keys.get(options.get(KEY_OPTION, b""))
@@ -53,7 +53,7 @@ class NodeCaches:
         return source if is_from_pod or address in listening else address
 
     def sender_of(self, packet: bytes, source: bytes) -> bytes:
-        """`client_of`, for a packet that has not been read yet."""
+        """Does `client_of` for a packet that has not been read yet."""
         query = parse_query(packet) if self.keys and KEY_HEADER in packet else None
         return self.client_of(query, source) if query else source
 
@@ -69,7 +69,7 @@ def without_options(query: Query) -> bytes:
 
 
 def uncacheable(reply: bytes) -> bytes:
-    """The same reply, in a form that a node cache hands on but does not keep.
+    """Puts a reply in a form that a node cache hands on but does not keep.
 
     It obeys a TTL of 0. But it keeps a failure for 5 s unless that is truncated, and an empty
     answer unless that has an SOA.

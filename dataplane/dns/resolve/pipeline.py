@@ -1,7 +1,7 @@
 """The one order of resolution, which the server and `explain` both run. No I/O, no clock.
 
-Each name goes through `steps` until one decides, and is forwarded if none does. A decision may lead
-to further names, such as the target of an alias, and each of those starts at the first step again.
+Each name goes through `steps` until one decides. If none does, it is ours or it is forwarded. A
+decision may lead to further names, such as an alias's target, and each starts at the first step.
 """
 
 import random
@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator, Sequence
 
 from msgspec.structs import replace
 
-from dataplane.dns.fast.answers import AnswerTemplates
 from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import Name
 from dataplane.dns.message.records import (
@@ -28,7 +27,6 @@ from dataplane.dns.message.records import (
     Record,
     failure,
 )
-from dataplane.dns.message.wire import Question
 from dataplane.dns.policy import dns64
 from dataplane.dns.policy.renaming import renamed
 from dataplane.dns.policy.ruleset import RuleSet
@@ -53,65 +51,73 @@ Resolution = Generator[tuple[Request, Forward], Answer, Answer]
 _BY_DOMAIN = Forward()
 
 
-class OwnNames:
-    """The step that answers for the cluster's zones and for hosts."""
-
-    def __init__(self, authority: Authority) -> None:
-        self._authority = authority
-
-    def decide(self, request: Request) -> Answer | None:
-        return self._authority.lookup(request.question.name, request.question.type)
-
-
 class Pipeline:
     def __init__(
-        self, authority: Authority, route_for: Callable[[Name], object] = lambda name: None
+        self,
+        authority: Authority,
+        route_for: Callable[[Name], object],
+        lookup: Callable[[Name, int], Answer | None],
     ) -> None:
-        """`route_for` tells whether two names that no rule takes go to the same servers."""
+        """Starts with no step.
+
+        `route_for` tells whether two names that no rule takes go to the same servers. `lookup` is
+        the authority's, or a memo of it.
+        """
+        self.authority = authority
         self.askers = Askers()
         self.policy = Policy(authority, route_for)
-        self.autopath = Autopath(authority, self.policy)
-        self.memory = AnswerTemplates()
-        self.steps: Sequence[Step] = self.policy, self.autopath, OwnNames(authority)
-        self._authority = authority
+        self.steps: list[Step] = []
+        """Those that are switched on, in order."""
+        self._autopath = Autopath(authority, self.policy)
+        self._all_steps: Sequence[Step] = self.policy, self._autopath
         self._route_for = route_for
-
-    @property
-    def version(self) -> int:
-        """Rises whenever a step may decide otherwise than before."""
-        return self._authority.version
+        self._lookup = lookup
 
     def changed(self) -> None:
-        """For a change outside the zones, such as one of the upstreams."""
-        self._authority.version += 1  # one number, so that the fast path compares only one
+        """Outdates all that was kept of earlier decisions."""
+        self.steps[:] = (step for step in self._all_steps if step.is_on)
+        self.authority.version += 1
 
     def enforce(self, rules: RuleSet) -> None:
         self.policy.enforce(rules)
         self.askers.tell_apart(rules.ranges)
         self.changed()
 
+    def search_in(self, node_domains: Sequence[Name] | None) -> None:
+        """Turns autopath on, with the search domains of the nodes, or off with None."""
+        if node_domains != self._autopath.node_domains:
+            self._autopath.node_domains = node_domains
+            self.changed()
+
     def leaves_alone(self, name: Name) -> bool:
-        """True only if no step takes this name, whatever the type and whoever asks."""
-        if self.policy.active and (self.policy.is_costly(name) or self.policy.rules_of(name)):
-            return False
-        return self._authority.complete and not self._authority.has(name)
+        """Whether the name is forwarded by its domain, whatever the type and whoever asks."""
+        for step in self.steps:
+            if step.concerns(name):
+                return False
+        return self.authority.complete and not self.authority.has(name)
 
-    def depends_on_client(self, question: Question) -> bool:
-        """Whether the steps can decide this name differently for two clients."""
-        name, type_ = question.name, question.type
-        return self.askers.matter and (
-            self.policy.depends_on_client(name, type_)
-            or self.autopath.depends_on_client(name, type_)
-        )
+    def is_costly(self, name: Name) -> bool:
+        """Whether the steps could take so long over this name that it must wait for its turn."""
+        return self.policy.is_costly(name)
 
-    def decide(self, request: Request) -> Decision:
-        request.trace.depends_on_client |= self.depends_on_client(request.question)
+    def ask_steps(self, request: Request) -> Decision | None:
+        """Returns the decision of the first step that has one."""
+        trace, decision = request.trace, None
         for step in self.steps:
             if (decision := step.decide(request)) is not None:
-                request.trace.decisions.append((request.question.name, step, decision))
-                return decision
-        request.trace.decisions.append((request.question.name, None, _BY_DOMAIN))
-        return _BY_DOMAIN
+                trace.decisions.append((request.question.name, step, decision))
+                break
+        if not self.askers.matter:  # the steps see all clients as one
+            trace.depends_on_client, trace.is_shared = False, True
+        return decision
+
+    def decide(self, request: Request) -> Decision:
+        decision = self.ask_steps(request) if self.steps else None
+        if decision is None:
+            name = request.question.name
+            decision = self._lookup(name, request.question.type) or _BY_DOMAIN
+            request.trace.decisions.append((name, None, decision))
+        return decision
 
     def carry_out(self, request: Request, decision: Decision) -> Resolution:
         match decision:
@@ -174,8 +180,11 @@ class Pipeline:
 
     def _takes(self, request: Request, decision: Decision) -> bool:
         """Whether the steps would decide so. No rule counts the question as a query."""
-        request.trace.depends_on_client |= self.depends_on_client(request.question)
-        return self.decide(replace(request, trace=Trace())) == decision
+        aside = replace(request, trace=Trace())
+        found = self.decide(aside)
+        if aside.trace.depends_on_client:
+            request.trace.note_client()
+        return found == decision
 
     def _translated(self, request: Request, decision: Translate) -> Resolution:
         name = request.question.name
@@ -189,7 +198,7 @@ class Pipeline:
         return dns64.synthesised(name, old, native, decision)
 
     def _searched(self, request: Request, decision: Search) -> Resolution:
-        """With a TTL of 0, or with no SOA, so that no cache hands it to another client."""
+        """Walks the path. Its answer has a TTL of 0 or no SOA, so that no cache shares it."""
         for name in decision.names:
             answer = yield from self._resolve(request.about(name))
             if answer.rcode == NOERROR and not answer.records:
@@ -202,7 +211,7 @@ class Pipeline:
 
 
 def _behind(aliases: Sequence[Record], answer: Answer) -> Answer:
-    """The code is that of the last name in the chain (RFC 6604), and AA that of the first."""
+    """Puts aliases before an answer. The code is the last name's (RFC 6604), AA the first's."""
     if answer.cause == Cause.NOT_AUTHORITATIVE:  # no upstreams: the client may know better
         return Answer(NOERROR, aliases, authoritative=True)
     if answer.rcode in (SERVFAIL, REFUSED):

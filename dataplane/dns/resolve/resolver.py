@@ -7,59 +7,31 @@ from functools import partial
 
 from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.forward.pending import Waiter
-from dataplane.dns.message.records import REFUSED, Answer, Cause
+from dataplane.dns.limits import Limits
+from dataplane.dns.message.records import Answer
 from dataplane.dns.message.response import Response
-from dataplane.dns.message.wire import Query, Question, encode_reply
+from dataplane.dns.message.wire import Question
 from dataplane.dns.request import Decision, Forward, Request, Search, Trace
-from dataplane.dns.resolve.identity import identify
 from dataplane.dns.resolve.node_cache import NodeCaches
 from dataplane.dns.resolve.pipeline import Pipeline
-from dataplane.dns.zone.authority import Authority
 
-SEARCH_SECONDS = 1.0
-"""After this long, a pod is left to walk its own search path, well before it would time out."""
+Keep = Callable[[Request, Answer, int, float], None]
+"""Takes an answer in which a step took part, the version that it is of, and when it ends."""
 
 
 class Resolver:
-    def __init__(self, authority: Authority, forwarder: Forwarder) -> None:
-        self.pipeline = Pipeline(authority, forwarder.routes.route_for)
-        self.node_caches = NodeCaches(self.pipeline.askers)
+    def __init__(
+        self, pipeline: Pipeline, forwarder: Forwarder, keep: Keep, limits: Limits
+    ) -> None:
+        self.pipeline = pipeline
+        self.node_caches = NodeCaches(pipeline.askers)
         self.forwarder = forwarder
-        self.host_name = b""
-        """Told to whoever asks which replica this is, unless it is empty."""
+        self.keep = keep
+        self.limits = limits
 
-    def respond(
-        self,
-        query: Query,
-        tcp: bool,
-        send: Callable[[bytes], None],
-        client: bytes = b"",
-        trace: Trace | None = None,
-    ) -> None:
-        """Calls `send` exactly once, now or later, when `trace` says how the reply came about."""
-        if query.rejection:
-            cause = Cause.NOT_SUPPORTED if query.rejection == REFUSED else None
-            refusal = Answer(query.rejection, cause=cause)
-            send(identify(query, self.host_name) or encode_reply(query, refusal, query.limit(tcp)))
-            return
-        question = Question(query.name, query.type, query.flags, query.dnssec_ok)
-        trace = trace or Trace()
-
-        def done(outcome: Response | Answer) -> None:
-            for rule in trace.rules:
-                rule.hits += 1
-            trace.end_with(outcome)
-            if isinstance(outcome, Response):
-                send(outcome.reply(query, query.limit(tcp)))
-            else:
-                send(encode_reply(query, outcome, query.limit(tcp)))
-
-        self.resolve(question, done, client, trace)
-
-    def resolve(
-        self, question: Question, done: Waiter, client: bytes = b"", trace: Trace | None = None
-    ) -> None:
-        request = Request(question, client, self.pipeline.askers[client], trace or Trace())
+    def resolve(self, question: Question, done: Waiter, client: bytes, trace: Trace) -> None:
+        """Calls `done` exactly once, now or later, when `trace` says how the answer came about."""
+        request = Request(question, client, self.pipeline.askers[client], trace)
         decision = self.pipeline.decide(request)
         if isinstance(decision, Forward):
             self.forward(request, decision, partial(self._pass_on, request, decision, done))
@@ -69,7 +41,7 @@ class Resolver:
     def _pass_on(
         self, request: Request, decision: Forward, done: Waiter, outcome: Response | Answer
     ) -> None:
-        """An upstream's bytes go on as they are, unless they end in an alias to follow."""
+        """Hands on an upstream's bytes as they are, unless they end in an alias to follow."""
         if isinstance(outcome, Response) and outcome.unfinished:
             _Run(self, request, decision, done).start_from(outcome)
         else:
@@ -80,7 +52,7 @@ class Resolver:
 
 
 class _Run:
-    """Carries out one decision, and leaves the answer of a rule or a search for the fast path."""
+    """Carries out one decision, and offers the answer to the fast path."""
 
     def __init__(
         self, resolver: Resolver, request: Request, decision: Decision, done: Waiter
@@ -90,18 +62,18 @@ class _Run:
         self._decision = decision
         self._done: Waiter | None = done
         self._resolution = resolver.pipeline.carry_out(request, decision)
-        self._version = resolver.pipeline.version
+        self._version = resolver.pipeline.authority.version
         self._true_until = math.inf
         self._timer: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
         self._advance(None)
         if self._done is not None and isinstance(self._decision, Search):
-            loop = asyncio.get_running_loop()
-            self._timer = loop.call_later(SEARCH_SECONDS, self._finish, self._decision.denial)
+            loop, seconds = asyncio.get_running_loop(), self._resolver.limits.search_seconds
+            self._timer = loop.call_later(seconds, self._finish, self._decision.denial)
 
     def start_from(self, response: Response) -> None:
-        """In place of `start`, for a `Forward` that already has its response."""
+        """Starts a `Forward` that already has its response."""
         next(self._resolution)
         self._forwarded(response)
 
@@ -110,7 +82,7 @@ class _Run:
             resolution = self._resolution
             request, decision = next(resolution) if answer is None else resolution.send(answer)
         except StopIteration as end:
-            self._remember(end.value)
+            self._keep(end.value)
             self._finish(end.value)
         else:
             self._resolver.forward(request, decision, self._forwarded)
@@ -126,10 +98,10 @@ class _Run:
             self._true_until = 0
             self._advance(outcome)
 
-    def _remember(self, answer: Answer) -> None:
-        request = self._request
-        if self._true_until and (request.trace.rules or isinstance(self._decision, Search)):
-            self._resolver.pipeline.memory.keep(request, answer, self._version, self._true_until)
+    def _keep(self, answer: Answer) -> None:
+        trace = self._request.trace
+        if self._true_until and (trace.rules or trace.decisions[0][1] is not None):
+            self._resolver.keep(self._request, answer, self._version, self._true_until)
 
     def _finish(self, answer: Answer) -> None:
         done, self._done = self._done, None

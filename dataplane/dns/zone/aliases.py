@@ -7,13 +7,13 @@ from dataplane.dns.message.records import SRV, Record, srv_target
 
 
 def moved(name: Name, old: Name, new: Name) -> Name:
-    """The same labels in another domain. A name outside `old`, or too long for `new`, stays."""
+    """Moves a name to another domain. A name outside `old`, or too long for `new`, stays."""
     fits = len(name) - len(old) + len(new) <= MAX_NAME
     return name[: -len(old)] + new if fits and old in lineage(name) else name
 
 
 def moved_records(records: Iterable[Record], old: Name, new: Name) -> list[Record]:
-    """An SRV's target moves too. An ExternalName's is as its owner wrote it."""
+    """Moves owners and SRV targets. An ExternalName's target stays as its owner wrote it."""
     found = []
     for each in records:
         data = each.data

@@ -17,7 +17,7 @@ class RecordSets(dict[Name, Record | dict[Record, int]]):
         return (held,) if isinstance(held, Record) else held
 
     def add(self, record: Record) -> bool:
-        """Returns whether the record is new."""
+        """Counts the record in, and returns whether it is new."""
         held = self.get(record.name)
         if held is None:
             self[record.name] = record
@@ -28,7 +28,7 @@ class RecordSets(dict[Name, Record | dict[Record, int]]):
         return held[record] == 1
 
     def remove(self, record: Record) -> bool:
-        """Returns whether the record is gone."""
+        """Counts the record out, and returns whether it is gone."""
         held = self[record.name]
         counts = {held: 1} if isinstance(held, Record) else held
         counts[record] -= 1

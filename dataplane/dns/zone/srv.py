@@ -22,7 +22,7 @@ def srv_set(name: Name, ttl: int, ports: Sequence[int], targets: bytes) -> SrvSe
 
 
 def spelt_out(stored: Iterable[Record]) -> list[Record]:
-    """Each record once, and at most one more than a message holds."""
+    """Makes each record once, and at most one more than a message holds."""
     records: dict[Record, None] = {}
     size = 0
     for record in _each_record(stored):

@@ -8,9 +8,9 @@ import msgspec
 import pytest
 
 from controllers.dns.pods.index import Pod, PodIndex
+from dataplane.dns.limits import Limits
 from dataplane.dns.message.names import from_text
 from dataplane.dns.request import ANONYMOUS, Asker
-from dataplane.dns.resolve import resolver
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, lines, packed, policy, rule
 from tests.support.dns_server import Running, namespace
@@ -68,10 +68,11 @@ def rig():
         is_missing = name.endswith(".node.test.") or name == "gone.example."
         return denial(query) if is_missing else answering("30 A 192.0.2.1", "30 AAAA ::1")(query)
 
-    with Upstream(behaviour) as upstream, Running(OBJECTS, [upstream]) as running:
+    limits = Limits(search_seconds=2)  # a busy machine must not end a search that would succeed
+    with Upstream(behaviour) as upstream, Running(OBJECTS, [upstream], limits=limits) as running:
         pods = PodIndex([pod("a", "127.0.1.1"), pod("b", "127.0.1.2", namespace="tools")])
         running.server.pipeline.askers.know_pods(pods.asker_at)
-        running.server.pipeline.autopath.follow([from_text("node.test")])
+        running.server.pipeline.search_in([from_text("node.test")])
         yield running
         released.set()
 
@@ -122,6 +123,5 @@ def test_there_is_no_walk_where_rules_could_part_the_families(rig, taken, rcode)
 @pytest.mark.parametrize(
     "typed", ["gone.example", "broken.example", "slow.example", "db", "db-0.dev", "a.b.c.d.e.f"]
 )
-def test_in_doubt_the_pod_walks_its_own_path(rig, typed, monkeypatch):
-    monkeypatch.setattr(resolver, "SEARCH_SECONDS", 0.2)
+def test_in_doubt_the_pod_walks_its_own_path(rig, typed):
     assert ask(rig, typed) == ["NXDOMAIN"]

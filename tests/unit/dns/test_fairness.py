@@ -6,19 +6,19 @@ import socket
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 
 import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns import scheduler
 from dataplane.dns.forward.cache import Cache, CacheOptions
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen import tcp, udp
+from dataplane.dns.listen import tcp
 from dataplane.dns.message.names import from_text
 from dataplane.dns.message.response import parse_response
 from dataplane.dns.request import Asker
-from dataplane.dns.resolve import locator
+from dataplane.dns.scheduler import FairScheduler
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_routes import (
     ask_all,
@@ -47,14 +47,14 @@ def wire(name, type_="A", **options):
     return dns.message.make_query(name, type_).to_wire(**options)
 
 
+SMALL = Limits(
+    retry_seconds=60, queued_seconds=60, upstream_queries=40, stub_queries=30, waiting_clients=200
+)
+
+
 @pytest.fixture
 def limits():
-    return Limits(retry_seconds=60, upstream_queries=40, stub_queries=30, waiting_clients=200)
-
-
-@pytest.fixture(autouse=True)
-def small_limits(monkeypatch):
-    monkeypatch.setattr(scheduler, "MAX_WAIT", 60)
+    return SMALL
 
 
 @pytest.fixture
@@ -133,17 +133,16 @@ def test_one_client_may_use_every_slot_and_keeps_its_oldest_past_that(serve, gat
     assert results(first[:36]) == [FOUND] * 36
 
 
-def test_finding_stub_servers_by_name_takes_few_slots(serve, gated, monkeypatch):
-    monkeypatch.setattr(locator, "MAX_LOOKUPS", 8)
+def test_finding_stub_servers_by_name_takes_few_slots(serve, gated):
     stubs = {f"stub{number}": [(f"ns{number}.example", 53)] for number in range(50)}
-    server = serve([], [gated], stubs)
-    server.call(server.locator.refresh)
+    server = serve([], [gated], stubs, limits=replace(SMALL, host_lookups=8))
+    server.call(server.server.locator.refresh)
     assert server.server.forwarder.pending_count == 8
     gated.gate.set()
-    eventually(lambda: not server.locator.missing and len(gated.seen) == 100)
+    eventually(lambda: not server.server.locator.missing and len(gated.seen) == 100)
     eventually(lambda: server.server.forwarder.pending_count == 0)
     lookups = server.server.cache.misses + sum(server.server.cache.hits)
-    server.call(server.locator.refresh)  # no TTL has ended
+    server.call(server.server.locator.refresh)  # no TTL has ended
     assert server.server.cache.misses + sum(server.server.cache.hits) == lookups
     assert shown(ask_one(server, "a.example")) == FOUND
 
@@ -175,14 +174,9 @@ class Clock:
         return self.now
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    monkeypatch.setattr(scheduler, "time", clock := Clock())
-    return clock
-
-
-async def test_the_loop_is_shared_by_time_and_others_run_between_turns(clock):
-    shared, done = scheduler.FairScheduler(Counter()), []
+async def test_the_loop_is_shared_by_time_and_others_run_between_turns():
+    clock = Clock()
+    shared, done = FairScheduler(SMALL, Counter(), clock.monotonic), []
 
     def work(client, seconds):
         clock.now += seconds
@@ -203,10 +197,9 @@ async def test_the_loop_is_shared_by_time_and_others_run_between_turns(clock):
     assert done[:36].count("slow") <= 3
 
 
-async def test_the_longest_queue_loses_packets_but_never_a_reply_that_is_owed(clock, monkeypatch):
-    monkeypatch.setattr(scheduler, "MAX_QUEUED_BYTES", 1000)
-    limits, done = Counter(), Counter()
-    shared = scheduler.FairScheduler(limits)
+async def test_the_longest_queue_loses_packets_but_never_a_reply_that_is_owed():
+    clock, limits, done = Clock(), Counter(), Counter()
+    shared = FairScheduler(replace(SMALL, queued_bytes=1000), limits, clock.monotonic)
     for number in range(100):
         shared.queue(b"heavy", lambda: done.update(["heavy"]), 100)
         shared.queue(b"heavy", lambda: done.update(["owed"]))
@@ -222,12 +215,9 @@ async def test_the_longest_queue_loses_packets_but_never_a_reply_that_is_owed(cl
 
 
 @pytest.mark.parametrize(("name", "type_"), [(BIG, "SRV"), (WEB, "A")])
-def test_a_query_overtakes_another_clients_flood(serve, stack, monkeypatch, name, type_):
-    monkeypatch.setattr(udp, "TURN_SECONDS", 0)
-    monkeypatch.setattr(scheduler, "TURN_SECONDS", 1e-4)
-    monkeypatch.setattr(udp, "_SORTING_SECONDS", 60)
-    monkeypatch.setattr("dataplane.dns.listen.datagrams._LONG_QUEUE", 1)
-    server, order = serve(cluster(100)), []
+def test_a_query_overtakes_another_clients_flood(serve, stack, name, type_):
+    limits = replace(SMALL, turn_seconds=1e-6, sorting_seconds=60, backlog_bytes=1)
+    server, order = serve(cluster(100), limits=limits), []
     stack.enter_context(server.server.observed_by(lambda each: order.append(each.client)))
     heavy, quiet = (stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in "ab")
     heavy.bind((HEAVY, 0))
@@ -255,9 +245,8 @@ def receive(connection):
     return dns.query.receive_tcp(connection, time.time() + 20)[0]
 
 
-def test_a_pod_that_cycles_connections_loses_its_own(serve, gated, connect, monkeypatch):
-    monkeypatch.setattr(tcp, "MAX_CONNECTIONS", 10)
-    server = serve([], [gated])
+def test_a_pod_that_cycles_connections_loses_its_own(serve, gated, connect):
+    server = serve([], [gated], limits=replace(SMALL, tcp_connections=10))
     waiting, idle = connect(server, QUIET), connect(server, QUIET)
     waiting.sendall(wire("a.example", prepend_length=True))
     eventually(lambda: gated.seen)
@@ -282,10 +271,8 @@ def test_a_new_connection_overtakes_another_clients_burst(serve, connect, monkey
     assert admitted.index(socket.inet_aton(QUIET)) < 8
 
 
-def test_such_a_pod_cannot_keep_the_server_setting_connections_up(serve, connect, monkeypatch):
-    monkeypatch.setattr(tcp, "MAX_CONNECTIONS", 12)
-    monkeypatch.setattr(tcp, "_DISPLACE_INTERVAL", 60)
-    server = serve(cluster(1))
+def test_such_a_pod_cannot_keep_the_server_setting_connections_up(serve, connect):
+    server = serve(cluster(1), limits=Limits(tcp_connections=12, tcp_displace_seconds=60))
 
     def is_served(source):
         connection = connect(server, source)
@@ -298,9 +285,8 @@ def test_such_a_pod_cannot_keep_the_server_setting_connections_up(serve, connect
     assert is_served(QUIET)
 
 
-def test_replies_that_nobody_reads_cost_only_that_client(serve, connect, monkeypatch):
-    monkeypatch.setattr(tcp, "MAX_HELD_BYTES", 2**18)
-    server = serve(cluster(2000))
+def test_replies_that_nobody_reads_cost_only_that_client(serve, connect):
+    server = serve(cluster(2000), limits=Limits(tcp_held_bytes=2**18))
     quiet = connect(server, QUIET)
     for _ in range(20):
         connect(server, HEAVY).sendall(wire(BIG, prepend_length=True) * 50)

@@ -44,8 +44,8 @@ DATA = {
 EXPLAINER = explainer(
     OBJECTS,
     parse_config(DATA, "cluster.local"),
-    aliases=("k8s.example",),
-    load_balancer_domains=("lb.example",),
+    cluster_domain_aliases=("k8s.example",),
+    dns_load_balancer_domains=("lb.example",),
 )
 CASES = [
     ("web.shop.svc.k8s.example", "A", ["NOERROR", "10.0.0.1"], ""),
@@ -115,7 +115,7 @@ def test_hosts_have_their_own_ttl(responder):
 
 def test_with_fallthrough_a_domain_of_load_balancers_is_shared():
     shared = explainer(
-        OBJECTS, load_balancer_domains=("example.org",), load_balancer_fallthrough=True
+        OBJECTS, dns_load_balancer_domains=("example.org",), dns_load_balancer_fallthrough=True
     )
     assert shared.explain("edge.shop.example.org").rcode == "NOERROR"
     assert "in no stub domain" in shared.explain("www.example.org").reason

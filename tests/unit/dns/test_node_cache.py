@@ -10,7 +10,7 @@ import dns.query
 import pytest
 
 from dataplane.dns import scheduler
-from dataplane.dns.listen import tcp
+from dataplane.dns.limits import Limits
 from dataplane.dns.request import ANONYMOUS, Asker
 from dataplane.dns.resolve.node_cache import KEY_OPTION
 from tests.support.dns import service
@@ -52,7 +52,7 @@ def prepare(running):
     askers = {packed(address): Asker(name, True) for address, name in PODS.items()}
     server = running.server
     server.pipeline.askers.know_pods(lambda address: askers.get(address, ANONYMOUS))
-    server.pipeline.autopath.follow(())
+    server.pipeline.search_in(())
     server.resolver.node_caches.keys = {KEY: {packed(LISTENING)}}
     running.call(server.enforce, in_force(policy("site", *RULES)))
 
@@ -181,10 +181,8 @@ def test_each_pod_has_its_own_turns(rig, monkeypatch, send):
     assert list(dict.fromkeys(clients)) == [packed(SHOP), packed(SANDBOX)]
 
 
-def test_a_pod_that_takes_many_connections_of_the_cache_loses_its_own(serve, stack, monkeypatch):
-    monkeypatch.setattr(tcp, "MAX_CONNECTIONS", 12)
-    monkeypatch.setattr(tcp, "_DISPLACE_INTERVAL", 60)
-    prepare(server := serve())
+def test_a_pod_that_takes_many_connections_of_the_cache_loses_its_own(serve, stack):
+    prepare(server := serve(limits=Limits(tcp_connections=12, tcp_displace_seconds=60)))
 
     def connect():
         return stack.enter_context(socket.create_connection(server.address, 20, (NODE, 0)))

@@ -1,10 +1,13 @@
 """The fast path only remembers: over every step, it gives the general path's message and counts."""
 
+from collections import Counter
+
 import dns.message
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dataplane.dns.fast.replies import NO_STEP
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, from_text, to_text
@@ -93,18 +96,44 @@ def one_by_one(rules, name):
     return tuple(it for it in fitting if it.match.regex is None or it.match.regex.search(text))
 
 
+def test_both_paths_agree_while_rules_and_names_change():
+    compare_paths(ran := Counter())
+    assert set(ran) == {"repeat", "kept answer", "asked steps", "zone", "cache"}, ran
+
+
+def counting_shortcuts(responder, ran):
+    """Returns a function that offers a packet as a batch, and counts where its reply came from."""
+    fast_path, made = responder._fast_path, []
+    reply = fast_path.reply
+    fast_path.reply = lambda *given: (made.append(given), reply(*given))[1]
+
+    def offer(packet, client):
+        made.clear()
+        fast_path.last, hits = NO_STEP, sum(fast_path._cache.hits)
+        (found,) = responder.all_at_once([packet], 0.0, lambda: [client])
+        if found and not made:
+            ran["repeat"] += 1
+        elif found and fast_path.last is not NO_STEP:
+            ran["kept answer" if fast_path.last.template else "asked steps"] += 1
+        elif found:
+            ran["cache" if sum(fast_path._cache.hits) > hits else "zone"] += 1
+        return found
+
+    return offer
+
+
 @settings(max_examples=30, deadline=None)
 @given(
     st.lists(policies, min_size=2, max_size=2), forms, st.booleans(), st.booleans(), st.randoms()
 )
-def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods, random):
+def compare_paths(ran, history, form, tcp, pods, random):
     authority = sample_authority()
     with without_sockets(authority) as server:
-        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
+        list(server.route({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, bool(form.get("want_dnssec")))
         if pods:
             server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
-            server.pipeline.autopath.follow(())
+            server.pipeline.search_in(())
         responder = server.responder(tcp)
         # The same queries each time, so that what was remembered of them could outlive its cause.
         queries = [
@@ -114,8 +143,7 @@ def test_both_paths_agree_while_rules_and_names_change(history, form, tcp, pods,
             for client in random.sample(CLIENTS, 2)
         ]
 
-        def in_a_batch(packet, client):
-            return responder.all_at_once([packet], 0.0, lambda: [client])[0]
+        in_a_batch = counting_shortcuts(responder, ran)
 
         def counted(path, *arguments):
             for each in server.pipeline.policy.in_force.rules:
@@ -168,10 +196,10 @@ def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, 
         for type_, client in zip(("A", "AAAA", "A"), CLIENTS, strict=True)
     ]
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
+        list(server.route({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, False)
         server.pipeline.askers.know_pods(lambda client: PODS.get(client, ANONYMOUS))
-        server.pipeline.autopath.follow(())
+        server.pipeline.search_in(())
         responder = server.responder(tcp=True)
         replies, first = run(policy(name, *audited, mode="Audit"))
         assert replies == run()[0]
@@ -195,7 +223,7 @@ def test_audit_changes_no_answer_and_counts_the_rule_that_would_decide(audited, 
 def test_the_second_query_for_a_rule_takes_the_fast_path_and_is_observed(taken):
     packet = dns.message.make_query(taken["match"]["names"][0], "A").to_wire()
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
+        list(server.route({ROOT: Forwarding((("no-address.example", 53),))}))
         fill_cache(server, False)
         server.pipeline.askers.know_pods(PODS.get)
         server.enforce(in_force(policy("p", taken)))

@@ -19,6 +19,7 @@ from dataplane.dns.policy.rule import Match, Rule, regex_subject
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.suffixes import domain_of_regex
 from dataplane.dns.policy.zonefile import ZoneFile
+from dataplane.dns.request import Trace
 from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, service, values
 from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
 from tests.support.dns_server import (
@@ -82,7 +83,7 @@ def under(running):
     def enforce(*rules, first=()):
         compiled = in_force(policy("p", *rules)).rules
         running.call(running.server.enforce, RuleSet([*first, *compiled]))
-        running.call(running.locator.refresh)
+        running.call(running.server.locator.refresh)
         return ask
 
     finished = []
@@ -393,7 +394,13 @@ def test_a_rule_about_clients_leaves_the_servers_own_lookups_alone(running, unde
         == "REFUSED"
     )
     found = []
-    running.call(running.server.resolver.resolve, Question(from_text(f"web.{Z}"), 1), found.append)
+    running.call(
+        running.server.resolver.resolve,
+        Question(from_text(f"web.{Z}"), 1),
+        found.append,
+        b"",
+        Trace(),
+    )
     assert [each.value for each in found[0].records] == ["10.96.0.7"]
 
 

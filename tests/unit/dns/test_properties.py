@@ -142,7 +142,7 @@ def test_both_paths_give_what_the_upstream_said(form, count, tcp, flags):
     said = reply_to(query, "30 CNAME cdn.example.", *addresses, flags=flags).to_wire(max_size=9999)
     name, dnssec_ok = from_text("www.example"), bool(form.get("want_dnssec"))
     with without_sockets(sample_authority()) as server:
-        list(server.forwarder.configure({ROOT: Forwarding((("no-address.example", 53),))}))
+        list(server.route({ROOT: Forwarding((("no-address.example", 53),))}))
         entry = parse_response(said, name, 1, dnssec_ok)
         server.cache.put(name + key_suffix(1, query.flags, dnssec_ok), entry, 1e12)
         fast = check_query(server.responder(tcp), query.to_wire())
@@ -164,17 +164,18 @@ def test_any_history_ends_like_a_fresh_start_and_moves_the_serial_only_with_the_
     publisher = Publisher(dns_settings(), 0)
     authority, keys = publisher.authority, [(n, s) for n in ("one", "fed") for s in "abc"]
     authority.complete = True
-    zone = authority.zones[authority.domain]
     with without_sockets(authority) as server:
         responder = server.responder(tcp=True)
         for view in map(view_of, history):
             for key in keys:
-                before, serial = content(authority), zone.serial
+                before, serial = content(authority), authority.serial(authority.domain)
                 stores = [view[each] for each in watches.SLICES]
                 list(publisher.service(key, view[watches.SERVICES].get(key), stores, 0))
                 after = content(authority)
                 changed = {n for n in before | after if before.get(n) != after.get(n)}
-                assert (zone.serial != serial) == any(map(authority.apex_of, changed))
+                assert (authority.serial(authority.domain) != serial) == any(
+                    map(authority.apex_of, changed)
+                )
             for space, name in keys:  # also leaves templates for the next change to outdate
                 for type_ in ("A", "SRV"):
                     query = dns.message.make_query(f"{name}.{space}.svc.cluster.local", type_)
@@ -188,7 +189,7 @@ def test_the_first_lists_do_not_run_the_serial_ahead_of_the_clock():
     publisher = Publisher(dns_settings(), now := 1000)
     for number in range(50):
         publisher.namespace(f"team-{number}", True, now)
-    assert publisher.authority.zones[publisher.authority.domain].serial == now
+    assert publisher.authority.serial(publisher.authority.domain) == now
 
 
 def test_a_name_that_stays_is_never_denied_during_a_large_change():

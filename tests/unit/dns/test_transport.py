@@ -9,9 +9,9 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns.listen import datagrams, tcp, udp
+from dataplane.dns.limits import Limits
+from dataplane.dns.listen import datagrams, udp
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
-from tests.support.dns_routes import NO_RETRIES
 from tests.support.dns_upstream import answering
 from tests.support.waiting import eventually
 
@@ -128,13 +128,10 @@ def test_a_query_may_come_a_byte_at_a_time_and_be_followed_by_a_half_close(serve
     assert is_closed(connection)
 
 
-def test_a_slow_query_holds_up_no_other_until_the_pipeline_is_full(
-    serve, upstream, connect, monkeypatch
-):
-    monkeypatch.setattr(tcp, "MAX_PIPELINED", 3)
+def test_a_slow_query_holds_up_no_other_until_the_pipeline_is_full(serve, upstream, connect):
     gate = threading.Event()
     slow = upstream(lambda query: gate.wait(60) and answering("60 A 192.0.2.1")(query))
-    server = serve(cluster(), [slow], limits=NO_RETRIES)
+    server = serve(cluster(), [slow], limits=Limits(retry_seconds=60, tcp_pipelined=3))
     connection = connect(server)
     queries = [framed(WEB if number == 1 else f"n{number}.example", number) for number in range(9)]
     connection.sendall(b"".join(queries))
@@ -164,9 +161,8 @@ def test_a_client_that_does_not_read_is_not_answered_into_memory(serve, connect)
         assert all(len(stream.read(int.from_bytes(stream.read(2)))) > 64000 for _ in range(1000))
 
 
-def test_past_the_limit_the_longest_idle_connection_makes_room(serve, connect, monkeypatch):
-    monkeypatch.setattr(tcp, "MAX_CONNECTIONS", 2)
-    server = serve(cluster())
+def test_past_the_limit_the_longest_idle_connection_makes_room(serve, connect):
+    server = serve(cluster(), limits=Limits(tcp_connections=2))
     busy, idle = connect(server), connect(server)
     for connection in (idle, busy):
         connection.sendall(framed(WEB))
@@ -177,9 +173,8 @@ def test_past_the_limit_the_longest_idle_connection_makes_room(serve, connect, m
     assert result(receive(busy)) == ANSWER
 
 
-def test_half_a_query_does_not_keep_a_connection_open(serve, connect, monkeypatch):
-    monkeypatch.setattr(tcp, "IDLE_SECONDS", 0.1)
-    server = serve()
+def test_half_a_query_does_not_keep_a_connection_open(serve, connect):
+    server = serve(limits=Limits(tcp_idle_seconds=0.1))
     connection = connect(server)
     connection.sendall(framed(WEB)[:9])
     assert is_closed(connection) and server.server.limits_reached["tcp_idle"] == 1

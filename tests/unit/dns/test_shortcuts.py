@@ -1,8 +1,9 @@
-"""The flat paths give what the general one gives: express forwarding, repeats, plain addresses."""
+"""The shortcuts give what the general path gives: direct queries, repeats, plain addresses."""
 
 import contextlib
 import socket
 import threading
+from unittest.mock import Mock
 
 import dns.edns
 import dns.flags
@@ -12,11 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dataplane.dns.fast.direct import DirectQueries
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen.responder import Responder
 from dataplane.dns.message.names import ROOT, from_text
 from dataplane.dns.message.records import address_record
 from dataplane.dns.message.response import parse_response
@@ -78,31 +77,23 @@ def counts(server):
     )
 
 
-def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
+def test_a_direct_query_gives_the_general_paths_messages_and_counts():
     limits = Limits(retry_seconds=60, direct_seconds=60)
-    mock, names, general_runs = Upstream(ONE, over_tcp=addresses(60)), iter(range(10**6)), []
+    mock, names = Upstream(ONE, over_tcp=addresses(60)), iter(range(10**6))
     with (
         mock,
-        Running([], [mock], limits=limits) as express,
+        Running([], [mock], limits=limits) as direct,
         Running([], [mock], limits=limits) as general,
     ):
-        take, in_general = DirectQueries.take, Responder.in_general
-        monkeypatch.setattr(
-            DirectQueries,
-            "take",
-            lambda self, *rest: self._cache is express.server.cache and take(self, *rest),
-        )
-        monkeypatch.setattr(
-            Responder,
-            "in_general",
-            lambda self, *rest: (general_runs.append(self.resolver), in_general(self, *rest))[1],
-        )
+        general.server._responders[0].direct = None
+        for each in (direct, general):
+            each.server.resolver.resolve = Mock(wraps=each.server.resolver.resolve)
 
         @settings(max_examples=120, deadline=None)
         @given(st.sampled_from(BEHAVIOURS), forms, st.sampled_from(["A", "AAAA", "TXT"]))
         def check(behaviour, form, type_):
             mock.behaviour, name, seen = behaviour, f"N{next(names)}.Example", []
-            for server in (express, general):
+            for server in (direct, general):
                 mock.seen.clear()
                 reply = server.ask(name, type_, id=7, **form)
                 asked = [(each.tcp, each.query.to_wire()[2:]) for each in mock.seen]
@@ -110,7 +101,7 @@ def test_express_gives_the_general_paths_messages_and_counts(monkeypatch):
             assert seen[0] == seen[1]
 
         check()
-        runs = [general_runs.count(each.server.resolver) for each in (express, general)]
+        runs = [each.server.resolver.resolve.call_count for each in (direct, general)]
     assert 10 < runs[0] < runs[1] - 30  # some were handed over, and many were not
 
 
@@ -139,6 +130,7 @@ queries = st.builds(
     st.sampled_from([{}, {"want_dnssec": True}]),
     st.integers(0, 65535),
 )
+REPEATED = dns.message.make_query(NAMES[0], "TXT").to_wire()
 events = st.sampled_from(["a moment", "seconds", "an answer", "a record", "new routes"])
 
 
@@ -153,10 +145,12 @@ def test_a_repeated_reply_is_never_out_of_date(batches, history):
     with contextlib.ExitStack() as stack:
         servers = [stack.enter_context(without_sockets(sample_authority())) for _ in "ab"]
         repeating, plain = (server.responder(tcp=False) for server in servers)
+        made = repeating._fast_path.reply = Mock(wraps=repeating._fast_path.reply)
+        batches = [[REPEATED, *batch] for batch in batches]
         for step, event in enumerate(["an answer", *history]):
             now += {"a moment": 0.3, "seconds": 11}.get(event, 0)
             for server in servers:
-                if event == "an answer" and not server.cache.has_a_say(
+                if event == "an answer" and not server.cache.would_answer(
                     name + key_suffix(1, 0, 0), now
                 ):
                     entry = parse_response(said, name, 1, False)
@@ -165,12 +159,11 @@ def test_a_repeated_reply_is_never_out_of_date(batches, history):
                     record = address_record(from_text(NAMES[step % 4]), 5, bytes([10, 0, 0, step]))
                     server.authority.update([record], [], 0)
                 elif event == "new routes":
-                    list(
-                        server.forwarder.configure({ROOT: Forwarding(((f"ns{step}.example", 53),))})
-                    )
+                    list(server.route({ROOT: Forwarding(((f"ns{step}.example", 53),))}))
             for batch in batches * 2:
                 expected = [plain.at_once(packet, now) for packet in batch]
                 assert repeating.all_at_once(batch, now, list) == expected
+        assert made.call_count < 2 * sum(map(len, batches)) * (1 + len(history))  # some repeated
         assert repeating.tally.requests == plain.tally.requests
         assert repeating.tally.responses == plain.tally.responses
         assert servers[0].cache.hits == servers[1].cache.hits
