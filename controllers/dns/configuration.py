@@ -2,20 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 
 from api.dnsconfig import DnsConfig
+from api.meta import Node
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.forward.upstreams import Upstreams
 from controllers.dns.part import Part
 from controllers.dns.settings import DnsSettings
-from controllers.dns.watches import ALL_SLICES
-from controllers.dns.zone.federation import Federations
+from controllers.dns.watches import ALL_SLICES, SliceReadiness
+from controllers.dns.zone.federation import Federations, location_of, ready_service
 from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.server import Server
-from manager.kube.informer import Handler
-from manager.kube.watch import NODES, T
-from manager.pacing import Pacer, paced
+from manager.kube.watch import NODES
+from manager.pacing import paced
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
 
@@ -95,32 +94,28 @@ class ConfigFollower(Part):
                 await paced(steps)
 
     async def _federate(self, context: Context) -> None:
-        federations = self._federations
-        federations.forget_objects()
+        """Follows slices and nodes, while the configuration has federations."""
+        self._federations.know(None, ())
         with context.informers.use(ALL_SLICES) as slices, context.informers.use(NODES) as nodes:
-            # Counts add up in any order, so changes may overtake the objects that came before.
-            known_slices, known_nodes, pacer = slices.store.all(), nodes.store.all(), Pacer()
-            with (
-                slices.subscribed(self._noting(federations.slice_changed)),
-                nodes.subscribed(self._noting(federations.node_changed)),
-            ):
-                for item in known_slices:
-                    federations.slice_changed(None, item)
-                    await pacer.pace()
-                for node in known_nodes:
-                    federations.node_changed(None, node)
-                    await pacer.pace()
-                await slices.synced.wait()
-                await nodes.synced.wait()
-                federations.synced = True
-                await asyncio.Future()
+            slices.store.by(ready_service, None)  # builds the index while that is still quick
+            await slices.synced.wait()
+            await nodes.synced.wait()
+            moved = asyncio.Event()
 
-    def _noting(self, changed: Callable[[T | None, T | None], bool]) -> Handler[T]:
-        def handle(old: T | None, new: T | None) -> None:
-            if changed(old, new) and self._federations.synced:
-                self._records_changed()
+            def slice_changed(old: SliceReadiness | None, new: SliceReadiness | None) -> None:
+                if ready_service(old) != ready_service(new):
+                    self._records_changed()
 
-        return handle
+            def node_changed(old: Node | None, new: Node | None) -> None:
+                if location_of(old) != location_of(new):
+                    moved.set()
+
+            with slices.subscribed(slice_changed), nodes.subscribed(node_changed):
+                while True:
+                    moved.clear()
+                    self._federations.know(slices.store, nodes.store.all())
+                    self._records_changed()
+                    await moved.wait()
 
     def _records_changed(self) -> None:
         authority = self._publisher.authority

@@ -101,9 +101,7 @@ def watches(config: DnsConfig, node_names: bool) -> list[Watch[Any]]:
 
 
 class Explainer:
-    def __init__(
-        self, view: View, settings: DnsSettings, config: DnsConfig, rules: RuleSet | None = None
-    ) -> None:
+    def __init__(self, view: View, settings: DnsSettings, config: DnsConfig) -> None:
         self._settings, self.config = settings, config
         publisher = Publisher(settings, now := view.now.timestamp())
         self.authority = publisher.authority
@@ -119,14 +117,11 @@ class Explainer:
         self._reasons = ZoneReasons(view, settings, config, publisher)
         federations = Federations(publisher, settings.dns_ttl)
         if federations.configure(config.federations):
-            for item in view[ALL_SLICES].all():
-                federations.slice_changed(None, item)
-            for node in view[NODES].all():
-                federations.node_changed(None, node)
-        federations.synced = self.authority.complete = True
+            federations.know(view[ALL_SLICES], view[NODES].all())
+        self.authority.complete = True
         addresses = tuple(each for each in settings.dns_upstreams if isinstance(each, tuple))
         self._routes = forwarding_table(config, addresses, settings.forwarding)
-        self.pipeline = self._pipeline(rules or RuleSet())
+        self.pipeline = self._pipeline(RuleSet())
 
     def under(self, rules: RuleSet) -> "Explainer":
         """Returns an explainer that has the same names and other rules."""

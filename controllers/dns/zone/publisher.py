@@ -89,7 +89,7 @@ class Publisher:
             for source in new.slices | old.slices:
                 after, before = new.slices.get(source), old.slices.get(source)
                 if after is not before or new.has_srv != old.has_srv:
-                    come, gone = members(after), members(before)
+                    come, gone = set(members(after)), set(members(before))
                     for records, changed in ((added, come - gone), (removed, gone - come)):
                         for member in changed:
                             records += self.records.of_member(name, member)

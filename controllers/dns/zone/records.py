@@ -46,14 +46,11 @@ def srv_fits(slices: Iterable[Slice]) -> bool:
     return sum(len(each.ports or ()) * each.address_count for each in slices) <= MAX_SRV
 
 
-def members(item: Slice | None) -> set[Member]:
-    return set(_ready(item)) if item else set()
-
-
-def _ready(item: Slice) -> Iterator[Member]:
-    for endpoint in item.endpoints or ():
-        if endpoint.is_ready and item.address_type != "FQDN":
-            yield from ((address, endpoint.hostname) for address in endpoint.addresses)
+def members(item: Slice | None) -> Iterator[Member]:
+    if item and item.address_type != "FQDN":
+        for endpoint in item.endpoints or ():
+            if endpoint.is_ready:
+                yield from ((address, endpoint.hostname) for address in endpoint.addresses)
 
 
 def dashed(packed: bytes) -> str:
@@ -144,7 +141,7 @@ class Records:
         """One set of SRV records for all ports, and one for each port that has a name."""
         if item is None or not item.ports:
             return []
-        names = (_target(service, address, hostname) for address, hostname in _ready(item))
+        names = (_target(service, address, hostname) for address, hostname in members(item))
         targets = b"".join(dict.fromkeys(filter(None, names)))
         numbers: dict[Name, list[int]] = {}
         for name, number in _port_names(service, item.ports if targets else ()):

@@ -1,7 +1,6 @@
 import pytest
 
 from api.dnsconfig import parse_config
-from dataplane.dns.forward.forwarding import Forwarding
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, service
 from tests.support.dns_server import explainer, namespace
 
@@ -63,7 +62,7 @@ def test_records_objects_and_routes():
 
 
 def test_default_upstreams_over_tls_are_named_as_they_are_asked():
-    settings = {"upstreams": (("192.0.2.1", 53),), "forwarding": Forwarding(transport="TLS")}
+    settings = {"dns_upstreams": (("192.0.2.1", 53),), "dns_upstream_transport": "TLS"}
     sent = explainer(**settings).explain("a.example").forwarded
     assert (sent.servers, sent.transport) == ((("192.0.2.1", 853),), "TLS")
 

@@ -225,7 +225,7 @@ def test_a_name_below_a_delegation_stays_within_the_zones_servers():
         )
     )
     config = DnsConfig(stub_domains={"stub.example.org": (Server("192.0.2.3"),)})
-    explain = Explainer(view_of(OBJECTS), dns_settings(), config, rules).explain
+    explain = Explainer(view_of(OBJECTS), dns_settings(), config).under(rules).explain
 
     def servers(name):
         return [host for host, _ in explain(f"host.{name}.example.org").forwarded.servers]
