@@ -38,7 +38,7 @@ class Durations:
 
 @dataclass
 class Tally:
-    """Of one protocol and address family."""
+    """The counts of one protocol and address family."""
 
     requests: list[int] = field(default_factory=lambda: [0] * len(COUNTED_TYPES))
     responses: list[int] = field(default_factory=lambda: [0] * (BADVERS + 1))

@@ -56,7 +56,10 @@ def check_query(responder, packet):
 
 
 def check_response(rest):
-    """`rest` is all of an upstream's reply but its id and question, which were matched."""
+    """`rest` is all of an upstream's reply but its id and question, which were matched.
+
+    Returns whether the parser's shortcut for plain addresses took it.
+    """
     packet = (_ASKED[:2] + rest[:10]).ljust(12, b"\0") + _ASKED[12:] + rest[10:]
     if shortcut := _only_addresses(packet, from_text("a.example"), 1):
         assert (shortcut, True) == _scan(packet, from_text("a.example"), 1, False)
@@ -67,6 +70,7 @@ def check_response(rest):
         answer = response.answer()
         assert len(encode_reply(parse_query(_ASKED), answer, 512)) <= 512
         assert all(each.value for each in answer.records)
+    return bool(shortcut)
 
 
 def check_any(responder, data):
@@ -86,11 +90,15 @@ def upstream_reply():
     return reply[2:12] + reply[len(_ASKED) :]
 
 
-def seeds():
-    yield upstream_reply()
+def plain_reply():
     asked = dns.message.make_query("a.example", "A", use_edns=0)
     plain = reply_to(asked, "9 A 192.0.2.1", "9 A 192.0.2.2").to_wire(want_shuffle=False)
-    yield plain[2:12] + plain[len(_ASKED) :]
+    return plain[2:12] + plain[len(_ASKED) :]
+
+
+def seeds():
+    yield upstream_reply()
+    yield plain_reply()
     inside = [
         "web.default.svc",
         "db.default.svc",

@@ -26,7 +26,7 @@ class Unroutable:
 
 
 def regex_subject(name: Name) -> bytes:
-    """The name as a regex sees it: with a final dot, and odd bytes escaped as in a zone file."""
+    """Spells a name as a regex sees it: with a final dot, and escapes as in a zone file."""
     labels, start = [], 1
     while start < len(name):
         end = start + name[start - 1]
@@ -39,7 +39,7 @@ def regex_subject(name: Name) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """An empty field fits every query."""
+    """The queries that a rule takes. An empty field fits every query."""
 
     names: Collection[Name] = ()
     below: Collection[Name] = ()
@@ -61,7 +61,7 @@ class Match:
         return bool(self.namespaces or self.sources or self.except_sources)
 
     def fits_name(self, name: Name) -> bool:
-        """Apart from the regex: the rule set tries all of those at once."""
+        """Whether the name fits all but the regex: the rule set tries all of those at once."""
         listed = name in self.names or closest(parent(name), self.below) is not None
         return (
             (listed or not (self.names or self.below))
@@ -70,7 +70,7 @@ class Match:
         )
 
     def fits(self, type_: int, asker: Asker | None) -> bool:
-        """Without an asker, whether it fits some client."""
+        """Whether the type and the asker fit. Without an asker, whether some client would."""
         if (self.types and type_ not in self.types) or type_ in self.except_types:
             return False
         return asker is None or (

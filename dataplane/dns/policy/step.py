@@ -23,7 +23,7 @@ class Policy:
     def __init__(self, authority: Authority, route_for: Callable[[Name], object]) -> None:
         self.in_force = RuleSet()
         self._concerning: dict[Name, tuple[Rule, ...]] = {}
-        """Of the names that were asked lately, and that the screen singles out."""
+        """The rules of the names that were asked lately, and that `suffixes` may match."""
         self._weight = 0
         self._authority = authority
         self._route_for = route_for
@@ -117,7 +117,7 @@ class Policy:
         return old[:-1] != new[:-1] and not (_hides_all(old) or _hides_all(new))
 
     def rules_of(self, name: Name) -> tuple[Rule, ...]:
-        """Those that take the name for some type and asker."""
+        """Returns the rules that take the name for some type and asker."""
         if not self.in_force.suffixes.may_match(name):
             return self.in_force.for_any_name
         rules = self._concerning.get(name)

@@ -147,6 +147,7 @@ def test_both_paths_give_what_the_upstream_said(form, count, tcp, flags):
         server.cache.put(name + key_suffix(1, query.flags, dnssec_ok), entry, 1e12)
         fast = check_query(server.responder(tcp), query.to_wire())
     if tcp or count < 20:
+        assert fast is not None
         assert essence(fast)[2] == essence(said)[2]
         wants_ad = dnssec_ok or query.flags & 0x20
         assert bool(fast[3] & 0x20) == bool(flags and wants_ad)

@@ -1,6 +1,7 @@
 """Queries that are odd or broken, and what the RFCs want in reply."""
 
 import struct
+from collections import Counter
 from pathlib import Path
 
 import dns.flags
@@ -16,6 +17,7 @@ from tests.support.dns_fuzzing import (
     check_any,
     check_query,
     check_response,
+    plain_reply,
     sample_authority,
     upstream_reply,
 )
@@ -135,10 +137,16 @@ def test_any_bytes_give_silence_or_a_message(responder, data):
     check_query(responder, data)
 
 
-@settings(max_examples=500)
-@given(damaged([upstream_reply()]))
-def test_any_reply_of_an_upstream_is_used_or_called_malformed(data):
-    check_response(data)
+def test_any_reply_of_an_upstream_is_used_or_called_malformed_and_both_parsers_agree():
+    by_shortcut = Counter()
+
+    @settings(max_examples=600)
+    @given(damaged([upstream_reply(), plain_reply()]))
+    def check(data):
+        by_shortcut[check_response(data)] += 1
+
+    check()
+    assert by_shortcut[True] > 10 and by_shortcut[False] > 100
 
 
 def test_what_the_fuzzer_found(responder):
