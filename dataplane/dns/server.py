@@ -53,43 +53,32 @@ class Server:
             self.limits_reached,
             self.scheduler,
             self.underway,
-            self._namespace_of,
+            lambda client: self.pipeline.askers[client].namespace,
             udp_size,
         )
         self.cache = self.forwarder.cache
-        self.zone_templates = ZoneTemplates(authority)
+        self._zone_templates = ZoneTemplates(authority)
         self._answers = AnswerTemplates()
         route_for = self.forwarder.routes.route_for
-        self.pipeline = Pipeline(authority, route_for, self.zone_templates.lookup)
+        self.pipeline = Pipeline(authority, route_for, self._zone_templates.lookup)
         self.resolver = Resolver(self.pipeline, self.forwarder, self._answers.keep, limits)
         self.locator = Locator(self.resolver)
         self.connections = Connections(limits, self.limits_reached, self.scheduler)
         self.tallies: dict[tuple[bool, socket.AddressFamily], Tally] = {}
         """By whether it is of TCP, and by address family."""
         self._log_queries = log_queries
+        self._limits = limits
         self._udp_size = udp_size
         self._host_name = host_name
         self._observers: list[Observer] = []
-        self._responders: list[Responder] = []
-
-    def _namespace_of(self, client: bytes) -> str:
-        return self.pipeline.askers[client].namespace
 
     def responder(self, tcp: bool, family: socket.AddressFamily = socket.AF_INET) -> Responder:
         tally = self.tallies.setdefault((tcp, family), Tally())
+        memos = self._zone_templates, self._answers
         fast_path = FastPath(
-            self.resolver, self.zone_templates, self._answers, tally, tcp, self._udp_size
+            self.resolver, *memos, tally, tcp, self._udp_size, self._observers, self._log_queries
         )
-        responder = Responder(
-            fast_path,
-            self.resolver,
-            self.underway,
-            self._observers,
-            self._log_queries,
-            self._host_name,
-        )
-        self._responders.append(responder)
-        return responder
+        return Responder(fast_path, self.resolver, self.underway, self._host_name)
 
     def route(self, table: Table) -> Generator[None, None, None]:
         """Switches the domains' routes at once. Returns the steps that put back what is cached."""
@@ -107,16 +96,10 @@ class Server:
     def observed_by(self, observer: Observer) -> Iterator[None]:
         """Tells the observer of each query that is answered meanwhile, on either path."""
         self._observers.append(observer)
-        self._observers_changed()
         try:
             yield
         finally:
             self._observers.remove(observer)
-            self._observers_changed()
-
-    def _observers_changed(self) -> None:
-        for responder in self._responders:
-            responder.observers_changed()
 
     @contextlib.asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[None]:
@@ -141,9 +124,7 @@ class Server:
         udp = stack.enter_context(bound(address, socket.SOCK_DGRAM))
         tcp = stack.enter_context(bound(address, socket.SOCK_STREAM))
         responder = self.responder(False, udp.family)
-        listener = UdpListener(
-            udp, responder, self.resolver.limits, self.limits_reached, self.scheduler
-        )
+        listener = UdpListener(udp, responder, self._limits, self.limits_reached, self.scheduler)
         loop.add_reader(udp.fileno(), listener.readable)
         stack.callback(loop.remove_reader, udp.fileno())
         stack.callback(Acceptor(tcp, self.responder(True, tcp.family), self.connections).close)

@@ -47,6 +47,7 @@ class AnswerTemplates:
         self.by_name: dict[Name, dict[Hashable, StepResult]] = {}
         """Then by `key_suffix`, paired with the asker unless the result is shared."""
         self._size = 0
+        """Of all that was kept since it was last emptied, replaced entries too."""
 
     def keep(self, request: Request, answer: Answer, version: int, until: float) -> None:
         """Takes an answer that was begun at `version`. A reader checks that, and `until`."""
@@ -55,11 +56,7 @@ class AnswerTemplates:
             return
         suffix = key_suffix(question.type, question.flags, question.dnssec_ok)
         key = suffix if trace.is_shared else (suffix, request.asker)
-        if key not in self.by_name.get(question.name, ()):
-            self._size += _ENTRY_OVERHEAD + len(question.name)
-        elif old := self.by_name[question.name][key].template:
-            self._size -= len(old.body)
-        self._size += len(template.body)
+        self._size += _ENTRY_OVERHEAD + len(question.name) + len(template.body)
         self.by_name.setdefault(question.name, {})[key] = StepResult(
             trace.rules, trace.depends_on_client, trace.is_shared, until, template, b"", version
         )

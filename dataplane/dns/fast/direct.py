@@ -7,13 +7,12 @@ takes over the exchange that is under way.
 """
 
 import time
-from collections.abc import Sequence
 from functools import partial
 
 from dataplane.address import show
 from dataplane.dns.fast.replies import FastPath, pack_header
 from dataplane.dns.fast.underway import DirectQuery, InGeneral, UnderwayQueries
-from dataplane.dns.finished import FinishedQuery, Observer
+from dataplane.dns.finished import FinishedQuery
 from dataplane.dns.forward.attempts import LARGE_REPLY
 from dataplane.dns.forward.exchange import DONT_WAIT, inbox, query_for
 from dataplane.dns.forward.streams import StreamRequest
@@ -38,14 +37,12 @@ class DirectQueries:
         fast_path: FastPath,
         resolver: Resolver,
         underway: UnderwayQueries,
-        observers: Sequence[Observer],
         in_general: InGeneral,
     ) -> None:
         self._fast_path = fast_path
         self._pipeline, self._forwarder = resolver.pipeline, resolver.forwarder
         self._cache, self._ports = self._forwarder.cache, self._forwarder.ports
         self._queries = underway
-        self._observers = observers
         self._in_general = in_general
 
     def take(self, packet: bytes, client: Client, received_at: float, source: bytes) -> bool:
@@ -141,7 +138,7 @@ class DirectQueries:
         tally.requests[form.counted_type] += 1
         tally.responses[rcode] += 1
         tally.durations.observe(seconds)
-        for observer in self._observers:
+        for observer in self._fast_path.observers:
             observer(
                 FinishedQuery(
                     query.source, reply, rcode, False, (), seconds, show(upstream.address)

@@ -12,6 +12,7 @@ import msgspec
 
 from dataplane.dns.fast.answers import AnswerTemplates, StepResult
 from dataplane.dns.fast.zones import ZoneTemplates
+from dataplane.dns.finished import FinishedQuery, Observer
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import ANY, EXISTS
@@ -69,10 +70,15 @@ class FastPath:
         tally: Tally,
         tcp: bool,
         udp_size: int,
+        observers: Sequence[Observer],
+        log_queries: bool,
     ) -> None:
         self.udp_size = udp_size
         self.tcp = tcp
         self.tally = tally
+        self.observers = observers
+        self.log_queries = log_queries
+        """Turns all shortcuts off: only the general path knows each query's port and time."""
         self.last = NO_STEP
         """Set whenever a step concerns a query. Whoever wants to know resets it first."""
         self._pipeline = pipeline = resolver.pipeline
@@ -100,6 +106,8 @@ class FastPath:
             self._refill_at = now + 1
         replies: list[bytes | None] = []
         sources = None
+        if self.observers:  # they hear of each reply, and of its client
+            repeats, sources = {}, read_sources()
         for packet in packets:
             seen = repeats.get(packet[2:])
             if seen is None or now >= seen.until:
@@ -180,7 +188,11 @@ class FastPath:
             template.additional + form.edns,
         )
         reply = header + packet[12 : end + 4] + body + form.opt
-        if repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
+        if self.observers:
+            finished = FinishedQuery(source, reply, flags & RCODE, self.tcp, rules)
+            for observer in self.observers:
+                observer(finished)
+        elif repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
             until, denial = (entry.current_until, entry.denial) if entry else (result.until, None)
             seen = _Repeat(reply[2:], until, form.counted_type, flags & RCODE, denial, rules)
             self._repeats[packet[2:]] = seen
@@ -213,7 +225,8 @@ class FastPath:
         )
 
     def _learn(self, packet: bytes, end: int) -> Form | None:
-        if KEY_HEADER in packet:  # the responder finds its client, and brings it back without that
+        # Of a node cache's query, the responder finds the client and brings it back without a key.
+        if self.log_queries or KEY_HEADER in packet:
             return None
         query = parse_query(packet, self.udp_size)
         if query is None or query.rejection or len(query.name) != end - 12:

@@ -6,7 +6,7 @@ import socket
 import struct
 import sys
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from dataplane.address import show
 from dataplane.dns.message.names import pack_address, show_address
@@ -26,29 +26,7 @@ _HEADER_WORDS, _VECTOR_WORDS = 8, 2
 _SLOTS = range(0, BATCH * MAX_UDP_SIZE, MAX_UDP_SIZE)
 
 
-class Datagrams(Protocol):
-    def receive(self) -> list[bytes]:
-        """Reads the next batch, which is empty if nothing waits."""
-
-    def reply(self, replies: Sequence[bytes | None]) -> int:
-        """Sends one reply, or none, for each packet of the batch. Returns how many were lost."""
-
-    def sources(self) -> list[bytes]:
-        """Lists the packed address of each packet's sender."""
-
-    def is_backed_up(self, limit: int) -> bool:
-        """Whether so much waits in the kernel that it is late, or about to be dropped."""
-
-    def peer(self, position: int) -> Any:
-        """Returns what `send` needs to answer this packet after its batch is gone."""
-
-    def send(self, replies: Sequence[tuple[Any, bytes]]) -> int:
-        """Sends up to a batch of replies to their peers. Returns how many were lost."""
-
-    def show(self, peer: Any) -> str: ...
-
-
-def datagrams(listener: socket.socket) -> Datagrams:
+def datagrams(listener: socket.socket) -> "Batched | OneByOne":
     batches = sys.platform == "linux" and sys.maxsize > 2**32 and sys.byteorder == "little"
     return Batched(listener) if batches else OneByOne(listener)
 
@@ -109,6 +87,7 @@ class Batched:
         self._recvmmsg, self._sendmmsg = libc.recvmmsg, libc.sendmmsg
 
     def receive(self) -> list[bytes]:
+        """Reads the next batch, which is empty if nothing waits."""
         queries = self._queries
         count = self._recvmmsg(self._descriptor(), queries.pointers[0], BATCH, 0, None)
         if count == 1:  # as always, on a server that is not busy
@@ -120,6 +99,7 @@ class Batched:
         return [data[slot : slot + size] for slot, size in zip(_SLOTS, lengths, strict=False)]
 
     def reply(self, replies: Sequence[bytes | None]) -> int:
+        """Sends one reply, or none, for each packet of the batch. Returns how many were lost."""
         messages = self._replies
         data, sizes = messages.data, messages.sizes
         position = first = slot = lost = 0
@@ -135,9 +115,11 @@ class Batched:
         return lost + self._send_run(messages, first, position)
 
     def sources(self) -> list[bytes]:
+        """Lists the packed address of each packet's sender."""
         return list(map(self._peers.__getitem__, self._hosts[: self._count]))
 
     def is_backed_up(self, limit: int) -> bool:
+        """Whether so much waits in the kernel that it is late, or about to be dropped."""
         try:
             usage = self._socket.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, _MEMINFO.size)
         except OSError:  # gVisor does not tell
@@ -146,9 +128,11 @@ class Batched:
         return bool(waiting > min(room // 4, limit))
 
     def peer(self, position: int) -> bytes:
+        """Returns what `send` needs to answer this packet after its batch is gone."""
         return self._peers[position * _PEER_BYTES : (position + 1) * _PEER_BYTES]
 
     def send(self, replies: Sequence[tuple[bytes, bytes]]) -> int:
+        """Sends up to a batch of replies to their peers. Returns how many were lost."""
         late = self._late
         for position, (peer, reply) in enumerate(replies):
             slot = position * MAX_UDP_SIZE
@@ -172,7 +156,7 @@ class Batched:
 
 
 class OneByOne:
-    """recvfrom and sendto. The kernel picks a reply's source, so bind to one address."""
+    """The same on other systems. The kernel picks a reply's source, so bind to one address."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._socket = listener

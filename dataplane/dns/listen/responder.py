@@ -1,12 +1,11 @@
 """What a listener hands its packets to: the fast path, else the general one. Both are observed."""
 
 import time
-from collections.abc import Callable, Sequence
 
 from dataplane.dns.fast.direct import DirectQueries
 from dataplane.dns.fast.replies import NO_STEP, FastPath
 from dataplane.dns.fast.underway import UnderwayQueries
-from dataplane.dns.finished import FinishedQuery, Observer, log_query
+from dataplane.dns.finished import FinishedQuery, log_query
 from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS, Answer
 from dataplane.dns.message.response import Response
@@ -26,33 +25,17 @@ class Responder:
         fast_path: FastPath,
         resolver: Resolver,
         underway: UnderwayQueries,
-        observers: Sequence[Observer],
-        log_queries: bool,
         host_name: bytes,
     ) -> None:
-        self.tally = fast_path.tally
+        self.at_once, self.all_at_once = fast_path.reply, fast_path.replies
+        """For a packet and for a batch. Where they give None, go on to `direct` or `in_general`."""
+        self.direct = DirectQueries(fast_path, resolver, underway, self.in_general)
+        self.tally, self.observers = fast_path.tally, fast_path.observers
         self.node_caches = resolver.node_caches
-        self.observers = observers
-        self.direct = None
-        if not log_queries:
-            self.direct = DirectQueries(fast_path, resolver, underway, observers, self.in_general)
-        self.at_once: Callable[..., bytes | None]
-        """Takes a packet, the time and a source. None if the packet must go to `in_general`."""
-        self.all_at_once: Callable[..., list[bytes | None]]
-        """The same for a batch, with a function that gives its sources if they are needed."""
         self._fast_path = fast_path
         self._resolver = resolver
-        self._tcp = fast_path.tcp
-        self._log_queries = log_queries
+        self._tcp, self._log_queries = fast_path.tcp, fast_path.log_queries
         self._host_name = host_name
-        self.observers_changed()
-
-    def observers_changed(self) -> None:
-        """Picks the entry points. Unwatched, nothing stands between listener and fast path."""
-        if self.observers or self._log_queries:
-            self.at_once, self.all_at_once = self._observed, self._one_by_one
-        else:
-            self.at_once, self.all_at_once = self._fast_path.reply, self._fast_path.replies
 
     def in_general(self, packet: bytes, client: Client, received_at: float, source: bytes) -> bool:
         """Puts a packet on the general path. Returns whether it gets a reply, now or later."""
@@ -110,21 +93,3 @@ class Responder:
             return None
         self.tally.durations.observe(now - received_at)
         return uncacheable(reply) if self._fast_path.last.depends_on_client else reply
-
-    def _one_by_one(
-        self, packets: list[bytes], now: float, read_sources: Callable[[], list[bytes]]
-    ) -> list[bytes | None]:
-        sources = read_sources()
-        return [self._observed(packet, now, sources[at]) for at, packet in enumerate(packets)]
-
-    def _observed(self, packet: bytes, now: float, source: bytes = b"") -> bytes | None:
-        fast_path = self._fast_path
-        fast_path.last = NO_STEP
-        # The query log has each client's port and each query's time, as only the general path does.
-        reply = None if self._log_queries else fast_path.reply(packet, now, source)
-        if reply is not None:
-            rules = fast_path.last.rules
-            finished = FinishedQuery(source, reply, reply[3] & RCODE, self._tcp, rules)
-            for observer in self.observers:
-                observer(finished)
-        return reply

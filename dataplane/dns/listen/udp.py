@@ -73,11 +73,11 @@ class UdpListener:
 
     def _pass_on(self, packets: list[bytes], replies: list[bytes | None], at: float) -> None:
         """Passes on the packets without a reply. While clients take turns, none goes direct."""
-        direct = self._responder.direct if self._scheduler.left > 0 else None
+        direct, is_calm = self._responder.direct, self._scheduler.left > 0
         for position, source in enumerate(self.datagrams.sources()):
             if replies[position] is None:
                 packet, client = packets[position], _Client(self, self.datagrams.peer(position))
-                if direct is None or not direct.take(packet, client, at, source):
+                if not (is_calm and direct.take(packet, client, at, source)):
                     self._in_turn(packet, client, at, source)
 
     def _in_turn(self, packet: bytes, client: "_Client", received_at: float, source: bytes) -> None:

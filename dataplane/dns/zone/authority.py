@@ -50,8 +50,8 @@ class Authority:
         reverse: Sequence[Name],
         ttl: int,
         serial: int,
-        aliases: Sequence[Name] = (),
-        others: Sequence[Name] = (),
+        aliases: Sequence[Name],
+        others: Sequence[Name],
     ) -> None:
         """Makes empty zones. `aliases` have the names of `domain`, and `others` their own."""
         self.domain = domain
@@ -98,7 +98,7 @@ class Authority:
         return bool(changed)
 
     def subscribe(self, changed: Callable[[Name], None]) -> None:
-        """From now on, tells of each name whose records change, and of each wildcard's domain."""
+        """Tells of each name whose records change, and of each wildcard's domain."""
         self._subscribers.append(changed)
 
     def serial(self, apex: Name) -> int:

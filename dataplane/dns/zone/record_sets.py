@@ -7,7 +7,7 @@ from dataplane.dns.message.records import Record
 
 
 class RecordSets(dict[Name, Record | dict[Record, int]]):
-    """For each name its records, with how often each was added.
+    """Holds the records of each name, with how often each was added.
 
     Most names have one record, added once. That is held as it is: a dict would triple its size.
     """

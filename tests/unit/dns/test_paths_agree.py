@@ -228,11 +228,9 @@ def test_the_second_query_for_a_rule_takes_the_fast_path_and_is_observed(taken):
         server.pipeline.askers.know_pods(PODS.get)
         server.enforce(in_force(policy("p", taken)))
         responder, seen = server.responder(tcp=True), []
-        unobserved = responder.at_once
         with server.observed_by(seen.append):
             general(responder, packet, CLIENTS[0])
             assert responder.at_once(packet, 0.0, CLIENTS[0]) is not None
-        assert responder.at_once == unobserved
     told = {(each.client, each.name, each.type, each.rule) for each in seen}
     assert len(seen) == 2
     assert told == {(CLIENTS[0], from_text(taken["match"]["names"][0]), 1, "p/r0")}

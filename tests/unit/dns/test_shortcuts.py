@@ -85,7 +85,7 @@ def test_a_direct_query_gives_the_general_paths_messages_and_counts():
         Running([], [mock], limits=limits) as direct,
         Running([], [mock], limits=limits) as general,
     ):
-        general.server._responders[0].direct = None
+        general.server.forwarder.direct_upstream = lambda *_: None
         for each in (direct, general):
             each.server.resolver.resolve = Mock(wraps=each.server.resolver.resolve)
 
