@@ -62,11 +62,6 @@ def wanted_files(config: Path) -> dict[str, str]:
     return {name: HEADER + _with_placeholders(dump([body])) for name, body in files.items()}
 
 
-def write(config: Path) -> None:
-    for name, text in wanted_files(config).items():
-        (config / "chart" / name).write_text(text, encoding="utf-8")
-
-
 def _chart() -> Json:
     return {
         "apiVersion": "v2",

@@ -65,5 +65,6 @@ def _folder(folder: str, kind: Json, resources: Mapping[str, list[Json]]) -> dic
 
 if __name__ == "__main__":
     write(Path("config"))
-    chart.write(Path("config"))
+    for name, text in chart.wanted_files(Path("config")).items():
+        Path("config/chart", name).write_text(text, encoding="utf-8")
     set_image(Path("config/samples/egress-router.yaml"))

@@ -39,11 +39,12 @@ def objects(
     """
     ports = _ports(flags, port_names)
     selector = _selector(pod_labels)
+    metadata = {"name": NAME, "namespace": namespace, "labels": SELECTOR}
     container = _container(image, arguments, flags, ports) | {"env": _environment(defaults)}
     yield {
         "apiVersion": "apps/v1",
         "kind": "Deployment",
-        "metadata": _metadata(NAME, namespace),
+        "metadata": metadata,
         "spec": {
             "replicas": 2,
             "selector": {"matchLabels": selector},
@@ -57,7 +58,7 @@ def objects(
     yield {
         "apiVersion": "policy/v1",
         "kind": "PodDisruptionBudget",
-        "metadata": _metadata(NAME, namespace),
+        "metadata": metadata,
         "spec": {
             "selector": {"matchLabels": selector},
             "maxUnavailable": 1,
@@ -68,20 +69,16 @@ def objects(
         dns = [_service_port(name, 53, ports[name]) for name in ("dns", "dns-tcp")]
         fixed = {"clusterIP": cluster_ip} if cluster_ip else {}
         yield _service(
-            DNS_SERVICE, namespace, selector, dns, ipFamilyPolicy="PreferDualStack", **fixed
+            metadata, DNS_SERVICE, selector, dns, ipFamilyPolicy="PreferDualStack", **fixed
         )
     if "metrics" in ports:
         metrics = _service_port("metrics", 8080, ports["metrics"])
-        yield _service(f"{NAME}-metrics", namespace, selector, [metrics])
+        yield _service(metadata, f"{NAME}-metrics", selector, [metrics])
 
 
 def unexpanded(argument: str) -> str:
     """Escapes an argument, in which the kubelet would expand $(NAME)."""
     return argument.replace("$", "$$")
-
-
-def _metadata(name: str, namespace: str) -> Json:
-    return {"name": name, "namespace": namespace, "labels": SELECTOR}
 
 
 def _selector(pod_labels: Mapping[str, str]) -> Json:
@@ -114,17 +111,14 @@ def _ports(flags: RunSettings, names: Mapping[str, str]) -> dict[str, Json]:
     }
 
 
-def _probe_port(flags: RunSettings) -> int:
-    if (address := flags.health_probe_bind_address) is None:
-        raise ValueError("--health-probe-bind-address must stay on, for the kubelet's probes")
-    return address[1]
-
-
 def _container(
     image: str, arguments: Sequence[str], flags: RunSettings, ports: dict[str, Json]
 ) -> Json:
+    probes = flags.health_probe_bind_address
+    assert probes  # `netsteward manifests` refuses an install without
+
     def get(path: str) -> Json:
-        return {"httpGet": {"path": path, "port": _probe_port(flags)}}
+        return {"httpGet": {"path": path, "port": probes[1]}}
 
     def probe(test: Json, period: int, failures: int) -> Json:
         return test | {"periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures}
@@ -159,7 +153,7 @@ def _pod(container: Json, flags: RunSettings, selector: Json) -> Json:
         "seccompProfile": {"type": "RuntimeDefault"},
     }
     ports = [port["containerPort"] for port in container["ports"]]
-    if (lowest := min([*ports, _probe_port(flags)])) < 1024:
+    if (lowest := min([*ports, container["livenessProbe"]["httpGet"]["port"]])) < 1024:
         # Unlike NET_BIND_SERVICE, this reaches a process that is not root.
         security["sysctls"] = [
             {"name": "net.ipv4.ip_unprivileged_port_start", "value": str(lowest)}
@@ -196,9 +190,9 @@ def _service_port(name: str, number: int, to: Json) -> Json:
     return {"name": name, "port": number, "protocol": to["protocol"], "targetPort": to["name"]}
 
 
-def _service(name: str, namespace: str, selector: Json, ports: list[Json], **spec: str) -> Json:
+def _service(metadata: Json, name: str, selector: Json, ports: list[Json], **spec: str) -> Json:
     return {
         **SERVICE.type_meta,
-        "metadata": _metadata(name, namespace),
+        "metadata": metadata | {"name": name},
         "spec": {"selector": selector, "ports": ports, **spec},
     }

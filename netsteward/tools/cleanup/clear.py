@@ -107,8 +107,7 @@ async def _refuse_caches_in_use(client: Client, found: Sequence[Remains]) -> Non
 
 async def _is_lease_renewed(client: Client, flags: RunSettings) -> bool:
     """Whether a leader still runs. One that lost its rights could not give the Lease up."""
-    key = flags.lease
-    watch = Watch(LEASE, Lease, *key)
+    watch = Watch(LEASE, Lease, *flags.lease)
     first = await read_one(client, watch)
     if first is None or not first.spec.holder_identity:
         return False
@@ -126,13 +125,12 @@ async def _is_lease_renewed(client: Client, flags: RunSettings) -> bool:
     reraise=True,
 )
 async def _remove_finalizers(client: Client, kind: Kind, key: Key) -> None:
-    path = path_of(kind, *key)
     held = msgspec.json.decode(await client.get(kind, key), type=Object).metadata
     others = [each for each in held.finalizers if not each.startswith(FINALIZERS)]
-    if len(others) == len(held.finalizers):
-        return
-    change = {"metadata": {"resourceVersion": held.resource_version, "finalizers": others}}
-    await client.request("PATCH", path, change, {"Content-Type": "application/merge-patch+json"})
+    if len(others) < len(held.finalizers):
+        change = {"metadata": {"resourceVersion": held.resource_version, "finalizers": others}}
+        headers = {"Content-Type": "application/merge-patch+json"}
+        await client.request("PATCH", path_of(kind, *key), change, headers)
 
 
 @tenacity.retry(

@@ -15,6 +15,7 @@ from api.firewall.node import NODE_FIREWALL
 from api.kind import DAEMON_SET, NAMESPACE, Kind
 from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY
+from api.wording import some
 from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.watch import Watch
@@ -33,8 +34,6 @@ from netsteward.tools.shared.ownership import CRD, OUR_GROUP, is_shared
 
 AGENT = "agent"
 FINALIZERS = "netsteward.dev/"
-
-_NAMED = 3
 
 
 class _Writer(Model):
@@ -192,5 +191,4 @@ def _is_ours(kind: Kind, metadata: _Metadata) -> bool:
 
 
 def _listed(noun: str, names: Sequence[str]) -> str:
-    more = ", ..." if len(names) > _NAMED else ""
-    return f"{count(len(names), noun)} ({', '.join(names[:_NAMED])}{more})"
+    return f"{count(len(names), noun)} ({some(names)})"

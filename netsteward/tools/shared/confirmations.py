@@ -44,26 +44,26 @@ def named(version: str) -> str:
 
 
 async def confirmations(client: Client, flags: RunSettings) -> Confirmations:
-    roll, state = ReplicaRegistry.of(flags), await due(client, Source.of(flags))
-    pods = [pod for watch in roll.pods for pod in await read_if_allowed(client, watch)]
-    first = current = await _read(client, roll)
+    registry, state = ReplicaRegistry.of(flags), await due(client, Source.of(flags))
+    pods = [pod for watch in registry.pods for pod in await read_if_allowed(client, watch)]
+    first = current = await _read(client, registry)
     started = time.monotonic()
     while True:
         # Our clock may be the one that is wrong: only an entry that stands still is dead.
         entered = current.items()
         doubted = {key: it for key, it in entered if _overdue(it) and it == first.get(key)}
         alive = [entry for key, entry in entered if key not in doubted]
-        found = Confirmations(state, roll.members_of(alive, pods))
+        found = Confirmations(state, registry.members_of(alive, pods))
         behind = found.awaited and any(member.entry for member in found.members)
         patience = max([_CATCH_UP if behind else 0, *(it.period * 1.2 for it in doubted.values())])
         if time.monotonic() - started >= patience:
             return found
         await asyncio.sleep(_POLL)
-        current = await _read(client, roll)
+        current = await _read(client, registry)
 
 
-async def _read(client: Client, roll: ReplicaRegistry) -> dict[str, Entry]:
-    return entries(await read_one(client, roll.lease))
+async def _read(client: Client, registry: ReplicaRegistry) -> dict[str, Entry]:
+    return entries(await read_one(client, registry.lease))
 
 
 def _overdue(entry: Entry) -> bool:

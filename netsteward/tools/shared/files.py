@@ -3,9 +3,10 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import click
 
 STDIN = "-"
 MAX_MIB = 64
@@ -44,11 +45,8 @@ def read_text(name: str) -> str:
     """Reads UTF-8, or UTF-16 with a byte order mark, with any line ending."""
     limit = MAX_MIB * 2**20
     try:
-        if name == STDIN:
-            raw = sys.stdin.buffer.read(limit + 1)
-        else:
-            with Path(name).open("rb") as file:
-                raw = file.read(limit + 1)
+        with click.open_file(name, "rb") as file:
+            raw = file.read(limit + 1)
     except OSError as error:
         raise Unreadable(f"cannot read it: {error.strerror}") from None
     if len(raw) > limit:

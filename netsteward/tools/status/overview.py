@@ -3,7 +3,6 @@
 import asyncio
 from datetime import UTC, datetime
 
-import msgspec
 from msgspec.structs import replace
 
 from api.firewall.cluster import ENFORCED
@@ -58,8 +57,8 @@ class Configuration(Report):
     """That every replica has confirmed. Empty for the defaults, and unless `confirmed`."""
     rejected_version: str
     rejection: str
-    confirmed: bool = True
-    message: str = ""
+    confirmed: bool
+    message: str
     """Why it is not confirmed."""
 
     def __str__(self) -> str:
@@ -87,7 +86,7 @@ class Overview(Report):
     replicas: list[Replica]
     dns_config: Configuration | None
     resources: list[Resource]
-    leftovers: list[Leftover] = msgspec.field(default_factory=list)
+    leftovers: list[Leftover]
 
     def show(self) -> None:
         ready = sum(replica.ready for replica in self.replicas)
@@ -159,21 +158,20 @@ async def overview(client: Client, given: StatusSettings) -> Overview:
 
 
 async def _leader(client: Client, flags: RunSettings) -> Leader:
-    key = flags.lease
-    watch = Watch(LEASE, Lease, *key)
+    watch, key = Watch(LEASE, Lease, *flags.lease), show_key(flags.lease)
     lease = await read_one(client, watch)
     if lease is None:
-        return Leader(False, "", f"none: there is no Lease {show_key(key)}")
+        return Leader(False, "", f"none: there is no Lease {key}")
     holder, renewed = lease.spec.holder_identity, lease.spec.renew_time
     if not holder or not renewed:
-        return Leader(False, "", f"none: nobody holds the Lease {show_key(key)}")
+        return Leader(False, "", f"none: nobody holds the Lease {key}")
     age = (datetime.now(UTC) - datetime.fromisoformat(renewed)).total_seconds()
     if abs(age) > lease.spec.lease_duration_seconds:
         # Our clock may be the one that is wrong: only a Lease that stands still is dead.
         await asyncio.sleep(flags.leader_elect_retry_period * 1.5)
         if (later := await read_one(client, watch)) is None or later.spec == lease.spec:
             return Leader(False, "", f"none: {holder} has not renewed the Lease since {renewed}")
-    return Leader(True, holder, f"{holder} (Lease {show_key(key)})")
+    return Leader(True, holder, f"{holder} (Lease {key})")
 
 
 def _replica(pod: Pod, leader: Leader) -> Replica:
