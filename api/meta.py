@@ -4,6 +4,9 @@ from typing import Any, Protocol, dataclass_transform
 
 import msgspec
 
+KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
+"""The annotation in which `kubectl apply` keeps a copy of the manifest."""
+
 Json = dict[str, Any]
 Key = tuple[str, str]
 """Namespace and name. The namespace of a cluster-scoped object is empty."""

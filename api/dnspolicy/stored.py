@@ -12,10 +12,9 @@ import msgspec
 
 from api.dnspolicy.faults import MAX_BYTES
 from api.dnspolicy.spec import ClusterDNSPolicySpec, ClusterDNSPolicyStatus, LastGood
-from api.meta import Object, Value
+from api.meta import KUBECTL_COPY, Object, Value
 
 _GZIP = 31  # zlib's name for that format
-_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class PackedSpec(Value):
@@ -56,7 +55,7 @@ class StoredPolicy(Object):
 
     def __post_init__(self) -> None:
         self.packed, self._decoded = PackedSpec.of(self._decoded), ClusterDNSPolicySpec()
-        self.metadata.annotations.pop(_KUBECTL_COPY, None)
+        self.metadata.annotations.pop(KUBECTL_COPY, None)
 
     @property
     def spec(self) -> ClusterDNSPolicySpec:

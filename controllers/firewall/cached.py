@@ -9,11 +9,9 @@ import zlib
 import msgspec
 
 from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec, ClusterFirewallStatus
-from api.meta import Object
+from api.meta import KUBECTL_COPY, Object
 from api.status import READY, Condition
 from manager.kube.watch import Watch
-
-_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class CachedFirewall(Object):
@@ -25,7 +23,7 @@ class CachedFirewall(Object):
     sets: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        self.metadata.annotations.pop(_KUBECTL_COPY, None)
+        self.metadata.annotations.pop(KUBECTL_COPY, None)
         spec, ready = self.decoded or ClusterFirewallSpec(), self.ready
         self.priority, self.sets = spec.priority, frozenset(spec.sets)
         if self.decoded is None or ready is None or ready.status == "False":

@@ -8,7 +8,7 @@ was stored with such an entry can still be labelled, suspended, repaired and del
 from api.firewall.addressset import ADDRESS_SET
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.firewall.node import NODE_FIREWALL
-from api.meta import Json
+from api.meta import KUBECTL_COPY, Json
 from netsteward.install.admission.policy import enforced, named, requests
 
 NAME = "netsteward-firewall-entries"
@@ -31,7 +31,6 @@ _CHECKS = [
 ]
 # `kubectl apply` drops `edge:` from a selector before it sends the object, which then selects more
 # nodes. Only its copy of the manifest, in an annotation, still has the key.
-_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
 _BARE_KEY = r"""r'"(nodeSelector|matchLabels)":\{[^{}]*:null'"""
 _BARE_KEY_CAUSE = 'has no value, so kubectl drops it and more nodes are selected: write ""'
 
@@ -73,7 +72,7 @@ def _lists(of: str) -> str:
 
 def _copy(of: str) -> str:
     """CEL for kubectl's copy of the manifest, or an empty text."""
-    return f"{of}.metadata.?annotations[?'{_KUBECTL_COPY}'].orValue('')"
+    return f"{of}.metadata.?annotations[?'{KUBECTL_COPY}'].orValue('')"
 
 
 def _each(field: str, holds: str, cause: str) -> Json:
