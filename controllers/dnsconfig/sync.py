@@ -32,7 +32,6 @@ class Sync(Task):
     def __init__(
         self, source: Source, channel: Channel[DnsConfig], first_read_seconds: float = 10.0
     ) -> None:
-        """`first_read_seconds` is longer than a watch backs off, so that it has tried again."""
         self.watches = (source.watch, source.saved_watch)
         self.rights = (events_right(source.watch),)
         self.states: Channel[InForce] = Channel()
@@ -41,7 +40,7 @@ class Sync(Task):
         """The version and content that the latest configuration stands for."""
         self._source = source
         self._channel = channel
-        self._first_read_seconds = first_read_seconds
+        self._first_read_seconds = first_read_seconds  # longer than a watch backs off
         self._informers: tuple[Informer[ConfigMap], ...] = ()
         self._reported: tuple[dict[str, str], dict[str, str]] | None = None
         self._unusable: str | None = None

@@ -34,7 +34,8 @@ _LOOPS = "forwards back to us"
 class UpstreamAttempts:
     """Calls `done` once, with the first usable reply, or with a failure that names each server.
 
-    Reading a large reply and asking again go through `run`, as the time of the client that asked.
+    `done` must call `cancel`. Reading a large reply and asking again go through `run`, as the time
+    of the client that asked.
     """
 
     def __init__(
@@ -111,7 +112,7 @@ class UpstreamAttempts:
         self.ask_next()
 
     def cancel(self) -> None:
-        """Ends it without a call of `done`."""
+        """Stops its timer and closes its exchanges. `done` is not called afterwards."""
         self._timer.cancel()
         while self._waiting:
             self._waiting.popitem()[0].close()
@@ -146,7 +147,6 @@ class UpstreamAttempts:
                 upstream.failures["malformed"] += 1
             else:
                 reply.server = upstream.address
-                self.cancel()
                 self._done(reply)
                 return
         self.ask_next()
@@ -166,7 +166,6 @@ class UpstreamAttempts:
         else:
             why = "; ".join(f"{server} {fault}" for server, fault in faults.items())
         why = why or "the names of the route's servers have no address"
-        self.cancel()
         self._done(failure(why, Cause.NO_REACHABLE_AUTHORITY, ",".join(faults)))
 
 

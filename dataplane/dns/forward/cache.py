@@ -49,7 +49,7 @@ class Cache:
     """
 
     def __init__(self, options: CacheOptions, refresh: Callable[[bytes, Response], None]) -> None:
-        """With `prefetch`, `refresh` gets each entry that is used in the last tenth of its time."""
+        """Starts empty. With `prefetch`, `refresh` gets entries used in their last tenth."""
         self.size = 0
         self.counts = [0, 0]
         """Entries, and below hits, by whether they are denials."""

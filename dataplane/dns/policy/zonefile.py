@@ -33,7 +33,7 @@ _HOST = re.compile(r"([a-z0-9_-]+\.)+")
 
 class ZoneFile:
     def __init__(self, apex: Name, records: Iterable[Record], port: int = 53) -> None:
-        """`port` is that of the servers of its delegations."""
+        """Indexes the records. `port` is that of the servers of its delegations."""
         self.apex = apex
         self._names: dict[Name, list[Record]] = {apex: []}
         """Also those that exist only because a name below them does."""
