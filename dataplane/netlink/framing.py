@@ -13,13 +13,15 @@ NLM_F_CREATE, NLM_F_APPEND = 0x400, 0x800
 _NLM_F_REQUEST, _NLM_F_DUMP_INTR, _NLM_F_DUMP = 0x1, 0x10, 0x300
 _NLMSG_ERROR, _NLMSG_DONE = 2, 3
 _NLA_F_NESTED, _NLA_TYPE_MASK = 0x8000, 0x3FFF
-_SOL_NETLINK, _SO_SNDBUFFORCE = 270, 32
+_SOL_NETLINK = 270
+_FORCED = {socket.SO_SNDBUF: 32, socket.SO_RCVBUF: 33}  # SO_SNDBUFFORCE and SO_RCVBUFFORCE
 _NETLINK_NO_ENOBUFS = 5  # a flood of errors does not hide the first
 _NETLINK_CAP_ACK = 10  # an error quotes only the header of its request
 _NETLINK_GET_STRICT_CHK = 12  # a dump honours its filter
 _ATTRIBUTE = struct.Struct("=HH")  # length and type
 _HEADER = struct.Struct("=IHHII")  # length, type, flags, sequence number and port
-_LARGEST_REPLY = 1 << 16
+_LARGEST_REPLY = 68 << 10  # room for a whole packet, and what is said of it
+_SMALL = 32 << 10  # bytes that fit any default buffer
 _DUMP_ATTEMPTS = 5
 
 
@@ -100,14 +102,16 @@ class Socket:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._socket.close()
 
     def send(self, messages: Sequence[Message]) -> None:
         """Sends one datagram, which the kernel carries out before this returns."""
         data = self._encode(messages)
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, len(data))
-        with contextlib.suppress(PermissionError):  # in a user namespace, wmem_max is the limit
-            self._socket.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, len(data))
+        if len(data) > _SMALL:
+            self._reserve(socket.SO_SNDBUF, len(data))
         self._socket.send(data)
         with contextlib.suppress(BlockingIOError):  # only failures are answered
             self._receive(socket.MSG_DONTWAIT)
@@ -127,6 +131,11 @@ class Socket:
                 break
         return [each.body for each in replies[:-1]]
 
+    def _reserve(self, buffer: int, size: int) -> None:
+        self._socket.setsockopt(socket.SOL_SOCKET, buffer, size)
+        with contextlib.suppress(PermissionError):  # in a user namespace, a sysctl is the limit
+            self._socket.setsockopt(socket.SOL_SOCKET, _FORCED[buffer], size)
+
     def _encode(self, messages: Sequence[Message]) -> bytes:
         """Numbers the messages, so that an error can be traced to one."""
         self._sent, parts = messages, list[bytes]()
@@ -136,13 +145,18 @@ class Socket:
         return b"".join(parts)
 
     def _receive(self, flags: int = 0) -> list[Message]:
-        """The messages of the next datagram."""
-        data, at, found = self._socket.recv(_LARGEST_REPLY, flags), 0, []
-        while at < len(data):
-            length, type_, message_flags, number, _ = _HEADER.unpack_from(data, at)
-            body = data[at + _HEADER.size : at + length]
+        """The messages of the next datagram. Raises the first that is a refusal."""
+        found = []
+        for type_, message_flags, number, body in self._read(flags):
             if type_ in (_NLMSG_ERROR, _NLMSG_DONE) and (code := struct.unpack_from("=i", body)[0]):
                 raise Refused(-code, self._sent[number])
             found.append(Message(type_, message_flags, body))
-            at += length + -length % 4
         return found
+
+    def _read(self, flags: int = 0) -> Iterator[tuple[int, int, int, bytes]]:
+        """The type, flags, number and body of each message of the next datagram."""
+        data, at = self._socket.recv(_LARGEST_REPLY, flags), 0
+        while at < len(data):
+            length, type_, message_flags, number, _ = _HEADER.unpack_from(data, at)
+            yield type_, message_flags, number, data[at + _HEADER.size : at + length]
+            at += length + -length % 4

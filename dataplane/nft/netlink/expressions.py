@@ -4,6 +4,7 @@ Each gives `Code`, and a rule is the sum of its parts. A user's text is only eve
 All is encoded in ways that nft can print and read again.
 """
 
+import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -143,6 +144,29 @@ def log(prefix: str, per_minute: int, burst: int) -> Code:
     rate = u64(nf.NFTA_LIMIT_RATE, per_minute), u64(nf.NFTA_LIMIT_UNIT, 60)
     line = text(nf.NFTA_LOG_PREFIX, prefix), u32(nf.NFTA_LOG_LEVEL, nf.NFT_LOGLEVEL_INFO)
     return _expression("limit", *rate, u32(nf.NFTA_LIMIT_BURST, burst)) + _expression("log", *line)
+
+
+def copy(group: int, label: str) -> Code:
+    """Hands a copy of the packet to the process that has this log group."""
+    number = attribute(nf.NFTA_LOG_GROUP, group.to_bytes(2))
+    return _expression("log", number, text(nf.NFTA_LOG_PREFIX, label))
+
+
+def queue(number: int, bypass: bool) -> Code:
+    """Holds the packet for the process that has this queue. Use it through `queue.hold`."""
+    return _expression(
+        "queue",
+        attribute(nf.NFTA_QUEUE_NUM, number.to_bytes(2)),
+        attribute(nf.NFTA_QUEUE_TOTAL, (1).to_bytes(2)),
+        attribute(nf.NFTA_QUEUE_FLAGS, (nf.NFT_QUEUE_FLAG_BYPASS * bypass).to_bytes(2)),
+    )
+
+
+def xtables_queue(number: int, bypass: bool) -> Code:
+    """The same as `queue`, by the NFQUEUE target of iptables, for a kernel that has only that."""
+    info = struct.pack("=3H2x", number, 1, nf.NFT_QUEUE_FLAG_BYPASS * bypass)  # xt_NFQ_info_v3
+    target = text(nf.NFTA_TARGET_NAME, "NFQUEUE"), u32(nf.NFTA_TARGET_REV, 3)
+    return _expression("target", *target, attribute(nf.NFTA_TARGET_INFO, info))
 
 
 def jump(chain: str) -> Code:

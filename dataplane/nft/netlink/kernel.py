@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from dataplane.netlink.framing import Fields, Message, Refused, Socket, parse, split, string, text
 from dataplane.nft.netlink import uapi as nf
-from dataplane.nft.netlink.expressions import expressions_in
+from dataplane.nft.netlink.expressions import Code, expressions_in
 from dataplane.nft.netlink.objects import (
     HOOKS,
     NFGENMSG,
@@ -73,6 +73,19 @@ def commit(messages: Iterable[Message]) -> None:
     """Carries out all of the messages, or none."""
     with _connected() as kernel:
         kernel.send([_BEGIN, *messages, _END])
+
+
+def accepts(code: Code) -> bool:
+    """Whether the kernel would load a rule. The transaction has no end, so nothing is changed."""
+    trial = *Table().add(), *Chain("trial").add(), Rule("trial", code).append()
+    with _connected() as kernel:
+        try:
+            kernel.send([_BEGIN, *trial])
+        except Refused as error:
+            if error.errno != errno.ENOENT:
+                raise
+            return False
+    return True
 
 
 def objects() -> list[Object]:
