@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dataplane.nft.model.failsafes import Failsafe, Failsafes
-from dataplane.nft.model.rules import Firewall, Match, Rule, in_order
+from dataplane.nft.model.rules import Firewall, Match, Rule, every_address, in_order
 from dataplane.nft.model.verdict import Hit
 
 _ALL_PORTS = [(0, 65535)], [(1, 65535)]
@@ -82,6 +82,10 @@ def _covers(wide: Match, narrow: Match, family: int) -> bool:
         and wide.port_spans.covers(narrow.port_spans)
         and wide.families[family].sources.covers(narrow.families[family].sources)
         and wide.families[family].destinations.covers(narrow.families[family].destinations)
+        and (
+            all(map(wide.takes_name, narrow.destination_names))
+            or list(wide.families[family].destinations) == [every_address(family)]
+        )
         and all(map(wide.takes_interface, narrow.interfaces or ["*"]))
     )
 

@@ -55,6 +55,8 @@ class Packet:
     established: bool = False
     """Whether it belongs, or is related, to a connection that has been answered."""
     protocol_number: int | None = None
+    names: tuple[str, ...] = ()
+    """The names that its sender looked up, and that led to the destination."""
 
     @property
     def number(self) -> int | None:
@@ -99,6 +101,8 @@ class Match:
     source_sets: tuple[AddressSet, ...] = ()
     """They add to `sources`, as `destination_sets` do to `destinations`."""
     destination_sets: tuple[AddressSet, ...] = ()
+    destination_names: tuple[str, ...] = ()
+    """They add to `destinations` too. Each is in lower case, and `*.` is every name below."""
 
     @property
     def number(self) -> int | None:
@@ -116,17 +120,17 @@ class Match:
 
     @cached_property
     def families(self) -> dict[int, Addresses]:
-        """The addresses by IP version, leaving out one in which no packet can match."""
-        found = {
-            family: Addresses(
-                _side(self.sources, self.source_sets, family),
-                _side(self.destinations, self.destination_sets, family),
-            )
-            for family in self.protocol_families
-        }
-        return {
-            family: each for family, each in found.items() if each.sources and each.destinations
-        }
+        """The addresses by IP version, leaving out one in which no packet can match.
+
+        Names add none to them.
+        """
+        named, found = bool(self.destination_names), {}
+        for family in self.protocol_families:
+            sources = _side(self.sources, self.source_sets, family, named=False)
+            destinations = _side(self.destinations, self.destination_sets, family, named=named)
+            if sources and (destinations or named):
+                found[family] = Addresses(sources, destinations)
+        return found
 
     def takes(self, packet: Packet) -> bool:
         addresses = self.families.get(packet.source.version)
@@ -137,8 +141,18 @@ class Match:
             and (not self.icmp_types or packet.icmp_type in self.icmp_types)
             and packet.port in self.port_spans
             and int(packet.source) in addresses.sources
-            and int(packet.destination) in addresses.destinations
+            and (
+                int(packet.destination) in addresses.destinations
+                or any(map(self.takes_name, packet.names))
+            )
             and self.takes_interface(packet.interface)
+        )
+
+    def takes_name(self, name: str) -> bool:
+        """Whether it takes this name, or every name that this wildcard stands for."""
+        return any(
+            name.endswith(each[1:]) if each.startswith("*.") else name == each
+            for each in self.destination_names
         )
 
     def takes_interface(self, name: str) -> bool:
@@ -179,8 +193,10 @@ def spans_of(networks: Iterable[Network], family: int) -> Spans:
     return Spans(_span(network) for network in networks if network.version == family)
 
 
-def _side(networks: tuple[Network, ...], sets: tuple[AddressSet, ...], family: int) -> Spans:
-    if not networks and not sets:
+def _side(
+    networks: tuple[Network, ...], sets: tuple[AddressSet, ...], family: int, *, named: bool
+) -> Spans:
+    if not (networks or sets or named):
         return Spans([every_address(family)])
     if not networks and len(sets) == 1:  # many rules may name one large set
         return sets[0].spans[family]
