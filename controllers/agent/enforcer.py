@@ -12,6 +12,7 @@ from controllers.agent.firewalls.address_sets import AddressSets, Members
 from controllers.agent.firewalls.catalogue import Entry
 from controllers.agent.firewalls.compiler import Compiled, refusal
 from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.names.part import DnsPart
 from controllers.agent.report import Gaps, Report
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.table.content import ENDPOINTS, FAILSAFES, KUBELET, Sections, Wanted
@@ -19,14 +20,16 @@ from controllers.agent.table.loaded import Table
 from controllers.agent.table.loader import Loader, Probe
 from controllers.agent.table.saved import SavedTable
 from controllers.agent.watches import Watches
-from dataplane.nft.compile import render
+from dataplane.nft.compile import lookups, render
 from dataplane.nft.compile.conditions import address_set_key
 from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from dataplane.nft.model.rules import Firewall, Rule
-from dataplane.nft.netlink.objects import Count
-from manager.runtime.plan import Outcome, Progressing, Ready, Waiting
+from dataplane.nft.netlink.objects import Count, Object
+from manager.runtime.plan import Failed, Outcome, Progressing, Ready, Waiting
 
 log = structlog.get_logger()
+
+_NO_NAMES = "CannotLearnNames"
 
 
 class Enforcer:
@@ -38,6 +41,7 @@ class Enforcer:
         probe: Probe,
         watches: Watches,
         resolver: PeerResolver,
+        dns: DnsPart,
     ) -> None:
         self.reports: list[Report] = []
         self.has_enforced = False
@@ -47,6 +51,8 @@ class Enforcer:
         self._probe = probe
         self._watches = watches
         self._resolver = resolver
+        self._dns = dns
+        self._dns_objects: Sequence[Object] | str = ()
         self._sets = AddressSets(watches)
         self._entries: dict[str, Entry] = {}
         self._loaded: dict[str, Entry] = {}  # those in the kernel, unless they were inherited
@@ -85,6 +91,8 @@ class Enforcer:
             for name, objects in self._members.items()
             if not isinstance(objects, str)
         }
+        if self._dns_objects and not isinstance(self._dns_objects, str):
+            sets[lookups.KEY] = self._dns_objects
         is_known = resources is not None and not self._watches.is_listing
         if is_known:
             await self._loader.run(Wanted(self._wanted(), failsafes, sets, self._waiting))
@@ -141,6 +149,8 @@ class Enforcer:
             self._passing += kubelet.ways_to_the_server(self._learnt)
         if any(ebpf.may_matter(each.firewall) for each in compiled):
             self._passing += ebpf.taken_ports(self._node, self._watches)
+        lists = self._table.content.scope.lists.union(*(it.section.name_lists for it in compiled))
+        self._dns_objects = self._dns.objects(lists, ()) if lists else ()
         self._find_orphans(held, {each.firewall.name for each in compiled})
 
     def _find_orphans(self, held: Sections, succeeded: Set[str]) -> None:
@@ -181,6 +191,9 @@ class Enforcer:
             for key, learnt in self._learnt.items():
                 if isinstance(learnt, str) and key not in self._table.content.sections:
                     return Waiting("FailsafesUnknown", f"cannot learn the {KUBELET[key]}: {learnt}")
+        needs_part = entry.compiled.section.allows_names and not self._table.content.scope.has_part
+        if needs_part and isinstance(cause := self._dns_objects, str):
+            return Waiting(_NO_NAMES, f"{cause}; the last good rules stay in place")
         return entry.compiled
 
     def _waiting(self, left_out: Set[str]) -> dict[str, str]:
@@ -231,10 +244,14 @@ class Enforcer:
             )
         parts = {key: "", FAILSAFES: "the failsafes: "}
         parts |= {address_set_key(name): f"the AddressSet {name}: " for name in sorted(entry.sets)}
+        if compiled.section.allows_names:
+            parts[lookups.KEY] = "the rules that hold DNS replies: "
         for part, subject in parts.items():
             if part in pending:
                 outcome = self._loader.refused.get(part, Progressing("Loading", "not loaded yet"))
                 return type(outcome)(outcome.reason, subject + outcome.message)
+        if compiled.section.allows_names and (problem := self._dns.problem()):
+            return Failed(_NO_NAMES, problem)
         return None
 
     def _gaps_of(self, key: str, compiled: Compiled) -> Gaps:

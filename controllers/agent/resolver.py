@@ -16,7 +16,7 @@ from dataplane.nft.model.rules import IpAddress
 log = structlog.get_logger()
 
 _LOOKUP_SECONDS = 3.0
-_RESOLV_CONF = Path("/etc/resolv.conf")
+RESOLV_CONF = Path("/etc/resolv.conf")
 
 
 class PeerResolver:
@@ -41,7 +41,7 @@ class PeerResolver:
             await self._look_up(host, port)
 
     async def _look_up(self, host: str, port: int) -> None:
-        self._name_servers = await asyncio.to_thread(name_servers, _RESOLV_CONF)
+        self._name_servers = await asyncio.to_thread(name_servers, RESOLV_CONF)
         try:
             async with asyncio.timeout(_LOOKUP_SECONDS):
                 loop = asyncio.get_running_loop()

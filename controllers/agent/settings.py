@@ -7,7 +7,7 @@ import click
 
 from dataplane.nft.model.failsafes import DEFAULT_PORTS, Failsafes, Peer
 from dataplane.nft.model.rules import Network
-from manager.flag_types import NAME, list_of, parse_address
+from manager.flag_types import DURATION, NAME, Parsed, list_of, parse_address, parse_name
 from manager.flags import Settings, flag
 from manager.settings import ServerSettings
 
@@ -76,3 +76,21 @@ class AgentSettings(FailsafeSettings, ServerSettings):
         "loaded at start if the kernel has none.",
         type=click.Path(file_okay=False, path_type=Path),
     )
+    trusted_resolvers: tuple[Network, ...] | None = flag(
+        "The addresses or ranges of the DNS servers whose answers count for rules by name.",
+        type=list_of("addresses", _range),
+        show_default="the node's resolvers, the cluster's DNS and the node cache",
+    )
+    name_grace_period: float = flag(
+        "How long an address of an allowed name stays open past its TTL.", "5m", DURATION
+    )
+    cluster_domain: str = flag(
+        "The cluster's DNS domain. Teams choose the addresses within it, so none of them counts "
+        "for a rule by name.",
+        "cluster.local",
+        Parsed("domain", lambda text: parse_name(text.lower().removesuffix("."))),
+    )
+
+    def check(self) -> None:
+        if self.name_grace_period < 1:
+            raise ValueError("--name-grace-period must be at least 1s, as a TTL may be 0")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import msgspec
 import structlog
@@ -18,6 +17,10 @@ from controllers.agent.enforcer import Enforcer
 from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.flows import read_flows
 from controllers.agent.metrics import RuleCounters
+from controllers.agent.names.learner import Learner
+from controllers.agent.names.ledger import Limits
+from controllers.agent.names.part import DnsPart
+from controllers.agent.names.saved import BOOT_ID
 from controllers.agent.report import Report
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.settings import AgentSettings
@@ -27,6 +30,7 @@ from controllers.agent.table.probe import ApiProbe
 from controllers.agent.table.saved import SavedTable
 from controllers.agent.watch import RIGHTS
 from controllers.agent.watches import Watches
+from dataplane.dns.message.names import from_text
 from dataplane.nft import local_dns
 from dataplane.nft.netlink.kernel import NftError
 from manager.kube.informer import Informer
@@ -38,7 +42,6 @@ log = structlog.get_logger()
 
 CHECK_SECONDS = 3.0
 _RESOLVE_SECONDS = 30.0
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,13 @@ class Agent(Task):
     def __init__(self, settings: AgentSettings, pod: AgentPod | None) -> None:
         self._node = settings.node_name or ""
         self._watch = Watch(NODE_FIREWALL, RawNodeFirewall, fields=f"spec.nodeName={self._node}")
-        self._reporter = Reporter(_BOOT_ID.read_text().strip(), pod, RULES_VERSION)
+        self._reporter = Reporter(BOOT_ID.read_text().strip(), pod, RULES_VERSION)
         self._failsafes = settings.failsafes
         self._saved = SavedTable(settings.state_dir)
-        self._table = Table(self._saved)
+        self._trusted = settings.trusted_resolvers
+        domain, limits = from_text(settings.cluster_domain), Limits(settings.name_grace_period)
+        self._learner = Learner(domain, limits, settings.state_dir)
+        self._table = Table(self._saved, self._learner)
         self._running: _Running | None = None
         self._nft_error: str | None = None
         self._changing = asyncio.Lock()
@@ -97,7 +103,9 @@ class Agent(Task):
             watches = Watches(context.informers, self._changed.set)
             stack.callback(watches.close)
             reach = partial(probe.reach, self._table.stopped)
-            enforcer = Enforcer(self._node, self._table, self._saved, reach, watches, resolver)
+            stack.callback(self._learner.stop)
+            dns = DnsPart(self._trusted, watches, self._learner)
+            enforcer = Enforcer(self._node, self._table, self._saved, reach, watches, resolver, dns)
             informer = watches.start(self._watch)
             status = StatusLoop(context.client, informer, self._reporter)
             self._running = running = _Running(probe, watches, enforcer, informer, status)
@@ -114,7 +122,8 @@ class Agent(Task):
             raise web.HTTPServiceUnavailable(text=self.not_ready())
         loaded = list(self._running.enforcer.in_kernel.values())
         try:
-            flows = await asyncio.to_thread(read_flows, self._node, loaded)
+            names = await asyncio.to_thread(self._learner.names)
+            flows = await asyncio.to_thread(read_flows, self._node, loaded, names)
         except NftError as error:
             raise web.HTTPServiceUnavailable(text=str(error)) from error
         return web.Response(body=msgspec.json.encode(flows), content_type="application/json")
@@ -153,6 +162,7 @@ class Agent(Task):
             if self._table.is_known:  # new rules may load where old ones cannot be restored
                 await self._enforce(running, tick=False)
             raise
+        await asyncio.to_thread(self._learner.check)
         await self._enforce(running, tick=tick)
 
     async def _enforce(self, running: _Running, *, tick: bool) -> None:

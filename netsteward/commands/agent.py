@@ -43,13 +43,15 @@ def _load_saved_rules(state_dir: Path, settings: AgentSettings) -> None:
 
 
 def _clean_up(state_dir: Path | None) -> None:
-    from controllers.agent.table.saved import FILE_NAME
+    from controllers.agent.names import saved as lookups
+    from controllers.agent.table import saved as table
     from dataplane.nft.netlink import changes, kernel, objects
 
     try:
         kernel.commit(changes.REMOVAL)
         if state_dir:
-            (state_dir / FILE_NAME).unlink(missing_ok=True)
+            for name in table.FILE_NAME, lookups.FILE_NAME:
+                (state_dir / name).unlink(missing_ok=True)
     except (kernel.NftError, OSError) as error:
         raise click.ClickException(str(error)) from error
     click.echo(f"table {objects.FAMILY} {objects.NAME} is removed")

@@ -12,6 +12,7 @@ from controllers.agent.resolver import PeerResolver
 from controllers.agent.table.content import KUBELET, Content
 from controllers.agent.table.probe import Reach
 from controllers.agent.table.saved import SavedTable
+from dataplane.nft.compile import lookups
 from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.kernel import NftError
 from manager.kube.store import Store
@@ -40,18 +41,31 @@ class Watches:
     one_pass = contextlib.nullcontext
 
 
+class DnsPart:
+    """`lacks` says why the part cannot be made, and `fault` why its packets are not read."""
+
+    lacks = fault = None
+
+    def objects(self, lists, pods):
+        return self.lacks or lookups.part(b"", [], lists, pods)
+
+    def problem(self):
+        return self.fault
+
+
 class Node:
     """The table, and the probe: `reach` judges the names of the firewalls that are loaded."""
 
     def __init__(self, reach=lambda loaded: Reach.OPEN):
         self.reach, self.failsafes, self.watches = reach, Failsafes(), Watches()
         self.content, self.loads, self.probes = Content(), [], 0
+        self.dns = DnsPart()
         self.restart()
 
     def restart(self):
         self.content = Content.inherited(self.content.objects)
         self.enforcer = Enforcer(
-            "node", self, SavedTable(None), self._probe, self.watches, PeerResolver()
+            "node", self, SavedTable(None), self._probe, self.watches, PeerResolver(), self.dns
         )
 
     @property

@@ -145,6 +145,15 @@ agent:
   state-dir:
     default: ''
     switch: false
+  trusted-resolvers:
+    default: ''
+    switch: false
+  name-grace-period:
+    default: 5m
+    switch: false
+  cluster-domain:
+    default: cluster.local
+    switch: false
   failsafe-ports:
     default: 22,6443,2379,2380,10250,10257,10259
     switch: false

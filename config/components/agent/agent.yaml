@@ -215,6 +215,40 @@ subjects:
   name: netsteward-agent
   namespace: netsteward-agent
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: netsteward-agent
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: netsteward
+    app.kubernetes.io/component: agent
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: netsteward-agent
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: netsteward
+    app.kubernetes.io/component: agent
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: netsteward-agent
+subjects:
+- kind: ServiceAccount
+  name: netsteward-agent
+  namespace: netsteward-agent
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from dataplane.nft.compile import render
+from dataplane.nft.compile import lookups, render
 from dataplane.nft.compile.render import Section
 from dataplane.nft.model.failsafes import Failsafes
 from dataplane.nft.netlink.objects import Object
@@ -34,6 +35,7 @@ class Content:
     def of(cls, sections: Sections, failsafes: Failsafes, sets: AddressSets) -> "Content":
         """The table with these sections, and with those of the sets that they need."""
         needed = {key for each in sections.values() for key in each.needs}
+        needed |= {lookups.KEY for each in sections.values() if each.name_lists}
         sets = {key: objects for key, objects in sets.items() if key in needed}
         shared = (item for objects in sets.values() for item in objects)
         return cls(render.table(sections.values(), failsafes, shared), sections, failsafes, sets)
@@ -42,6 +44,12 @@ class Content:
     def inherited(cls, objects: Sequence[Object]) -> "Content":
         sections = {each.key: each for each in render.sections_in(objects)}
         return cls(objects, sections, None, render.address_sets_in(objects))
+
+    @cached_property
+    def scope(self) -> lookups.Scope:
+        lists = frozenset(it for each in self.sections.values() for it in each.name_lists)
+        part = self.sets.get(lookups.KEY, ())
+        return lookups.Scope(lists, lookups.pods_in(part), bool(part))
 
     @property
     def egress_stops(self) -> list[str]:
@@ -69,6 +77,8 @@ class Wanted:
         keys |= {
             key for key, members in held.sets.items() if self.sets.get(key, members) != members
         }
+        if held.scope.lists and lookups.KEY in self.sets.keys() - held.sets.keys():
+            keys.add(lookups.KEY)
         if held.objects and held.failsafes != self.failsafes:
             keys.add(FAILSAFES)
         return keys

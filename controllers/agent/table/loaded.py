@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import structlog
 from prometheus_client import Counter, Histogram
 
+from controllers.agent.names.learner import Learner
 from controllers.agent.table.content import Content
 from controllers.agent.table.probe import Stopped
 from controllers.agent.table.saved import SavedTable
@@ -31,12 +32,14 @@ _READING_SHARE = 0.003
 
 
 class Table:
-    def __init__(self, saved: SavedTable) -> None:
+    def __init__(self, saved: SavedTable, learner: Learner | None = None) -> None:
+        """Without a learner, the sets of names stay empty."""
         self.content = Content()
         self.counts: dict[str, Count] = {}
         self.is_known = False
         """Whether the kernel has been read once. Until then, `content` says nothing."""
         self._saved = saved
+        self._learner = learner
         self._shape: str | None = None
         self._outline: object = None
         self._generation = 0  # at which the table was last read
@@ -47,7 +50,7 @@ class Table:
         is_edit = content.objects and self.content.objects and await self._is_intact()
         if not (is_edit and await self._edit(content)):
             self.refresh_counts()
-            await _commit(replacement(content.objects, self.counts))
+            await self._commit(replacement(content.objects, self.counts), content, replaces=True)
         self.content, self._shape = content, None
         with contextlib.suppress(NftError):  # then the next check loads it again
             await self._remember()
@@ -97,6 +100,8 @@ class Table:
         # An agent that ran nft saved nothing, so a file is older than its table.
         saved = None if reading.written_by_nft else await self._saved.read()
         self.content, self._shape = Content.inherited(objects), reading.shape
+        if self._learner:
+            await asyncio.to_thread(self._learner.inherit, self.content.scope)
         self.is_known = True
         if reading.written_by_nft or reading.dormant:
             log.info("loading the table again, awake and in a form that every nft can read")
@@ -114,7 +119,8 @@ class Table:
 
     async def _edit(self, content: Content) -> bool:
         try:
-            await _commit(changes(self.content.objects, content.objects))
+            edits = changes(self.content.objects, content.objects)
+            await self._commit(edits, content, replaces=False)
         except NftError as error:
             log.warning("cannot edit the table; replacing it", error=str(error))
             return False
@@ -127,7 +133,9 @@ class Table:
         self._next_reading = time.monotonic() + (time.process_time() - started) / _READING_SHARE
         return reading
 
-
-async def _commit(messages: Iterable[Message]) -> None:
-    with LOAD_SECONDS.time():
-        await asyncio.to_thread(kernel.commit, messages)
+    async def _commit(self, messages: Iterable[Message], of: Content, *, replaces: bool) -> None:
+        with LOAD_SECONDS.time():
+            if self._learner:
+                await asyncio.to_thread(self._learner.commit, messages, of.scope, replaces=replaces)
+            else:
+                await asyncio.to_thread(kernel.commit, messages)

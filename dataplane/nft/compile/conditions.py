@@ -2,10 +2,20 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 
-from dataplane.nft.model.rules import AddressSet, Match, Network, every_address, fits, spans_of
+from dataplane.nft.model.rules import (
+    ADDRESS_BITS,
+    AddressSet,
+    Match,
+    Network,
+    every_address,
+    fits,
+    spans_of,
+)
 from dataplane.nft.model.spans import Span, Spans
 from dataplane.nft.netlink import expressions as ex
 from dataplane.nft.netlink.expressions import Code, Field
@@ -32,6 +42,34 @@ def address_set(addresses: AddressSet) -> list[Set]:
     ]
 
 
+@dataclass(frozen=True)
+class NameList:
+    """Names that are allowed, and for whom. The agent fills its sets as they are looked up."""
+
+    clients: str
+    """The key of the set of pods. Empty for the node."""
+    names: tuple[str, ...]
+
+    @cached_property
+    def id(self) -> str:
+        """Follows from its content, so that no address outlasts the removal of its name."""
+        return f"names{digest(repr((self.clients, self.names)), size=10)}"
+
+    @staticmethod
+    def set_name(id_: str, family: int) -> str:
+        return f"{id_}_{family}"
+
+    def sets(self) -> Iterator[Set]:
+        """Being dynamic, they are never read as if their elements were part of the rules."""
+        for family in ADDRESS_BITS if self.names else ():
+            key = ex.concatenation(self.key(family))
+            yield Set(self.set_name(self.id, family), key, ("dynamic", "timeout"))
+
+    def key(self, family: int) -> Sequence[Field]:
+        """What one pod has looked up is open to it alone."""
+        return ex.ADDRESS[family] if self.clients else [ex.ADDRESS[family].destination]
+
+
 class Conditions:
     """Turns matches into tests, and collects the sets that those refer to.
 
@@ -40,8 +78,11 @@ class Conditions:
     lists share a set, and once there are many sets, a short list is compared range by range.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pods: AddressSet | None = None) -> None:
+        """`pods` are those whom the matches are for, unless they are for the node."""
         self.sets: dict[str, Set] = {}
+        self.name_lists: dict[NameList, None] = {}
+        self._pods = pods
 
     def of(self, match: Match, *, reverse: bool = False) -> Iterator[Code]:
         """The tests of each kernel rule that a match needs. A packet matches if it passes any one.
@@ -49,9 +90,15 @@ class Conditions:
         That is one rule for each family, and more only where AddressSets add to a list. With
         `reverse`, they match the packets that travel the other way.
         """
-        sides = (match.sources, match.source_sets), (match.destinations, match.destination_sets)
+        sides = (
+            (match.sources, match.source_sets, None),
+            (match.destinations, match.destination_sets, self._name_list(match)),
+        )
         # Each pair repeats the tests, so the more there are, the sooner a list gets a set.
-        short = SHORT_LIST // prod(max(1, bool(ranges) + len(sets)) for ranges, sets in sides)
+        pairs = prod(
+            max(1, bool(ranges) + len(sets) + bool(names)) for ranges, sets, names in sides
+        )
+        short = SHORT_LIST // pairs
         common = b"".join(self._besides_addresses(match, reverse, short))
         if not any(map(any, sides)) and len(match.families) > 1:
             yield common
@@ -85,13 +132,26 @@ class Conditions:
         family: int,
         nets: Sequence[Network],
         sets: Sequence[AddressSet],
+        names: NameList | None,
         short: int,
     ) -> list[Code]:
         spans = spans_of(nets, family)
-        if not (nets or sets) or list(spans) == [every_address(family)]:
+        if not (nets or sets or names) or list(spans) == [every_address(family)]:
             return [b""]
         tests = [field.is_in(_set_name(each, family)) for each in sets]
+        if names:
+            self.name_lists[names] = None
+            tests.append(ex.is_in(NameList.set_name(names.id, family), names.key(family)))
         return [*tests, self._within(field, spans, short)] if spans else tests
+
+    def _name_list(self, match: Match) -> NameList | None:
+        if not match.destination_names:
+            return None
+        pods = self._pods
+        if pods and len(match.source_sets) == 1 and match.source_sets[0].name.startswith("pods:"):
+            (pods,) = match.source_sets
+        names = tuple(sorted(set(match.destination_names)))
+        return NameList(address_set_key(pods.name) if pods else "", names)
 
     def _named(self, field: Field, names: set[str]) -> Code:
         """Tests for interfaces. Ranges of names cannot be printed, so a list always needs a set."""

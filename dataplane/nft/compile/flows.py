@@ -66,7 +66,7 @@ class Shape:
             code += ex.PROTOCOL.is_none_of(*self.protocols)
         elif match.number is None or self.name == "icmp":  # nft needs it, to print the type
             code += conditions.one_of(ex.PROTOCOL, self.protocols)
-        return code + ex.count_in_set(self.set_name(prefix), self._key(position))
+        return code + ex.update(self.set_name(prefix), self._key(position), ex.COUNTER)
 
     def decode(self, key: bytes) -> FlowKey:
         parts = []

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dataplane.nft.compile import flows
-from dataplane.nft.compile.conditions import Conditions, address_set_key, digest
+from dataplane.nft.compile import flows, lookups
+from dataplane.nft.compile.conditions import Conditions, NameList, address_set_key, digest
 from dataplane.nft.model import rules
 from dataplane.nft.model.failsafes import (
     ESSENTIALS,
@@ -28,7 +28,16 @@ from dataplane.nft.model.rules import DIRECTIONS, PROTOCOL_NUMBERS, Direction, F
 from dataplane.nft.netlink import expressions as ex
 from dataplane.nft.netlink import uapi
 from dataplane.nft.netlink.expressions import Code
-from dataplane.nft.netlink.objects import HOOKS, Chain, Counter, Object, Rule, Set, Table
+from dataplane.nft.netlink.objects import (
+    HOOKS,
+    MAX_COMMENT,
+    Chain,
+    Counter,
+    Object,
+    Rule,
+    Set,
+    Table,
+)
 
 LOGS_PER_MINUTE, _LOG_BURST = 10, 5
 
@@ -42,7 +51,6 @@ _REFUSAL = (
     Rule(_REFUSE, ex.PROTOCOL.equals(PROTOCOL_NUMBERS["TCP"]) + ex.RESET, "Reject"),
     Rule(_REFUSE, ex.UNREACHABLE, "Reject"),
 )
-_MAX_TEXT = 127  # of a comment, and of a log prefix
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,15 @@ class Section:
     """The keys of the AddressSets that its rules name."""
     flows: str = ""
     """Starts the names of its sets of flows."""
+
+    @cached_property
+    def name_lists(self) -> list[NameList]:
+        """Whose lookups it needs. A list without names only names the flows of an audit."""
+        return lookups.lists_in(self.key, self.objects)
+
+    @property
+    def allows_names(self) -> bool:
+        return any(each.names for each in self.name_lists)
 
     @cached_property
     def egress_stops(self) -> frozenset[str]:
@@ -88,7 +105,7 @@ def counter_name(key: str, rule: rules.Rule) -> str:
 
 
 def section(key: str, firewall: Firewall) -> Section:
-    conditions = Conditions()
+    conditions = Conditions(firewall.pods)
     matched = [(rule, list(conditions.of(rule.match))) for rule in firewall.rules]
     # What other rules stopped says nothing of these, so an edit starts new sets of flows.
     meaning = firewall.audit, [(it.name, it.action, it.match.direction, on) for it, on in matched]
@@ -107,6 +124,11 @@ def section(key: str, firewall: Firewall) -> Section:
         chain, decision = _chain_name(key, rule.match.direction), ex.count(counter) + verdict
         objects += (Rule(chain, tests + decision, comment) for tests in alternatives)
     objects += conditions.sets.values()
+    lists = list(conditions.name_lists)
+    stopped = (rule.match.direction for rule in firewall.rules if rule.action != "Allow")
+    if lists or (firewall.audit and "Egress" in stopped):
+        lists.append(NameList(address_set_key(firewall.pods.name) if firewall.pods else "", ()))
+    objects += lookups.note_lists(key, lists)
     named = (rule.match.source_sets + rule.match.destination_sets for rule in firewall.rules)
     needs = frozenset(address_set_key(each.name) for sets in named for each in sets)
     return Section(key, firewall.priority, firewall.name, objects, needs, prefix)
@@ -120,6 +142,7 @@ def table(
     if not ordered:
         return []
     objects = [*_REFUSAL, *address_sets, *(item for each in ordered for item in each.objects)]
+    objects += (it for each in ordered for names in each.name_lists for it in names.sets())
     conditions = Conditions()
     for direction, hook in HOOKS.items():
         objects.append(Chain(hook, hook, _PRIORITY, "accept", "filter"))
@@ -187,7 +210,7 @@ def _ending(
     if rule.log or (stops and firewall.audit):
         mode = "audit " if firewall.audit else ""
         label = _text(f"netsteward {mode}{rule.action} {firewall.name[:36]}/{rule.name} ")
-        yield ex.log(label, LOGS_PER_MINUTE, _LOG_BURST)
+        yield ex.limit(LOGS_PER_MINUTE, 60, _LOG_BURST) + ex.log(label)
     if not stops:
         yield verdict
         return
@@ -247,4 +270,4 @@ def _chain_name(key: str, direction: Direction) -> str:
 
 def _text(text: str) -> str:
     """Keeps text harmless: `nft list` escapes nothing, and people feed it back to `nft -f`."""
-    return re.sub(r"[^A-Za-z0-9 _./:\[\]-]", "?", text)[:_MAX_TEXT]
+    return re.sub(r"[^A-Za-z0-9 _./:\[\]-]", "?", text)[:MAX_COMMENT]

@@ -175,6 +175,8 @@ class Firewall:
     priority: int = 100
     audit: bool = False
     """Count and log. Such a firewall decides nothing, not even with an Allow."""
+    pods: AddressSet | None = None
+    """Those whose traffic it is for. Without them, it is for the node's own."""
 
 
 def in_order(firewalls: Iterable[Firewall]) -> list[Firewall]:

@@ -52,6 +52,9 @@ class Field:
     def equals(self, value: int) -> Code:
         return self.starts_with(self.type.encode(value))
 
+    def is_named(self, name: str) -> Code:
+        return self.starts_with(name.encode().ljust(self.type.size, b"\0"))
+
     def starts_with(self, prefix: bytes) -> Code:
         return self.load(_REGISTER) + _compare(nf.NFT_CMP_EQ, prefix)
 
@@ -76,8 +79,7 @@ class Field:
         return b"".join(code)
 
     def is_in(self, set_name: str) -> Code:
-        operands = text(nf.NFTA_LOOKUP_SET, set_name), u32(nf.NFTA_LOOKUP_SREG, _REGISTER)
-        return self.load(_REGISTER) + _expression("lookup", *operands)
+        return is_in(set_name, [self])
 
     def masked(self, mask: int, xor: int = 0) -> "Field":
         """The field `self & mask ^ xor`."""
@@ -116,19 +118,24 @@ def count(counter_name: str) -> Code:
     return _expression("objref", type_, text(nf.NFTA_OBJREF_IMM_NAME, counter_name))
 
 
-def count_in_set(set_name: str, key: Sequence[Field]) -> Code:
-    """Counts the packet in its element, which is added or renewed. A full set fails like a test."""
-    code, register = b"", _REGISTER
-    for part in key:
-        code += part.load(register)
-        register += part.type.registers
-    return code + _expression(
+def update(set_name: str, key: Sequence[Field], statement: Code = b"") -> Code:
+    """Adds or renews the packet's element, and runs the statement that each element has.
+
+    A full set fails like a test.
+    """
+    own = (nested(nf.NFTA_DYNSET_EXPR, expression) for _, expression in split(statement))
+    return _load_all(key) + _expression(
         "dynset",
         text(nf.NFTA_DYNSET_SET_NAME, set_name),
         u32(nf.NFTA_DYNSET_OP, nf.NFT_DYNSET_OP_UPDATE),
         u32(nf.NFTA_DYNSET_SREG_KEY, _REGISTER),
-        nested(nf.NFTA_DYNSET_EXPR, text(nf.NFTA_EXPR_NAME, "counter"), nested(nf.NFTA_EXPR_DATA)),
+        *own,
     )
+
+
+def is_in(set_name: str, key: Sequence[Field]) -> Code:
+    operands = text(nf.NFTA_LOOKUP_SET, set_name), u32(nf.NFTA_LOOKUP_SREG, _REGISTER)
+    return _load_all(key) + _expression("lookup", *operands)
 
 
 def concatenation(key: Sequence[Field]) -> Datatype:
@@ -139,11 +146,16 @@ def concatenation(key: Sequence[Field]) -> Datatype:
     return Datatype(id_, nf.NFT_REG32_SIZE * sum(part.type.registers for part in key))
 
 
-def log(prefix: str, per_minute: int, burst: int) -> Code:
-    """Writes to the kernel's log. Past the rate, it fails like a test."""
-    rate = u64(nf.NFTA_LIMIT_RATE, per_minute), u64(nf.NFTA_LIMIT_UNIT, 60)
-    line = text(nf.NFTA_LOG_PREFIX, prefix), u32(nf.NFTA_LOG_LEVEL, nf.NFT_LOGLEVEL_INFO)
-    return _expression("limit", *rate, u32(nf.NFTA_LIMIT_BURST, burst)) + _expression("log", *line)
+def limit(packets: int, seconds: int, burst: int) -> Code:
+    """Tests that packets stay within a rate."""
+    rate = u64(nf.NFTA_LIMIT_RATE, packets), u64(nf.NFTA_LIMIT_UNIT, seconds)
+    return _expression("limit", *rate, u32(nf.NFTA_LIMIT_BURST, burst))
+
+
+def log(prefix: str) -> Code:
+    """Writes to the kernel's log."""
+    level = u32(nf.NFTA_LOG_LEVEL, nf.NFT_LOGLEVEL_INFO)
+    return _expression("log", text(nf.NFTA_LOG_PREFIX, prefix), level)
 
 
 def copy(group: int, label: str) -> Code:
@@ -191,6 +203,14 @@ def sets_in(code: Code) -> Iterator[str]:
             yield string(parse(operands)[nf.NFTA_LOOKUP_SET])
 
 
+def _load_all(key: Sequence[Field]) -> Code:
+    code, register = b"", _REGISTER
+    for part in key:
+        code += part.load(register)
+        register += part.type.registers
+    return code
+
+
 def _expression(name: str, *operands: bytes) -> Code:
     data = nested(nf.NFTA_EXPR_DATA, *operands)
     return nested(nf.NFTA_LIST_ELEM, text(nf.NFTA_EXPR_NAME, name), data)
@@ -235,16 +255,20 @@ def _ends(type_: Datatype, offset: int, base: int) -> Ends:
     return Ends(_payload(type_, offset, base), _payload(type_, offset + type_.size, base))
 
 
-def _address_type(end: int) -> Field:
-    question = u32(nf.NFTA_FIB_RESULT, nf.NFT_FIB_RESULT_ADDRTYPE), u32(nf.NFTA_FIB_FLAGS, end)
+def _route(given: int, result: int = nf.NFT_FIB_RESULT_ADDRTYPE) -> Field:
+    question = u32(nf.NFTA_FIB_RESULT, result), u32(nf.NFTA_FIB_FLAGS, given)
     return _field(_TYPE_FIB_ADDR, "fib", nf.NFTA_FIB_DREG, *question)
+
+
+def _connection(type_: Datatype, key: int, *operands: bytes) -> Field:
+    return _field(type_, "ct", nf.NFTA_CT_DREG, u32(nf.NFTA_CT_KEY, key), *operands)
 
 
 # As in nft's datatype.h.
 _TYPE_NFPROTO, _TYPE_IPADDR, _TYPE_IP6ADDR = Datatype(2, 1), Datatype(7, 4), Datatype(8, 16)
 _TYPE_INET_PROTOCOL, _TYPE_INET_SERVICE = Datatype(12, 1), Datatype(13, 2)
 _TYPE_ICMP_TYPE, _TYPE_ICMP6_TYPE = Datatype(14, 1), Datatype(29, 1)
-_TYPE_TCP_FLAG, _TYPE_ICMP_CODE = Datatype(15, 1), Datatype(32, 1)
+_TYPE_TCP_FLAG, _TYPE_CT_DIR, _TYPE_ICMP_CODE = Datatype(15, 1), Datatype(27, 1), Datatype(32, 1)
 _TYPE_MARK, _TYPE_CT_STATE = Datatype(19, 4, host_order=True), Datatype(26, 4, host_order=True)
 _TYPE_FIB_ADDR, _TYPE_IFNAME = Datatype(38, 4, host_order=True), Datatype(41, 16, host_order=True)
 _IPV4_SOURCE_AT, _IPV6_SOURCE_AT, _TCP_FLAGS_AT, _ICMP_CODE_AT = 12, 8, 13, 1  # in their headers
@@ -259,7 +283,10 @@ ADDRESS = {
     4: _ends(_TYPE_IPADDR, _IPV4_SOURCE_AT, nf.NFT_PAYLOAD_NETWORK_HEADER),
     6: _ends(_TYPE_IP6ADDR, _IPV6_SOURCE_AT, nf.NFT_PAYLOAD_NETWORK_HEADER),
 }
-ADDRESS_TYPE = Ends(_address_type(nf.NFTA_FIB_F_SADDR), _address_type(nf.NFTA_FIB_F_DADDR))
+ADDRESS_TYPE = Ends(_route(nf.NFTA_FIB_F_SADDR), _route(nf.NFTA_FIB_F_DADDR))
+HAS_NO_WAY_BACK = _route(nf.NFTA_FIB_F_SADDR | nf.NFTA_FIB_F_IIF, nf.NFT_FIB_RESULT_OIF).equals(0)
+"""No route to the source leads through the interface by which the packet came."""
+IN_KIND = _meta(_TYPE_IFNAME, nf.NFT_META_IIFKIND)
 PORT = _ends(_TYPE_INET_SERVICE, 0, nf.NFT_PAYLOAD_TRANSPORT_HEADER)
 ICMP_TYPE = {4: _payload(_TYPE_ICMP_TYPE, 0), 6: _payload(_TYPE_ICMP6_TYPE, 0)}
 ICMP_CODE = _payload(_TYPE_ICMP_CODE, _ICMP_CODE_AT)
@@ -267,7 +294,17 @@ ICMP_CODE = _payload(_TYPE_ICMP_CODE, _ICMP_CODE_AT)
 _FAMILY = _meta(_TYPE_NFPROTO, nf.NFT_META_NFPROTO)
 IS_FAMILY = {4: _FAMILY.equals(nf.NFPROTO_IPV4), 6: _FAMILY.equals(nf.NFPROTO_IPV6)}
 
-_STATE = _field(_TYPE_CT_STATE, "ct", nf.NFTA_CT_DREG, u32(nf.NFTA_CT_KEY, nf.NFT_CT_STATE))
+_ORIGINAL = attribute(nf.NFTA_CT_DIRECTION, bytes([nf.IP_CT_DIR_ORIGINAL]))
+ORIGINAL_PORT = _connection(_TYPE_INET_SERVICE, nf.NFT_CT_PROTO_DST, _ORIGINAL)
+ORIGINAL_DESTINATION = {
+    4: _connection(_TYPE_IPADDR, nf.NFT_CT_DST_IP, _ORIGINAL),
+    6: _connection(_TYPE_IP6ADDR, nf.NFT_CT_DST_IP6, _ORIGINAL),
+}
+"""Where a connection's first packet went, before any DNAT."""
+IS_REPLY = _connection(_TYPE_CT_DIR, nf.NFT_CT_DIRECTION).equals(nf.IP_CT_DIR_REPLY)
+
+_STATE = _connection(_TYPE_CT_STATE, nf.NFT_CT_STATE)
+IS_UNTRACKED = _STATE.masked(nf.NF_CT_STATE_UNTRACKED_BIT).is_none_of(0)
 IS_INVALID = _STATE.masked(nf.NF_CT_STATE_INVALID_BIT).is_none_of(0)
 _ESTABLISHED_OR_RELATED = nf.NF_CT_STATE_ESTABLISHED_BIT | nf.NF_CT_STATE_RELATED_BIT
 IS_ESTABLISHED = _STATE.masked(_ESTABLISHED_OR_RELATED).is_none_of(0)
@@ -275,5 +312,6 @@ IS_ESTABLISHED = _STATE.masked(_ESTABLISHED_OR_RELATED).is_none_of(0)
 _SYN, _ACK = 0x02, 0x10
 IS_NO_BARE_SYN = _payload(_TYPE_TCP_FLAG, _TCP_FLAGS_AT).masked(_SYN | _ACK).is_none_of(_SYN)
 
+COUNTER = _expression("counter")
 ACCEPT, DROP, RETURN = _verdict(nf.NF_ACCEPT), _verdict(nf.NF_DROP), _verdict(nf.NFT_RETURN)
 RESET, UNREACHABLE = _reject(nf.NFT_REJECT_TCP_RST), _reject(nf.NFT_REJECT_ICMPX_UNREACH)

@@ -6,7 +6,7 @@ Each call blocks. For a large table, `commit`, `objects` and `read` belong in a 
 import contextlib
 import errno
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dataplane.netlink.framing import Fields, Message, Refused, Socket, parse, split, string, text
@@ -73,6 +73,23 @@ def commit(messages: Iterable[Message]) -> None:
     """Carries out all of the messages, or none."""
     with _connected() as kernel:
         kernel.send([_BEGIN, *messages, _END])
+
+
+class Writer(contextlib.ExitStack):
+    """Commits many small transactions. Closing a socket after each would cost more than they do."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kernel: Socket | None = None
+
+    def commit(self, messages: Sequence[Message]) -> None:
+        try:
+            self._kernel = self._kernel or self.enter_context(Socket(nf.NETLINK_NETFILTER))
+            self._kernel.send([_BEGIN, *messages, _END])
+        except OSError as error:
+            self.close()  # it may hold further errors
+            self._kernel = None
+            raise NftError(_cause(error)) from error
 
 
 def accepts(code: Code) -> bool:
@@ -148,6 +165,15 @@ def counted_in(set_name: str) -> Iterator[Counted]:
                 Count.decode(counter.nested(nf.NFTA_EXPR_DATA)),
                 element.number(nf.NFTA_SET_ELEM_EXPIRATION) // 1000,
             )
+
+
+def expiring_in(set_name: str) -> Iterator[tuple[bytes, float]]:
+    """The key of each element, and the seconds that it has left."""
+    with _connected() as kernel:
+        elements = _elements(kernel, set_name)
+    for element in map(parse, elements):
+        key = element.nested(nf.NFTA_SET_ELEM_KEY)[nf.NFTA_DATA_VALUE]
+        yield key, element.number(nf.NFTA_SET_ELEM_EXPIRATION) / 1000
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import struct
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Self, get_args
 
 import msgspec
@@ -15,6 +15,8 @@ from dataplane.nft.netlink import uapi as nf
 from dataplane.nft.netlink.expressions import Code, Datatype
 
 FAMILY, NAME = "inet", "netsteward"
+MAX_COMMENT = 127
+"""The longest comment that nft can read again, and the longest prefix of a line in the log."""
 NFGENMSG = struct.Struct("!BBH")
 """Starts every message: the family, a version and a subsystem."""
 
@@ -237,6 +239,27 @@ class Set(msgspec.Struct, frozen=True):
 
 Object = Table | Chain | Rule | Set | Counter
 """Any part of the table. The saved table holds these, field for field."""
+
+
+def timed_elements(set_name: str, seconds: Mapping[bytes, float]) -> Iterator[Message]:
+    """Gives each key of a set this long to live, or removes it if that is no time at all.
+
+    Before Linux 6.12, adding an element again leaves its timeout as it is. So each is removed,
+    and added before that, as removing one that is absent would fail.
+    """
+    name = text(nf.NFTA_SET_ELEM_LIST_SET, set_name)
+    items = list(seconds.items())
+    for at in range(0, len(items), _RANGES_PER_MESSAGE):
+        every, staying = list[bytes](), list[bytes]()
+        for key, left in items[at : at + _RANGES_PER_MESSAGE]:
+            value = nested(nf.NFTA_SET_ELEM_KEY, attribute(nf.NFTA_DATA_VALUE, key))
+            timeout = u64(nf.NFTA_SET_ELEM_TIMEOUT, round(1000 * max(left, 1)))
+            every.append(nested(nf.NFTA_LIST_ELEM, value, timeout))
+            staying += every[-1:] if left > 0 else ()
+        add, remove = nf.NFT_MSG_NEWSETELEM, nf.NFT_MSG_DELSETELEM
+        for type_, elements in (add, every), (remove, every), (add, staying):
+            if elements:
+                yield request(type_, name, nested(nf.NFTA_SET_ELEM_LIST_ELEMENTS, *elements))
 
 
 def _note(value: bytes) -> bytes:

@@ -16,9 +16,10 @@ from dataplane.nft.netlink.objects import NFGENMSG
 _MOST_HELD = 4096
 _BUFFER_BYTES = 8 << 20
 _WHOLE_PACKET = 0xFFFF
-_BATCH = 64
+_BATCH = 2048
 _HELD = nf.NFNL_SUBSYS_QUEUE << 8 | nf.NFQNL_MSG_PACKET
 _COPIED = nf.NFNL_SUBSYS_ULOG << 8 | nf.NFULNL_MSG_PACKET
+_CONFIGURE = nf.NFNL_SUBSYS_QUEUE << 8 | nf.NFQNL_MSG_CONFIG
 _VERDICT = struct.Struct("!II")  # and the packet's id
 _HARDWARE_ADDRESS_AT = 4  # after its length, and padding
 
@@ -72,7 +73,7 @@ class Queue(Socket):
             u32(nf.NFULA_CFG_QTHRESH, 1),  # no copy waits for others
         )
         queue = self._message(
-            nf.NFNL_SUBSYS_QUEUE << 8 | nf.NFQNL_MSG_CONFIG,
+            _CONFIGURE,
             attribute(nf.NFQA_CFG_CMD, struct.pack("!B3x", nf.NFQNL_CFG_CMD_BIND)),
             attribute(nf.NFQA_CFG_PARAMS, struct.pack("!IB", _WHOLE_PACKET, nf.NFQNL_COPY_PACKET)),
             u32(nf.NFQA_CFG_QUEUE_MAXLEN, _MOST_HELD),
@@ -111,6 +112,11 @@ class Queue(Socket):
         verdicts = (attribute(nf.NFQA_VERDICT_HDR, _VERDICT.pack(verdict, id_)) for id_ in ids)
         if messages := [self._message(type_, each) for each in verdicts]:
             self._socket.send(self._encode(messages))
+
+    def hold_no_more(self) -> None:
+        """Makes the queue count as full, so that what it holds can be let go before it closes."""
+        limit = u32(nf.NFQA_CFG_QUEUE_MAXLEN, 0)
+        self._socket.send(self._encode([self._message(_CONFIGURE, limit)]))
 
     def _message(self, type_: int, *fields: bytes) -> Message:
         return Message(type_, 0, b"".join((self._header, *fields)))

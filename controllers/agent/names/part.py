@@ -1,0 +1,76 @@
+"""Decides whose lookups the table hands to the agent, and which resolvers it trusts."""
+
+from collections.abc import Collection, Sequence
+from ipaddress import ip_network
+
+import msgspec
+
+from api.kind import SERVICE
+from api.meta import Identity, Model
+from controllers.agent.names.learner import Learner
+from controllers.agent.resolver import RESOLV_CONF, name_servers
+from controllers.agent.watches import Watches
+from dataplane.nft import local_dns
+from dataplane.nft.compile import lookups
+from dataplane.nft.compile.conditions import NameList
+from dataplane.nft.model.rules import Network
+from dataplane.nft.netlink import queue
+from dataplane.nft.netlink.objects import Object
+from manager.kube.watch import Watch
+
+_NO_QUEUE = (
+    "this kernel cannot hold DNS replies: it needs the modules nfnetlink_queue and nfnetlink_log, "
+    "and nft_queue or else nft_compat and xt_NFQUEUE"
+)
+_RESOLVED_STUBS = "127.0.0.53", "127.0.0.54"
+"""systemd-resolved listens here. A pod's resolv.conf names the servers behind it instead."""
+
+
+class _Port(Model):
+    port: int = 0
+
+
+class _Spec(Model):
+    ports: tuple[_Port, ...] = ()
+    cluster_ips: tuple[str, ...] = msgspec.field(default=(), name="clusterIPs")
+
+
+class _Service(Model):
+    metadata: Identity
+    spec: _Spec
+
+
+SYSTEM_SERVICES = Watch(SERVICE, _Service, "kube-system")
+
+
+class DnsPart:
+    def __init__(
+        self, trusted: Sequence[Network] | None, watches: Watches, learner: Learner
+    ) -> None:
+        """Without `trusted`, the resolvers of the node and of the cluster are."""
+        self._trusted = trusted
+        self._watches = watches
+        self._learner = learner
+
+    def objects(
+        self, lists: Collection[NameList], pods: Sequence[lookups.Pod]
+    ) -> list[Object] | str:
+        """The part of the table, or why it cannot be made."""
+        if (hold := queue.hold(lookups.QUEUE, bypass=True)) is None:
+            return _NO_QUEUE
+        trusted = self._usual_resolvers() if self._trusted is None else self._trusted
+        return trusted if isinstance(trusted, str) else lookups.part(hold, trusted, lists, pods)
+
+    def problem(self) -> str | None:
+        """Why the replies that the part hands over are not read."""
+        return self._learner.problem
+
+    def _usual_resolvers(self) -> Sequence[Network] | str:
+        if isinstance(services := self._watches.read(SYSTEM_SERVICES), str):
+            return f"cannot list {SYSTEM_SERVICES}, to find the cluster's DNS: {services}"
+        specs = (it.spec for it in services.all() if _Port(lookups.DNS_PORT) in it.spec.ports)
+        cluster = (it for spec in specs for it in spec.cluster_ips if it != "None")
+        node = (each.address for each in name_servers(RESOLV_CONF))
+        return [
+            ip_network(it) for it in (*cluster, *node, *_RESOLVED_STUBS, *local_dns.addresses())
+        ]
