@@ -150,7 +150,7 @@ def _stub_domains(text: str, domains: Sequence[str]) -> dict[str, tuple[Server, 
     for written, listed in pairs:
         if written.strip() == ".":
             raise ValueError("'.' is every name: use upstreamNameservers for that")
-        domain = _outside_name(written, domains)
+        domain = outside_name(written, domains)
         try:
             if not isinstance(listed, list):
                 raise ValueError('the servers must be a list such as ["192.0.2.53"]')
@@ -173,7 +173,7 @@ def _hosts(text: str, domains: Sequence[str]) -> dict[str, tuple[str, ...]]:
     def read(name: str) -> str:
         if name.startswith("*."):  # a release without wildcards would reject the whole ConfigMap
             raise ValueError(f"{_quote(name)} is not a DNS name: put it under wildcardHosts")
-        return _outside_name(name, domains)
+        return outside_name(name, domains)
 
     return _hosts_file(text, read)
 
@@ -182,7 +182,7 @@ def _wildcard_hosts(text: str, domains: Sequence[str]) -> dict[str, tuple[str, .
     def read(name: str) -> str:
         if not name.startswith("*."):
             raise ValueError(f"{_quote(name)} does not begin with '*.': put it under hosts")
-        return _outside_name(name[2:], domains)
+        return outside_name(name[2:], domains)
 
     wildcards = _hosts_file(text, read)
     _at_most(MAX_WILDCARDS, len(wildcards), "wildcards")
@@ -248,7 +248,8 @@ def _servers(listed: list[Any], limit: int, *, names: bool) -> tuple[Server, ...
     return tuple(dict.fromkeys(parse_server(each, names=names) for each in listed))
 
 
-def _outside_name(written: str, domains: Sequence[str]) -> str:
+def outside_name(written: str, domains: Sequence[str]) -> str:
+    """Reads a name that must be outside the cluster's domains. Raises ValueError."""
     name = _clean(written)
     if not _is_name(name):
         raise ValueError(f"{_quote(written)} is not a DNS name")

@@ -9,6 +9,7 @@ from api.meta import Identity, Key, Model
 from api.node import NodeState
 from manager.kube.watch import NODES, Watch
 
+DOMAINS_ANNOTATION = "netsteward.dev/dns-domains"
 _SERVICE_NAME = "kubernetes.io/service-name"
 _HEADLESS = "service.kubernetes.io/headless"
 _MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
@@ -67,8 +68,17 @@ class Service(Model):
         return self.spec.cluster_ip == "None" and not self.is_alias
 
 
+class NamespaceAnnotations(Model):
+    dns_domains: str = msgspec.field(default="", name=DOMAINS_ANNOTATION)
+
+
+class NamespaceMeta(Identity):
+    creation_timestamp: str = ""
+    annotations: NamespaceAnnotations = msgspec.field(default_factory=NamespaceAnnotations)
+
+
 class Namespace(Model):
-    metadata: Identity
+    metadata: NamespaceMeta
 
 
 class Conditions(Model):
