@@ -56,6 +56,10 @@ priorityClassName: null
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+# The pods' resolv.conf, whose servers are the default upstreams. With Default, dnsConfig adds to the
+# node's file. With None, it is the whole file, as {nameservers: [192.0.2.53]}.
+dnsPolicy: Default
+dnsConfig: {}
 
 service:
   # A fixed address for netsteward-dns, for kubelets that point at it. While it is set, the API server

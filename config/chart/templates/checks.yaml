@@ -3,6 +3,8 @@
 {{- $flags := $settings.flags }}
 {{- $dnsPort := get $flags "dns-bind-address" | splitList ":" | last }}
 {{- $budget := .Values.podDisruptionBudget }}
+{{- $dnsConfig := .Values.dnsConfig | default dict }}
+{{- $withoutNodes := eq (toString .Values.dnsPolicy) "None" }}
 {{- $problems := dict
   "agent.enabled needs firewall among the controllers"
     (and .Values.agent.enabled (not (has "firewall" $settings.controllers)))
@@ -14,6 +16,10 @@
     (eq (get $flags "leader-elect") "false")
   "extraArgs: --health-probe-bind-address must stay on, for the kubelet's probes"
     (eq (get $flags "health-probe-bind-address") "0")
+  "dnsPolicy: None needs dnsConfig.nameservers"
+    (and $withoutNodes (not $dnsConfig.nameservers))
+  "--dns-autopath reads the nodes' search domains from the pods' resolv.conf: drop dnsConfig.searches and dnsPolicy: None, and name servers with --dns-upstreams"
+    (and (eq (get $flags "dns-autopath") "true") (or $withoutNodes $dnsConfig.searches))
   "podDisruptionBudget: set maxUnavailable or minAvailable, not both"
     (not (or (kindIs "invalid" $budget.maxUnavailable) (kindIs "invalid" $budget.minAvailable)))
   "autoscaling: minReplicas must not be above maxReplicas"

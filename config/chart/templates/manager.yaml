@@ -78,6 +78,8 @@
   {{- $env = append $env (dict "name" (print "NETSTEWARD_" (upper $flag | replace "-" "_")) "value" $value) }}
 {{- end }}
 {{- $_ := set $container "env" (concat $env .Values.extraEnv) }}
+{{- with .Values.dnsPolicy }}{{ $_ := set $pod "dnsPolicy" . }}{{ end }}
+{{- with .Values.dnsConfig }}{{ $_ := set $pod "dnsConfig" . }}{{ end }}
 {{- with .Values.extraVolumes }}{{ $_ := set $pod "volumes" . }}{{ end }}
 {{- with .Values.extraVolumeMounts }}{{ $_ := set $container "volumeMounts" . }}{{ end }}
 {{- $_ := set $deployment "replicas" .Values.replicaCount }}

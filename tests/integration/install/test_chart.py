@@ -168,6 +168,13 @@ def test_the_values_reach_the_pods_but_cannot_move_a_selector():
         assert pod["metadata"]["annotations"]["note"] == "a: b\n{{ c }}"
 
 
+def test_the_manager_can_have_resolvers_of_its_own():
+    own = {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["192.0.2.53"], "searches": ["a"]}}
+    objects = template(own | {"agent": ON})
+    assert own.items() <= pod_of(objects)["spec"].items()
+    assert "dnsConfig" not in pod_of(objects, "DaemonSet")["spec"]
+
+
 def test_an_autoscaler_owns_the_number_of_replicas():
     objects = template(
         {"autoscaling": ON | {"maxReplicas": 5}, "podDisruptionBudget": {"minAvailable": "50%"}}
@@ -219,6 +226,10 @@ def test_parts_can_be_left_out():
         ({"extraArgs": ["--dns-bind-address=:8080"]}, "needs a port that"),
         ({"extraArgs": ["--dns-bind-address=:1053"], "kubeDNS": ON}, "sends queries to port 53"),
         ({"kubeDNS": ON | {"targetPorts": {"tcp": 54}}}, "sends queries to port 54"),
+        ({"dnsPolicy": "ClusterFirst"}, "dnsPolicy"),
+        ({"dnsPolicy": "None"}, "needs dnsConfig.nameservers"),
+        ({"dnsConfig": {"nameserver": ["192.0.2.53"]}}, "nameserver"),
+        ({"dnsConfig": {"searches": ["a"]}, "extraArgs": ["--dns-autopath"]}, "search domains"),
         ({"agent": ON | {"extraArgs": ["--cleanup"]}}, "decides --cleanup"),
         ({"agent": ON | {"extraArgs": ["--failsafe-ports="]}}, "with its value"),
     ],
