@@ -100,7 +100,7 @@ class Target(Value):
 
 
 class EgressPort(Value):
-    """A port of the egress Service, which leads to the same port of the target."""
+    """A port of the egress Service, which leads to a port of the target."""
 
     name: Annotated[
         str, Field("The Service port's name.", maxLength=15, pattern=f"^{LABEL_OF_ANY_LENGTH}$")
@@ -110,6 +110,10 @@ class EgressPort(Value):
         Protocol | None, Field("UDP needs `netsteward forward` as the relay.", default="TCP")
     ] = msgspec.field(default=None, name="protocol")
     """None under NetBird's CRD, which has no such field."""
+    target_port: Annotated[
+        int | None,
+        Field("The target's port, if it is not `port`.", format="int32", minimum=1, maximum=65535),
+    ] = None
 
     @property
     def protocol(self) -> Protocol:

@@ -121,7 +121,13 @@ spec:
                       - UDP
                       description: UDP needs `netsteward forward` as the relay.
                       default: TCP
-                  description: A port of the egress Service, which leads to the same port of the target.
+                    targetPort:
+                      type: integer
+                      description: The target's port, if it is not `port`.
+                      format: int32
+                      minimum: 1
+                      maximum: 65535
+                  description: A port of the egress Service, which leads to a port of the target.
                   required:
                   - name
                   - port

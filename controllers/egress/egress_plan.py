@@ -19,7 +19,7 @@ from api.status import READY, RECONCILING, STALLED
 from controllers.egress import isolation, saved_ports, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
-from controllers.egress.routes import fault_of, routes_of, service_of
+from controllers.egress.routes import fault_of, routes_of, service_of, target_ports_annotation
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -105,7 +105,9 @@ def _service(egress: NetworkEgress, existing: Service | None) -> Child:
         {"name": port.name, "port": port.port, "protocol": port.protocol}
         for port in egress.spec.ports
     ]
-    metadata = {"name": name, "namespace": namespace, "labels": labels}
+    metadata: Json = {"name": name, "namespace": namespace, "labels": labels}
+    if annotation := target_ports_annotation(egress):
+        metadata["annotations"] = annotation
     if existing is None or not _diverts(existing, egress):
         return Child(EGRESS_SERVICES, {"metadata": metadata, "spec": {"ports": ports}})
 

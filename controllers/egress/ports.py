@@ -97,7 +97,7 @@ def allocate(
     full = False
     over_share = set()
     for demand in growing:
-        missing = [route for route in demand.routes if route not in ports]
+        missing = [route for route in dict.fromkeys(demand.routes) if route not in ports]
         while len(offered) < len(missing) and (port := next(spare, 0)):
             offered.append(port)
         if len(offered) < len(missing) or _size(missing) > max(room, 0):

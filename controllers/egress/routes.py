@@ -10,16 +10,20 @@ from controllers.egress.watches import COPIES, EGRESS_SERVICES, Service, copy_fo
 from manager.kube.store import View
 from manager.runtime.plan import Stalled
 
-_LOST = Stalled(
-    "ProtocolLost",
-    "spec.ports: a port was UDP, but a CRD without the field `protocol`, such as NetBird's, has "
-    "dropped that: install netsteward's CRD, and apply this egress again",
+TARGET_PORTS = "netsteward.dev/target-ports"
+"""On an egress's Service: the generation of the egress, and the ports that had a `targetPort`."""
+
+_DROPPED = (
+    "but a CRD without that field, such as NetBird's, has dropped it: install netsteward's CRD, "
+    "and apply this egress again"
 )
+_PROTOCOL_LOST = Stalled("ProtocolLost", f"spec.ports: a port had `protocol: UDP`, {_DROPPED}")
+_TARGET_PORT_LOST = Stalled("TargetPortLost", f"spec.ports: a port had a `targetPort`, {_DROPPED}")
 
 
 def routes_of(egress: NetworkEgress, view: View) -> Mapping[str, Route]:
     """The route of each port, by its name. An egress with a fault has none."""
-    return {} if _lost_protocol(egress, view) else routes_in_spec(egress)
+    return {} if _lost_field(egress, view) else routes_in_spec(egress)
 
 
 def routes_in_spec(egress: NetworkEgress) -> Mapping[str, Route]:
@@ -27,10 +31,15 @@ def routes_in_spec(egress: NetworkEgress) -> Mapping[str, Route]:
 
 
 def fault_of(egress: NetworkEgress, view: View) -> Stalled | None:
-    if _lost_protocol(egress, view):
-        return _LOST
+    if lost := _lost_field(egress, view):
+        return lost
     fault = next(spec_faults(egress.metadata.name, egress.spec), None)
     return Stalled("InvalidSpec", fault) if fault else None
+
+
+def target_ports_annotation(egress: NetworkEgress) -> dict[str, str]:
+    names = [port.name for port in egress.spec.ports if port.target_port]
+    return {TARGET_PORTS: ",".join([str(egress.metadata.generation), *names])} if names else {}
 
 
 def service_of(egress: NetworkEgress, view: View) -> Service | None:
@@ -44,7 +53,37 @@ def service_of(egress: NetworkEgress, view: View) -> Service | None:
 def _routes(name: str, spec: NetworkEgressSpec) -> Mapping[str, Route]:
     if any(spec_faults(name, spec)):
         return {}
-    return {port.name: (port.protocol, destination(spec.target, port.port)) for port in spec.ports}
+    return {
+        port.name: (port.protocol, destination(spec.target, port.target_port or port.port))
+        for port in spec.ports
+    }
+
+
+def _lost_field(egress: NetworkEgress, view: View) -> Stalled | None:
+    if _lost_protocol(egress, view):
+        return _PROTOCOL_LOST
+    return _TARGET_PORT_LOST if _lost_target_port(egress, view) else None
+
+
+def _is_reported(lost: Stalled, egress: NetworkEgress) -> bool:
+    stalled = egress.status.condition(STALLED)
+    current = stalled and stalled.observed_generation == egress.metadata.generation
+    return bool(stalled and current and stalled.reason == lost.reason)
+
+
+def _lost_target_port(egress: NetworkEgress, view: View) -> bool:
+    """Whether a port lacks its `targetPort` though nobody edited it, or under NetBird's CRD."""
+    if any(port.target_port for port in egress.spec.ports):
+        return False
+    if _is_reported(_TARGET_PORT_LOST, egress):
+        return True
+    service = service_of(egress, view)
+    record = service.metadata.annotations.get(TARGET_PORTS, "") if service else ""
+    generation, *names = record.split(",")
+    unedited = generation == str(egress.metadata.generation)
+    return any(
+        it.name in names and (unedited or not it.stated_protocol) for it in egress.spec.ports
+    )
 
 
 def _lost_protocol(egress: NetworkEgress, view: View) -> bool:
@@ -53,11 +92,10 @@ def _lost_protocol(egress: NetworkEgress, view: View) -> bool:
     The Service remembers that it was UDP. Under that CRD the port has no protocol. Under ours, TCP
     is then filled in, which differs from an edit in that the generation stays.
     """
-    ports, status, generation = egress.spec.ports, egress.status, egress.metadata.generation
+    ports = egress.spec.ports
     if any(port.protocol == "UDP" for port in ports):
         return False
-    stalled = status.condition(STALLED)
-    if stalled and (stalled.reason, stalled.observed_generation) == (_LOST.reason, generation):
+    if _is_reported(_PROTOCOL_LOST, egress):
         return True
     service = service_of(egress, view)
     served = service.spec.get("ports", ()) if service else ()
@@ -67,5 +105,5 @@ def _lost_protocol(egress: NetworkEgress, view: View) -> bool:
     # A port that the slices have as TCP was edited on the Service instead.
     for copy in view[COPIES].by(copy_for, egress.metadata.key):
         were_udp -= {port.name for port in copy.ports or () if port.protocol == "TCP"}
-    unedited = status.observed_generation == generation
+    unedited = egress.status.observed_generation == egress.metadata.generation
     return any(port.name in were_udp and (unedited or not port.stated_protocol) for port in ports)

@@ -80,7 +80,7 @@ def _copy(source: SourceSlice, service: Service, ports: _Ports, view: View) -> C
     origin = f"{source.metadata.name}/{source.address_type}".encode()
     name = f"{service_name}-{hashlib.sha256(origin).hexdigest()[:10]}"
     app_protocols = {port.name: port.app_protocol for port in service.ports}
-    record = {saved_ports.RULES_USED: saved_ports.write_rules(ports.values())}
+    record = {saved_ports.RULES_USED: saved_ports.write_rules(set(ports.values()))}
     ours = {SERVICE_NAME_LABEL: service_name, MANAGED_BY_LABEL: MANAGED_BY}
     body = {
         "metadata": {

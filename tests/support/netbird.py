@@ -11,13 +11,14 @@ MANAGER = "netbird-operator"
 
 
 def netbird_crd():
-    """Ours without all that NetBird's lacks: protocols, most checks, and our status fields."""
+    """Ours without all that NetBird's lacks: two fields of a port, most checks, and our status."""
     definition = NETWORK_EGRESS_CRD.definition()
     root = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
     del root["x-kubernetes-validations"]
     spec, status = (root["properties"][part]["properties"] for part in ("spec", "status"))
     spec["ports"] = {key: spec["ports"][key] for key in ("type", "items", "minItems")}
-    del spec["ports"]["items"]["properties"]["protocol"]
+    for field in ("protocol", "targetPort"):
+        del spec["ports"]["items"]["properties"][field]
     text = {"type": "string"}
     spec["networkRouterRef"]["properties"] = {"name": text, "namespace": text}
     del status["ports"], status["lastHandledReconcileAt"]

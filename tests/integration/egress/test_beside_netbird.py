@@ -98,6 +98,39 @@ def test_a_udp_port_does_not_turn_tcp_when_a_crd_drops_its_protocol(
     use_crd(cluster, ours=False)
 
 
+def test_traffic_does_not_move_when_a_crd_drops_a_target_port(cluster, manager, namespace, router):
+    def stalled():
+        change = {"metadata": {"annotations": {"touched": unique("at")}}}
+        cluster.patch("NetworkEgress", "web", change, namespace)
+        cluster.wait_for("NetworkEgress", "web", namespace, type="Stalled", reason="TargetPortLost")
+        router.add(unique("other"), namespace)  # so that a whole pass has run since
+        assert dests() == {"192.0.2.6:8080"}
+        assert slice_ports(cluster, "web", namespace) == ports
+
+    def dests():
+        return {dest for _, dest in router.ports()} - {HTTPS[1]}
+
+    def settled(*wanted):
+        """For some seconds after a CRD has changed, open watches still read by the former one."""
+        router.add("web", namespace, "192.0.2.6", list(wanted))
+        status = cluster.get("NetworkEgress", "web", namespace)["status"]
+        assert dests() == {each["dest"] for each in status.get("ports", ())}
+        return dests()
+
+    use_crd(cluster, ours=True)
+    moved = port("http", 80) | {"targetPort": 8080}
+    eventually_equal(lambda: settled(moved), {"192.0.2.6:8080"})
+    ports = slice_ports(cluster, "web", namespace)
+    use_crd(cluster, ours=False)
+    stalled()
+    use_crd(cluster, ours=True)
+    stalled()
+    eventually_equal(lambda: settled(moved), {"192.0.2.6:8080"})
+    assert slice_ports(cluster, "web", namespace) == ports
+    eventually_equal(lambda: settled(port("http", 80)), {"192.0.2.6:80"})
+    use_crd(cluster, ours=False)
+
+
 def test_we_stand_back_while_the_operator_runs_and_take_over_once_it_stops(
     cluster, manager, namespace, router
 ):

@@ -5,13 +5,15 @@ import socket
 import pytest
 
 from netsteward.demo.process import free_port
-from tests.support.egress import Router, egress, port
+from tests.support import released
+from tests.support.egress import Router, egress, port, slice_ports
 from tests.support.relay import (
     Forwarder,
     accepts,
     ask,
     connect,
     connect_udp,
+    rule,
     tcp_server,
     udp_server,
 )
@@ -63,6 +65,26 @@ def loaded(router, explain, namespace, host, number, protocol="TCP"):
     relay_port = router.add("db", namespace, host, [port("p", number, protocol)])["p"]
     eventually(lambda: "relay ok" in states(explain()))
     return relay_port
+
+
+def test_a_relay_of_the_last_release_dials_the_target_port(cluster, manager, namespace):
+    relay, number = Forwarder(cluster, where=["--bind-address=127.0.0.1"]), free_port()
+    router = Router(cluster, namespace=relay.namespace)
+    router.annotate("isolate", "false")
+    router.annotate("allowed-targets", {namespace: [f"127.0.0.1:{number}"]})
+    moved, same = port("moved", 80) | {"targetPort": number}, port("same", number)
+    ports = router.add("db", namespace, "127.0.0.1", [moved, same])
+    assert router.rules() == [rule(ports["moved"], f"127.0.0.1:{number}")]
+    assert ports["same"] == ports["moved"] == 19000
+    with tcp_server(port=number), released.running(relay), connect(ports["moved"]) as client:
+        assert ask(client) == b"ping"
+
+    router.write_rules("corrupt")
+    eventually_equal(router.rules, [rule(19000, f"127.0.0.1:{number}")])
+    assert slice_ports(cluster, "db", namespace) == ports
+    cluster.apply(egress("db", namespace, router, "127.0.0.1", [same | {"targetPort": 22}]))
+    cluster.wait_for("NetworkEgress", "db", namespace, status="False", reason="TargetNotAllowed")
+    cluster.delete("Service", router.service, router.namespace)
 
 
 def test_the_whole_chain_is_shown_and_the_target_is_dialled_only_when_asked(
