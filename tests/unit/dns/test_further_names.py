@@ -47,6 +47,10 @@ EXPLAINER = explainer(
     cluster_domain_aliases=("k8s.example",),
     dns_load_balancer_domains=("lb.example",),
 )
+ONLY_GENERAL = (
+    *("10-0-0-5.shop.pod.k8s.example", "www.shop.svc.k8s.example", "db.shop.svc.k8s.example"),
+    *("cloud.shop.lb.example", "apps.example"),
+)
 CASES = [
     ("web.shop.svc.k8s.example", "A", ["NOERROR", "10.0.0.1"], ""),
     ("web.shop.svc.k8s.example", "AAAA", ["NOERROR"], "no AAAA"),
@@ -87,7 +91,7 @@ def query(name, type_):
 
 @pytest.mark.parametrize(("name", "type_", "expected", "reason"), CASES)
 def test_both_paths_and_explain_agree(responder, name, type_, expected, reason):
-    check_query(responder, query(name, type_))
+    assert check_query(responder, query(name, type_)) or name in ONLY_GENERAL or type_ == "ANY"
     assert result(reply_to(responder, name, type_)) == expected
     explained = EXPLAINER.explain(name, type_)
     assert [explained.rcode, *sorted(each.value for each in explained.records)] == expected

@@ -1,5 +1,6 @@
 """What holds for any cluster."""
 
+from collections import Counter
 from ipaddress import ip_network
 
 import dns.edns
@@ -123,15 +124,15 @@ forms = st.fixed_dictionaries(
 @given(clusters, configs, forms, st.booleans(), st.randoms(use_true_random=True))
 def test_the_precompiled_path_gives_the_general_paths_message(cluster, config, form, tcp, random):
     authority = explainer(cluster, config, dns_reverse_cidrs=CIDRS).authority
-    precompiled = 0
+    precompiled = Counter()
     with without_sockets(authority) as server:
         responder = server.responder(tcp)
         for name in names_around(authority):
             mixed = bytes(random.choice([*bytes([each]).upper(), each]) for each in name)
             for type_ in (1, 33, random.choice(TYPES)) if name in authority.names else (1,):
                 query = dns.message.make_query(dns.name.from_wire(mixed, 0)[0], type_, **form)
-                precompiled += check_query(responder, query.to_wire()) is not None
-    assert precompiled > 10
+                precompiled[name in authority.names] += bool(check_query(responder, query.to_wire()))
+    assert precompiled[True] > 5 and precompiled[False] > 5  # stored names, and denials
 
 
 @settings(max_examples=40)
@@ -180,7 +181,8 @@ def test_any_history_ends_like_a_fresh_start_and_moves_the_serial_only_with_the_
             for space, name in keys:  # also leaves templates for the next change to outdate
                 for type_ in ("A", "SRV"):
                     query = dns.message.make_query(f"{name}.{space}.svc.cluster.local", type_)
-                    check_query(responder, query.to_wire())
+                    fast = check_query(responder, query.to_wire())
+                    assert fast or authority.records_of(query.question[0].name.to_wire(), 5)
     services_only = [each for each in history[-1] if each["kind"] != "Namespace"]
     assert content(authority) == content(explainer(services_only).authority)
 
