@@ -1,4 +1,4 @@
-"""Keeps the answers in which a step took part as templates. No I/O, no clock."""
+"""Keeps what the steps made of each query, with their answers as templates. No I/O, no clock."""
 
 from collections.abc import Hashable, Sequence
 
@@ -20,7 +20,7 @@ from dataplane.dns.message.wire import (
     Question,
     encode_reply,
 )
-from dataplane.dns.request import MatchedRule, Request
+from dataplane.dns.request import MatchedRule, Request, Trace
 
 _CAPACITY = 8 * 2**20
 _ENTRY_OVERHEAD = 600  # of Python's objects
@@ -33,13 +33,21 @@ class StepResult(msgspec.Struct, gc=False):
     depends_on_client: bool
     is_shared: bool
     """Whether every client gets this answer, and counts towards these rules."""
-    until: float
-    """When the TTL of an upstream's record in it next counts down."""
-    template: Template | None = None
-    """None if the steps leave the name to our zones or to the cache."""
-    tag: bytes = b""
+    version: int
+    tag: bytes
     """What ends its key in the cache, if a rule forwards it."""
-    version: int = 0
+    template: Template | None
+    """None if the steps leave the name to our zones or to the cache."""
+    until: float
+    """When the TTL of an upstream's record in the template next counts down."""
+
+    @classmethod
+    def of(
+        cls, trace: Trace, version: int, tag: bytes, template: Template | None, until: float
+    ) -> "StepResult":
+        return cls(
+            trace.rules, trace.depends_on_client, trace.is_shared, version, tag, template, until
+        )
 
 
 class AnswerTemplates:
@@ -51,15 +59,16 @@ class AnswerTemplates:
 
     def keep(self, request: Request, answer: Answer, version: int, until: float) -> None:
         """Takes an answer that was begun at `version`. A reader checks that, and `until`."""
-        question, trace = request.question, request.trace
-        if answer.cause is not None or (template := _compiled(question, answer)) is None:
-            return
-        suffix = key_suffix(question.type, question.flags, question.dnssec_ok)
-        key = suffix if trace.is_shared else (suffix, request.asker)
-        self._size += _ENTRY_OVERHEAD + len(question.name) + len(template.body)
-        self.by_name.setdefault(question.name, {})[key] = StepResult(
-            trace.rules, trace.depends_on_client, trace.is_shared, until, template, b"", version
-        )
+        question = request.question
+        if answer.cause is None and (template := _compiled(question, answer)):
+            suffix = key_suffix(question.type, question.flags, question.dnssec_ok)
+            self.put(request, suffix, StepResult.of(request.trace, version, b"", template, until))
+
+    def put(self, request: Request, suffix: bytes, result: StepResult) -> None:
+        name, body = request.question.name, result.template.body if result.template else b""
+        key = suffix if result.is_shared else (suffix, request.asker)
+        self.by_name.setdefault(name, {})[key] = result
+        self._size += _ENTRY_OVERHEAD + len(name) + len(body)
         if self._size > _CAPACITY:
             self.by_name.clear()
             self._size = 0

@@ -17,7 +17,7 @@ from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import ANY, EXISTS
 from dataplane.dns.message.wire import AD, RCODE, TC, Question, parse_query, reply_opt
-from dataplane.dns.request import Forward, MatchedRule, Request
+from dataplane.dns.request import Forward, MatchedRule, Request, Trace
 from dataplane.dns.resolve.node_cache import KEY_HEADER
 from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.tally import Tally, counted_type
@@ -29,7 +29,7 @@ _MAX_REPEATS = 12_000
 _MAX_REPEAT_BYTES = 256
 pack_header = struct.Struct("!2s5H").pack
 
-NO_STEP = StepResult((), depends_on_client=False, is_shared=True, until=math.inf)
+NO_STEP = StepResult.of(Trace(), 0, b"", None, math.inf)
 
 
 class Form(msgspec.Struct, gc=False):
@@ -85,6 +85,7 @@ class FastPath:
         self._steps, self._askers = pipeline.steps, pipeline.askers
         self._authority = pipeline.authority
         self._zones, self._stored, self._answers = zones, zones.stored, answers.by_name
+        self._keep = answers.put
         self._cache, self._routes = resolver.forwarder.cache, resolver.forwarder.routes
         self._requests, self._responses = tally.requests, tally.responses
         self._forms: dict[bytes, Form] = {}
@@ -215,14 +216,15 @@ class FastPath:
         if not is_well_formed(name) or self._pipeline.is_costly(name):
             return None
         request = Request(Question(name, form.type), source, self._askers[source])
-        decision, trace, tag = self._pipeline.ask_steps(request), request.trace, b""
+        decision, tag = self._pipeline.ask_steps(request), b""
         if isinstance(decision, Forward):
             tag = self._routes.tag(decision.forwarding)
         elif decision is not None:
             return None
-        return StepResult(
-            trace.rules, trace.depends_on_client, trace.is_shared, math.inf, None, tag
-        )
+        found = StepResult.of(request.trace, self._authority.version, tag, None, math.inf)
+        if found.is_shared and self._authority.complete:  # or each client would add one
+            self._keep(request, form.cache_suffix, found)
+        return found
 
     def _learn(self, packet: bytes, end: int) -> Form | None:
         # Of a node cache's query, the responder finds the client and brings it back without a key.

@@ -47,10 +47,10 @@ class Policy:
         return bool(self.in_force.rules)
 
     def concerns(self, name: Name) -> bool:
-        rules = self.in_force
-        if not rules.suffixes.may_match(name):
-            return bool(rules.for_any_name)
-        return len(name) > MAX_NAME or self.is_costly(name) or bool(self.rules_of(name))
+        ends = self.in_force.suffixes
+        if name[ends.cut :] in ends.tails or name in ends.exact:  # `may_match`, without its call
+            return len(name) > MAX_NAME or self.is_costly(name) or bool(self.rules_of(name))
+        return self.in_force.for_any_name != ()
 
     def decide(self, request: Request) -> Decision | None:
         name, type_ = request.question.name, request.question.type
