@@ -76,10 +76,11 @@ class AgentSettings(FailsafeSettings, ServerSettings):
         "loaded at start if the kernel has none.",
         type=click.Path(file_okay=False, path_type=Path),
     )
-    trusted_resolvers: tuple[Network, ...] | None = flag(
-        "The addresses or ranges of the DNS servers whose answers count for rules by name.",
-        type=list_of("addresses", _range),
-        show_default="the node's resolvers, the cluster's DNS and the node cache",
+    trusted_resolvers: tuple[Network | None, ...] = flag(
+        "The addresses or ranges of the DNS servers whose answers count for rules by name. The "
+        "word default stands for the node's resolvers, the cluster's DNS and the node cache.",
+        "default",
+        list_of("addresses", lambda text: None if text == "default" else _range(text)),
     )
     name_grace_period: float = flag(
         "How long an address of an allowed name stays open past its TTL.", "5m", DURATION

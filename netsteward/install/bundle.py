@@ -117,7 +117,12 @@ class Install:
         if not _is_built_in(namespace):
             namespace = f"{namespace.removesuffix('-system')[:57]}-agent"
         guard, home = failsafe_guard.objects(agent.NAME), _namespace(namespace, "privileged")
-        pods = agent.daemon_set(self.image, namespace, self.agent_arguments)
+        of_dns = []
+        if self.flags.cluster_domain != "cluster.local":
+            of_dns.append(f"--cluster-domain={self.flags.cluster_domain}")
+        if self.cluster_ip:
+            of_dns.append(f"--trusted-resolvers=default,{self.cluster_ip}")
+        pods = agent.daemon_set(self.image, namespace, (*of_dns, *self.agent_arguments))
         return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
 
     def _wanted(self, objects: list[Json]) -> list[Json]:

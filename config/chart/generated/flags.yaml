@@ -146,7 +146,7 @@ agent:
     default: ''
     switch: false
   trusted-resolvers:
-    default: ''
+    default: default
     switch: false
   name-grace-period:
     default: 5m

@@ -51,7 +51,15 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
   {{- $_ := set $flags (print "controller:" .) (toString (has . $controllers)) }}
 {{- end }}
 
+{{- /* What agents must know of the cluster's DNS, as in Install.agent. */}}
 {{- $agentArguments := list }}
+{{- $domain := get $flags "cluster-domain" | trimSuffix "." | lower }}
+{{- if ne $domain "cluster.local" }}
+  {{- $agentArguments = append $agentArguments (print "--cluster-domain=" $domain) }}
+{{- end }}
+{{- with .Values.service.clusterIP }}
+  {{- $agentArguments = append $agentArguments (print "--trusted-resolvers=default," .) }}
+{{- end }}
 {{- range $name, $listed := .Values.agent.failsafes }}
   {{- if kindIs "slice" $listed }}
     {{- $flag := printf "--failsafe-%s=%s" $name (join "," $listed | default "none") }}

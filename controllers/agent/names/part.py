@@ -44,10 +44,12 @@ SYSTEM_SERVICES = Watch(SERVICE, _Service, "kube-system")
 
 
 class DnsPart:
+    """Makes the part of the table that hands lookups to the learner."""
+
     def __init__(
-        self, trusted: Sequence[Network] | None, watches: Watches, learner: Learner
+        self, trusted: Sequence[Network | None], watches: Watches, learner: Learner
     ) -> None:
-        """Without `trusted`, the resolvers of the node and of the cluster are."""
+        """Among the `trusted`, None stands for the resolvers of the node and of the cluster."""
         self._trusted = trusted
         self._watches = watches
         self._learner = learner
@@ -58,8 +60,9 @@ class DnsPart:
         """The part of the table, or why it cannot be made."""
         if (hold := queue.hold(lookups.QUEUE, bypass=True)) is None:
             return _NO_QUEUE
-        trusted = self._usual_resolvers() if self._trusted is None else self._trusted
-        return trusted if isinstance(trusted, str) else lookups.part(hold, trusted, lists, pods)
+        if isinstance(usual := self._usual_resolvers() if None in self._trusted else (), str):
+            return usual
+        return lookups.part(hold, [*usual, *filter(None, self._trusted)], lists, pods)
 
     def problem(self) -> str | None:
         """Why the replies that the part hands over are not read."""

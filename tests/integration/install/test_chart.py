@@ -79,6 +79,10 @@ MATRIX = [
         ],
     ),
     (
+        {"agent": ON, "service": {"clusterIP": "10.96.0.9"}, "extraArgs": ["--cluster-domain=A.b"]},
+        ["--agent", "--cluster-ip=10.96.0.9", "--", "--cluster-domain=A.b"],
+    ),
+    (
         {"agent": ON | {"extraArgs": ["--failsafe-ports=22"]}},
         ["--agent", "--agent-arg=--failsafe-ports=22"],
     ),

@@ -3,6 +3,7 @@
 import socket
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import dnslib
 import pytest
@@ -15,6 +16,8 @@ from dataplane.dns.message.marks import TEAM_SET
 from dataplane.dns.message.names import to_text
 from dataplane.nft.compile import lookups
 from dataplane.nft.model.rules import Firewall, Match, Rule
+from dataplane.nft.netlink import kernel
+from dataplane.nft.netlink.expressions import expressions_in
 from dataplane.nft.netlink.queue import Queue
 from tests.e2e.firewall.names import (
     PORT,
@@ -284,3 +287,11 @@ def test_each_nft_lists_the_table(site, agent, version):
     # Where only iptables' target can queue, nft cannot load that one rule.
     lines = [each for each in listed.splitlines() if "queue" not in each.lower()]
     site.pod.run(nft(version), "--file", "-", stdin="\n".join(lines) + "\n")
+
+
+def test_a_kernel_that_has_the_statement_queue_needs_no_target_of_iptables(site, agent):
+    with site.node.entered():
+        code = b"".join(getattr(each, "code", b"") for each in kernel.objects())
+    used = {name for name, _ in expressions_in(code)} & {"queue", "target"}
+    has_statement = " nft_queue_eval" in Path("/proc/kallsyms").read_text()
+    assert used == {"queue" if has_statement else "target"}
