@@ -30,8 +30,8 @@ def policy_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key,
 
 def _slips(rule: PolicyRule) -> Iterator[str]:
     match = rule.match
-    is_narrowed = match.names or match.regex or match.types
-    if "." in match.domains and not (is_narrowed or rule.dns64 or _spares_stub_domains(rule)):
+    is_narrowed = match.names or match.regex or match.types or rule.dns64 or rule.ttl
+    if "." in match.domains and not (is_narrowed or _spares_stub_domains(rule)):
         if rule.forward or match.except_domains:
             yield "takes every outside name, those of stub domains too"
         else:
@@ -55,7 +55,8 @@ def _shadows(rule: PolicyRule, earlier: dict[Scope, list[tuple[str, PolicyRule]]
 def _takes_all_in_scope(rule: PolicyRule) -> bool:
     match = rule.match
     narrowed = match.except_domains or (match.names and match.domains) or _spares_stub_domains(rule)
-    return not (narrowed or rule.dns64 or (rule.rewrite and rule.rewrite.once))
+    leaves_some = rule.rewrite and (rule.rewrite.once or rule.rewrite.needs_namespace)
+    return not (narrowed or leaves_some or rule.dns64 or rule.ttl)
 
 
 def _spares_stub_domains(rule: PolicyRule) -> bool:
@@ -66,6 +67,8 @@ def _outdoes(first: PolicyRule, later: PolicyRule) -> bool:
     if first.forward and not later.forward:  # it leaves the cluster's names to later rules
         return False
     ours, theirs = first.match, later.match
+    if theirs.aliases and not (ours.aliases or first.pass_):
+        return False
     if first.rewrite and (_plain(first.rewrite.to), "itself") in _scopes(theirs):
         return False  # a name that is rewritten to itself goes on to later rules
     lists = (

@@ -20,10 +20,17 @@ def show_action(rule: PolicyRule) -> str:
         return f"answer {rule.answer.rcode}"
     if rule.zone:
         return "answer from a zone file"
+    if rule.ttl:
+        return show_ttl(rule.ttl.min, rule.ttl.max)
     if rule.forward:
         servers = some(rule.forward.servers) or "the usual servers"
         return f"forward to {servers} over {rule.forward.transport}"
     return f"make AAAA records in {rule.dns64.prefix}" if rule.dns64 else "pass"
+
+
+def show_ttl(least: int | None, most: int | None) -> str:
+    bounds = [f"at least {least} s"] * bool(least) + [f"at most {most} s"] * (most is not None)
+    return f"keep TTLs {' and '.join(bounds) or 'as they are'}"
 
 
 def spec_changes(old: ClusterDNSPolicySpec, new: ClusterDNSPolicySpec) -> Iterator[str]:
@@ -63,5 +70,7 @@ def _rule_changes(old: PolicyRule, new: PolicyRule) -> Iterator[str]:
 
 
 def _entries(match: Match, field: str) -> tuple[str, ...]:
-    value: str | tuple[str, ...] = getattr(match, field)
-    return (value,) if isinstance(value, str) and value else tuple(value)
+    value: bool | str | tuple[str, ...] = getattr(match, field)
+    if isinstance(value, tuple):
+        return value
+    return ("true" if value is True else value,) if value else ()

@@ -1,7 +1,8 @@
 """Which names policies may decide, which a node cache must send to the cluster's DNS. No I/O."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from api.dnspolicy.spec import Match
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 
 
@@ -18,6 +19,11 @@ def covered_domains(policies: Iterable[StoredPolicy]) -> Iterator[str]:
             for packed in {each.digest: each for each in specs}.values()
             for rule in packed.unpack().rules
             if rule.pass_ is None
-            for name in rule.match.names or rule.match.domains or ["."]
+            for name in _scope(rule.match)
         }
         yield from sorted(domains, key=len)
+
+
+def _scope(match: Match) -> Sequence[str]:
+    """Lists the names that a rule may decide. Any name may be an alias of those that it lists."""
+    return ["."] if match.aliases else match.names or match.domains or ["."]

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from api.dnsconfig import Server
 from api.dnspolicy import parse
 from api.dnspolicy.spec import (
     ClusterDNSPolicy,
@@ -101,8 +102,15 @@ def _answer_checks(answer: FixedAnswer, match: Match) -> Iterator[Check]:
 
 
 def _forward_checks(forward: Forward) -> Iterator[Check]:
-    for index, server in enumerate(forward.servers):
-        yield f"forward.servers[{index}]", partial(parse.parse_upstream, server, forward.transport)
+    names: dict[Server, str] = {}
+
+    def check_server(text: str) -> None:
+        server, name = parse.parse_upstream(text, forward.transport)
+        if names.setdefault(server, name) != name:
+            raise ValueError(f"{server} is listed twice, with different names")
+
+    for index, text in enumerate(forward.servers):
+        yield f"forward.servers[{index}]", partial(check_server, text)
     if forward.tls and forward.tls.ca_bundle:
         yield "forward.tls.caBundle", partial(parse.check_roots, forward.tls.ca_bundle)
 

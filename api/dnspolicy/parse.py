@@ -6,7 +6,6 @@ RE2 and dnspython are imported on first use, so that a cluster without policies 
 import ipaddress
 import re
 import ssl
-from collections.abc import Sized
 from typing import Any, NamedTuple
 
 from api.dnsconfig import Server, parse_server
@@ -19,7 +18,8 @@ PLACEHOLDER = re.compile(r"\{([0-9])\}")
 _REGEX_MEMORY = 2**19
 _ZONE_TTL = 3600
 _DNS64_LENGTHS = 32, 40, 48, 56, 64, 96  # RFC 6052 2.2
-_TXT, _DNAME = 16, 39
+_NS, _TXT, _DNAME = 2, 16, 39
+_SERVER_NAME = re.compile(r"(?=.{,253}\Z)[-\w]{1,63}(\.[-\w]{1,63})*", re.ASCII)
 
 
 class ZoneRecord(NamedTuple):
@@ -121,7 +121,7 @@ def parse_zone(text: str, origin: str) -> list[ZoneRecord]:
                 allow_directives=("$ORIGIN", "$TTL"),
                 default_ttl=_ZONE_TTL,
             )
-            writer.check_put_rdataset(_check_size)
+            writer.check_put_rdataset(_check_records)
             reader.zone_origin = dns.name.root  # or it would drop names outside the zone in silence
             reader.read()
     except KeyError:
@@ -135,19 +135,41 @@ def parse_zone(text: str, origin: str) -> list[ZoneRecord]:
     ]
     if not records:
         raise ValueError("the file holds no record")
-    if any(record.type == _DNAME for record in records):
-        raise ValueError("records of type DNAME cannot be served: use a rewrite")
+    _check_dnames(zone)
     return records
 
 
-def _check_size(_: object, name: object, records: Sized) -> None:
-    """The reader's time grows with the square of this number."""
-    if len(records) > MAX_RECORDS:
+def _check_dnames(zone: Any) -> None:
+    """Refuses what a DNAME would hide, and what leaves its meaning open (RFC 6672 2.3 to 3.3)."""
+    owners = {name for name, _ in zone.iterate_rdatasets(_DNAME)}
+    for owner in owners:
+        if owner.is_wild():
+            raise ValueError(f"{owner} is a wildcard, and so cannot have a DNAME")
+        if owner != zone.origin and zone.get_rdataset(owner, _NS):
+            raise ValueError(f"{owner} is delegated, and so cannot have a DNAME")
+    for name in zone if owners else ():
+        above = (name.split(depth)[1] for depth in range(len(zone.origin), len(name)))
+        if owner := next((each for each in above if each in owners), None):
+            raise ValueError(f"{name} is hidden by the DNAME of {owner}")
+
+
+def _check_records(writer: Any, name: object, records: Any) -> None:
+    if len(records) > MAX_RECORDS:  # the reader's time grows with the square of their number
         raise ValueError(f"{name} has more than {MAX_RECORDS} records of one type")
+    if records.rdtype == _DNAME and writer.get(name, _DNAME) not in (None, records):
+        raise ValueError(f"{name} has two DNAME records")  # the reader would keep the last
 
 
-def parse_upstream(text: str, transport: str) -> Server:
-    return parse_server(text, names=False, port=853 if transport == "TLS" else 53, scoped=True)
+def parse_upstream(text: str, transport: str) -> tuple[Server, str]:
+    """Reads a server, and the name in its certificate, which is empty unless `#` gives one."""
+    address, is_named, name = text.partition("#")
+    name = name.strip().removesuffix(".")
+    if is_named and transport != "TLS":
+        raise ValueError("a name after # needs transport: TLS")
+    if is_named and not _SERVER_NAME.fullmatch(name):
+        raise ValueError(f"{name[:80]!r} is not a host name: write IP#NAME or IP:port#NAME")
+    port = 853 if transport == "TLS" else 53
+    return parse_server(address, names=False, port=port, scoped=True), name
 
 
 def check_roots(pem: str) -> None:

@@ -17,7 +17,7 @@ MAX_RULES = 2000
 MAX_ENTRIES = 10_000
 """In one list of a rule's match."""
 MAX_ZONE_CHARACTERS = 256 * 1024
-ACTIONS = "pass", "rewrite", "answer", "zone", "forward", "dns64"
+ACTIONS = "pass", "rewrite", "answer", "zone", "forward", "dns64", "ttl"
 SAY_EVERY_NAME = 'this rule would take every name; if you mean that, say domains: ["."]'
 
 _DNS_LABEL = "[A-Za-z0-9_-]{1,63}"
@@ -28,6 +28,7 @@ NamePattern = Annotated[str, Field(maxLength=254, pattern=rf"^(\*\.)?{_NAME}$")]
 Domain = Annotated[str, Field(maxLength=254, pattern=rf"^(\.|{_NAME})$")]
 RecordType = Annotated[str, Field(maxLength=16, pattern="^[A-Za-z][A-Za-z0-9-]*$")]
 NamespaceName = Annotated[str, Field(maxLength=63, pattern=f"^{LABEL_OF_ANY_LENGTH}$")]
+_TTL = Field(minimum=0, maximum=604800)
 Seconds = Annotated[int | None, Field(minimum=0, maximum=86400)]
 
 
@@ -81,12 +82,23 @@ class Match(Model):
     except_sources: Annotated[
         tuple[AddressRange, ...], _list("Ranges whose clients the rule leaves to later rules.")
     ] = ()
+    aliases: Annotated[
+        bool, Field("Also take these names where an upstream's CNAME leads to them.")
+    ] = False
 
     validations: ClassVar = (
         Rule(
             f"{_HAS_NARROWING} || (has(self.regex) && !({_FITS_ANY_NAME}))",
             SAY_EVERY_NAME,
             _narrows,
+        ),
+        Rule(
+            "!has(self.aliases) || !self.aliases || has(self.names) || has(self.domains) "
+            "|| has(self.regex)",
+            "aliases needs names, domains or a regex",
+            lambda match: (
+                not match.get("aliases") or bool({"names", "domains", "regex"} & {*match})
+            ),
         ),
     )
 
@@ -101,12 +113,17 @@ class Rewrite(Model):
     to: Annotated[
         str,
         Field(
-            "The whole new name. {1} is what the star or the regex's first group took.",
+            "The whole new name. {1} is what the star or the regex's first group took, and "
+            "{namespace} is that of the pod that asks.",
             maxLength=254,
-            pattern=r"^([A-Za-z0-9_.-]|\{[0-9]\})+$",
+            pattern=r"^([A-Za-z0-9_.-]|\{([0-9]|namespace)\})+$",
         ),
     ]
-    once: Annotated[bool, Field("No rule rewrites the new name again.")] = False
+    once: Annotated[bool, Field("No rewrite or ttl rule takes the new name.")] = False
+
+    @property
+    def needs_namespace(self) -> bool:
+        return "{namespace}" in self.to
 
 
 class FixedRecord(Model):
@@ -125,9 +142,7 @@ class FixedAnswer(Model):
     rcode: Annotated[
         Literal["NOERROR", "NXDOMAIN", "REFUSED", "SERVFAIL"], Field("The response code.")
     ] = "NOERROR"
-    ttl: Annotated[
-        int, Field("Seconds for which clients may keep the answer.", minimum=0, maximum=604800)
-    ] = 30
+    ttl: Annotated[int, Field("Seconds for which clients may keep the answer."), _TTL] = 30
     records: Annotated[
         tuple[FixedRecord, ...], Field("Other types get an empty answer.", maxItems=MAX_RECORDS)
     ] = ()
@@ -153,7 +168,7 @@ class Tls(Model):
     server_name: Annotated[
         str,
         Field(
-            "The name in the certificates. By default, each server's address.",
+            "The name in the certificates of servers without a #NAME. By default, the address.",
             maxLength=253,
             pattern=f"^{_NAME}$",
         ),
@@ -167,9 +182,11 @@ class Forward(Model):
     """Asks these servers. It never takes the cluster's own names."""
 
     servers: Annotated[
-        tuple[Annotated[str, Field(maxLength=80)], ...],
+        tuple[Annotated[str, Field(maxLength=340)], ...],
         _list(
-            "IP, IP:port or [IPv6]:port. By default, those that the name has without a rule.", 15
+            "IP, IP:port or [IPv6]:port; with TLS, #NAME after it is the name in its certificate. "
+            "By default, those that the name has without a rule.",
+            15,
         ),
     ] = ()
     transport: Annotated[
@@ -215,6 +232,22 @@ class Dns64(Model):
     translate_all: Annotated[bool, Field("Also where the name has AAAA records.")] = False
 
 
+class TtlBounds(Model):
+    """Keeps the TTLs of the answer within these bounds. Later rules still apply."""
+
+    min: Annotated[int | None, Field("Lower TTLs are raised to this."), _TTL] = None
+    max: Annotated[int | None, Field("Higher ones are lowered, in the cache too."), _TTL] = None
+
+    validations: ClassVar = (
+        Rule("has(self.min) || has(self.max)", "give min, max or both", bool),
+        Rule(
+            "!has(self.min) || !has(self.max) || self.min <= self.max",
+            "min must not be above max",
+            lambda ttl: "max" not in ttl or ttl.get("min", 0) <= ttl["max"],
+        ),
+    )
+
+
 _ACTION_COUNT = " + ".join(f"(has(self.{action}) ? 1 : 0)" for action in ACTIONS)
 
 
@@ -236,6 +269,7 @@ class PolicyRule(Model):
     zone: ZoneFile | None = None
     forward: Forward | None = None
     dns64: Dns64 | None = None
+    ttl: TtlBounds | None = None
 
     @property
     def action(self) -> str:

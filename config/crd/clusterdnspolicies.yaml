@@ -164,6 +164,10 @@ spec:
                           description: Ranges whose clients the rule leaves to later rules.
                           minItems: 1
                           maxItems: 10000
+                        aliases:
+                          type: boolean
+                          description: Also take these names where an upstream's CNAME leads to them.
+                          default: false
                       description: 'The queries that a rule takes: those that fit every field, and any
                         one entry of a list.'
                       x-kubernetes-validations:
@@ -171,6 +175,9 @@ spec:
                           || has(self.sources) || (has(self.regex) && !('q.'.matches(self.regex) && 'x-7.example.org.'.matches(self.regex)
                           && '_s.z.svc.k.'.matches(self.regex)))
                         message: 'this rule would take every name; if you mean that, say domains: ["."]'
+                      - rule: '!has(self.aliases) || !self.aliases || has(self.names) || has(self.domains)
+                          || has(self.regex)'
+                        message: aliases needs names, domains or a regex
                     pass:
                       type: object
                       properties: {}
@@ -181,12 +188,12 @@ spec:
                         to:
                           type: string
                           description: The whole new name. {1} is what the star or the regex's first group
-                            took.
+                            took, and {namespace} is that of the pod that asks.
                           maxLength: 254
-                          pattern: ^([A-Za-z0-9_.-]|\{[0-9]\})+$
+                          pattern: ^([A-Za-z0-9_.-]|\{([0-9]|namespace)\})+$
                         once:
                           type: boolean
-                          description: No rule rewrites the new name again.
+                          description: No rewrite or ttl rule takes the new name.
                           default: false
                       description: Answers with the records of another name, under the name that was asked.
                       required:
@@ -251,9 +258,9 @@ spec:
                           type: array
                           items:
                             type: string
-                            maxLength: 80
-                          description: IP, IP:port or [IPv6]:port. By default, those that the name has
-                            without a rule.
+                            maxLength: 340
+                          description: 'IP, IP:port or [IPv6]:port; with TLS, #NAME after it is the name
+                            in its certificate. By default, those that the name has without a rule.'
                           minItems: 1
                           maxItems: 15
                         transport:
@@ -269,7 +276,8 @@ spec:
                           properties:
                             serverName:
                               type: string
-                              description: The name in the certificates. By default, each server's address.
+                              description: 'The name in the certificates of servers without a #NAME. By
+                                default, the address.'
                               maxLength: 253
                               pattern: ^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$
                             caBundle:
@@ -320,6 +328,26 @@ spec:
                           default: false
                       description: Makes AAAA records from the A records of a name that has none. Later
                         rules still apply.
+                    ttl:
+                      type: object
+                      properties:
+                        min:
+                          type: integer
+                          description: Lower TTLs are raised to this.
+                          minimum: 0
+                          maximum: 604800
+                        max:
+                          type: integer
+                          description: Higher ones are lowered, in the cache too.
+                          minimum: 0
+                          maximum: 604800
+                      description: Keeps the TTLs of the answer within these bounds. Later rules still
+                        apply.
+                      x-kubernetes-validations:
+                      - rule: has(self.min) || has(self.max)
+                        message: give min, max or both
+                      - rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
+                        message: min must not be above max
                   description: Some queries, and exactly one action for them.
                   required:
                   - name
@@ -327,9 +355,9 @@ spec:
                   x-kubernetes-validations:
                   - rule: '(has(self.pass) ? 1 : 0) + (has(self.rewrite) ? 1 : 0) + (has(self.answer)
                       ? 1 : 0) + (has(self.zone) ? 1 : 0) + (has(self.forward) ? 1 : 0) + (has(self.dns64)
-                      ? 1 : 0) == 1'
-                    message: 'a rule needs exactly one of pass, rewrite, answer, zone, forward, dns64;
-                      pass is written pass: {}'
+                      ? 1 : 0) + (has(self.ttl) ? 1 : 0) == 1'
+                    message: 'a rule needs exactly one of pass, rewrite, answer, zone, forward, dns64,
+                      ttl; pass is written pass: {}'
                 description: 'In order: the first match decides.'
                 maxItems: 2000
                 x-kubernetes-list-type: map

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from api.dnsconfig import DnsConfig
+from api.dnspolicy.changes import show_ttl
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
@@ -23,7 +24,7 @@ from controllers.dns.zone.federation import Federations
 from controllers.dns.zone.pod_names import serve_pod_names
 from controllers.dns.zone.publisher import Publisher
 from controllers.dns.zone.reasons import ZoneReasons
-from dataplane.address import Address
+from dataplane.address import Address, show
 from dataplane.dns.message.names import (
     ROOT,
     Name,
@@ -33,6 +34,7 @@ from dataplane.dns.message.names import (
 )
 from dataplane.dns.message.records import (
     CNAME,
+    DNAME,
     PTR,
     REFUSED,
     SERVFAIL,
@@ -46,6 +48,7 @@ from dataplane.dns.message.records import (
 from dataplane.dns.message.wire import Question
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.request import (
+    BoundTtl,
     Forward,
     Request,
     Rewrite,
@@ -71,6 +74,11 @@ class Forwarded:
     servers: tuple[Address, ...]
     """Empty if there are none, or if they are in a file that only the replicas can read."""
     transport: str = "UDP"
+    own_names: tuple[tuple[Address, str], ...] = ()
+
+    def show_servers(self) -> list[str]:
+        names = dict(self.own_names)
+        return [show(it) + (f"#{names[it]}" if it in names else "") for it in self.servers]
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,8 @@ class Explainer:
         self._settings, self.config = settings, config
         publisher = Publisher(settings, now := view.now.timestamp())
         self.authority = publisher.authority
-        for _, namespace in view[NAMESPACES].all_keys():
+        self.namespaces = [name for _, name in view[NAMESPACES].all_keys()]
+        for namespace in self.namespaces:
             publisher.namespace(namespace, True, now)
         stores = [view[each] for each in SLICES]
         for service in view[SERVICES].all():
@@ -207,7 +216,9 @@ class Explainer:
         aliases = _aliases(trace)
         if (way := decision.forwarding) and way.servers:
             rule = enforced(trace.rules)[-1]
-            forwarded = Forwarded(to_text(name), ".", rule, way.servers, way.transport)
+            forwarded = Forwarded(
+                to_text(name), ".", rule, way.servers, way.transport, way.own_names
+            )
             return Explanation(None, aliases, (), f"the rule {rule} forwards it", forwarded)
         domain = self._domain_of(name)
         if to_text(domain)[:-1] in self.config.stub_domains:
@@ -230,7 +241,7 @@ class Explainer:
 
 def _aliases(trace: Trace) -> tuple[Record, ...]:
     answers = (decision for _, _, decision in trace.decisions if isinstance(decision, Answer))
-    found = (each for answer in answers for each in answer.records if each.type == CNAME)
+    found = (each for answer in answers for each in answer.records if each.type in (CNAME, DNAME))
     return tuple(dict.fromkeys(found))
 
 
@@ -242,6 +253,8 @@ def _detours(trace: Trace) -> tuple[str, ...]:
                 found.append(f"rewritten to {to_text(name)}")
             case Translate(prefix):
                 found.append(f"DNS64 applies, with {prefix}")
+            case BoundTtl(least, most):
+                found.append(f"a rule says to {show_ttl(least, most)}")
             case Search():
                 found.append("autopath tries the rest of the pod's search path")
     return tuple(dict.fromkeys(found))

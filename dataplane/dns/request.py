@@ -45,6 +45,13 @@ class Translate(msgspec.Struct, frozen=True, gc=False):
     always: bool = False
 
 
+class BoundTtl(msgspec.Struct, frozen=True, gc=False):
+    """Keep the TTLs of the answer within bounds."""
+
+    least: int = 0
+    most: int | None = None
+
+
 class Search(msgspec.Struct, frozen=True, gc=False):
     """Answer with the first of these names that exists, or else with the denial."""
 
@@ -60,7 +67,7 @@ class Forward(msgspec.Struct, frozen=True, gc=False):
     """Whether a rule with this action leaves alone the stub domains below its own."""
 
 
-Decision = Answer | Rewrite | Translate | Search | Forward
+Decision = Answer | Rewrite | Translate | BoundTtl | Search | Forward
 
 
 class MatchedRule(Protocol):
@@ -93,6 +100,8 @@ class Trace(msgspec.Struct, gc=False):
     """Whether another client could get another answer."""
     is_shared: bool = True
     """Whether every client gets this answer, and counts towards the same rules."""
+    max_ttl: int | None = None
+    """For how long the cache may keep the responses that it led to, if a rule says so."""
     cause: str = ""
     """Why the query failed, or why its answer is stale."""
     failed: str = ""
@@ -114,6 +123,10 @@ class Trace(msgspec.Struct, gc=False):
         """Records that a step has looked at who asks."""
         self.depends_on_client |= changes_answer
         self.is_shared = False
+
+    @property
+    def search(self) -> Search | None:
+        return next((it for _, _, it in self.decisions if isinstance(it, Search)), None)
 
     @property
     def upstream(self) -> str:

@@ -91,6 +91,9 @@ class Server:
         """Switches all rules at once. Nothing that the old ones gave is given again."""
         self.forwarder.declare(rules.forwardings)
         self.pipeline.enforce(rules)
+        self.cache.check_aliases(
+            self.pipeline.policy.has_ruled_alias if rules.for_aliases else None
+        )
 
     @contextlib.contextmanager
     def observed_by(self, observer: Observer) -> Iterator[None]:

@@ -17,7 +17,7 @@ from dataplane.dns.policy.dns64 import Reversing
 from dataplane.dns.policy.packed import NameSet
 from dataplane.dns.policy.rule import Action, Match, Rule, Unroutable
 from dataplane.dns.policy.zonefile import ZoneFile
-from dataplane.dns.request import Forward, Translate
+from dataplane.dns.request import BoundTtl, Forward, Translate
 
 _RCODES = {"NOERROR": NOERROR, "NXDOMAIN": NXDOMAIN, "REFUSED": REFUSED, "SERVFAIL": SERVFAIL}
 
@@ -26,9 +26,7 @@ def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
     rules = []
     for each in valid.rules:
         would = show_action(each) if valid.mode == "Audit" else ""
-        rules.append(
-            rule := Rule(f"{policy}/{each.name}", _match(each.match), _action(each), would)
-        )
+        rules.append(rule := Rule(f"{policy}/{each.name}", _match(each), _action(each), would))
         if isinstance(rule.action, Translate):
             rules.append(_reversing(rule, rule.action.prefix))
     return rules
@@ -69,7 +67,8 @@ def without_pods(rule: Rule) -> Rule:
     return replace(rule, match=replace(rule.match, namespaces=frozenset()), action=Unroutable())
 
 
-def _match(match: spec.Match) -> Match:
+def _match(rule: spec.PolicyRule) -> Match:
+    match = rule.match
     regex = parse.parse_regex(match.regex) if match.regex else None
     return Match(
         names=_names(each for each in match.names if not each.startswith("*.")),
@@ -83,6 +82,8 @@ def _match(match: spec.Match) -> Match:
         namespaces=frozenset(match.namespaces),
         sources=frozenset(map(network, match.sources)),
         except_sources=frozenset(map(network, match.except_sources)),
+        any_namespace=bool(rule.rewrite and rule.rewrite.needs_namespace),
+        aliases=match.aliases,
     )
 
 
@@ -104,6 +105,8 @@ def _action(rule: spec.PolicyRule) -> Action:
         return Forward(_forwarding(rule.forward), rule.forward.except_stub_domains)
     if rule.dns64:
         return Translate(parse.parse_prefix(rule.dns64.prefix), rule.dns64.translate_all)
+    if rule.ttl:
+        return BoundTtl(rule.ttl.min or 0, rule.ttl.max)
     return None
 
 
@@ -114,13 +117,15 @@ def _record(record: spec.FixedRecord) -> tuple[int, bytes | str]:
 
 def _forwarding(forward: spec.Forward) -> Forwarding:
     servers = (parse.parse_upstream(each, forward.transport) for each in forward.servers)
+    names = {(server.host, server.port): name for server, name in servers}
     tls = forward.tls or spec.Tls()
     return Forwarding(
-        servers=tuple(dict.fromkeys((each.host, each.port) for each in servers)),
+        servers=tuple(names),
         transport=forward.transport,
         server_name=tls.server_name.removesuffix("."),
         ca_bundle=tls.ca_bundle,
         order=forward.order,
         max_ttl=forward.max_ttl,
         max_denial_ttl=forward.max_denial_ttl,
+        own_names=tuple((server, name) for server, name in names.items() if name),
     )

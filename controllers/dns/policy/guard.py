@@ -23,6 +23,7 @@ _SERVICES = (
 )
 _PORTS = tuple(f"_web._tcp.{each}" for each in _SERVICES)
 _GROUPS = (_API_SERVER,), _SERVICES, _PORTS
+_ANY_NAMESPACE = "heath"
 _MAX_ASKERS = 50_000
 
 Pod = tuple[str, bytes]
@@ -79,6 +80,7 @@ def sample_rules(rules: Sequence[Rule], cluster: ClusterNames) -> Iterator[Sampl
                 namespaces=match.namespaces,
                 sources=match.sources,
                 except_sources=match.except_sources,
+                any_namespace=match.any_namespace,
             )
             yield SampledRule(rule.label, position, clients, takes)
 
@@ -124,7 +126,7 @@ def _takes(rule: Rule, name: Name, cluster: ClusterNames) -> bool | None:
         return None
     if not callable(rule.action):
         return False if rule.action is None else None
-    decision = rule.action(name, type_, partial(match.groups, name))
+    decision = rule.action(name, type_, partial(match.groups, name, _ANY_NAMESPACE))
     if decision is None:
         return None
     if service == _API_SERVER:  # like any one name it may point elsewhere, but it must resolve

@@ -159,7 +159,7 @@ class VersionSelector:
         return Summary(
             spec.priority,
             is_audit=spec.mode == "Audit",
-            names_namespaces=any(rule.match.namespaces for rule in rules),
+            names_namespaces=any(it.match.namespaces or it.match.any_namespace for it in rules),
             depends_on_client=any(rule.match.depends_on_client for rule in rules),
             usage=Usage.total([Usage.of(spec), *map(compiled_usage, rules)]),
             sampled=sampled,

@@ -105,7 +105,7 @@ class DirectQueries:
                 pass
         if (
             response is None
-            or response.unfinished
+            or self._cache.needs_steps(response)
             or len(response.template.body) > form.room - len(name)
         ):
             self._hand_over(query, packet)

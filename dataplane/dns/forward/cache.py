@@ -58,18 +58,33 @@ class Cache:
         self.served_stale = 0
         self._options = options
         self._refresh = refresh
+        self._has_ruled_alias: Callable[[Response], bool] | None = None
         self._held: dict[bytes, int] = {}
         self._entries: OrderedDict[bytes, Response] = OrderedDict()
 
-    def fresh(self, key: bytes, now: float, unfinished: bool = False) -> Response | None:
-        """Returns the entry with the TTL that it has left; an unfinished one only on request."""
+    def check_aliases(self, has_ruled_alias: Callable[[Response], bool] | None) -> None:
+        """Takes the test of whether rules concern a response's aliases, also for those it has."""
+        self._has_ruled_alias = has_ruled_alias
+        for entry in self._entries.values() if has_ruled_alias else ():
+            if entry.has_aliases:
+                entry.current_until = 0
+
+    def needs_steps(self, response: Response) -> bool:
+        """Whether its aliases must go through the pipeline before any client gets it."""
+        is_ruled = self._has_ruled_alias
+        return response.has_aliases and (
+            response.unfinished or (is_ruled is not None and is_ruled(response))
+        )
+
+    def fresh(self, key: bytes, now: float, for_steps: bool = False) -> Response | None:
+        """Returns the entry with the TTL that it has left, unless that `needs_steps`."""
         entry = self._entries.get(key)
         if entry is not None and now >= entry.current_until:  # once a second at most
-            if now >= entry.expires or (entry.unfinished and not unfinished):
+            if now >= entry.expires or ((needs_steps := self.needs_steps(entry)) and not for_steps):
                 return None
             left = math.ceil(entry.expires - now)
             entry.set_ttl(left)
-            if not entry.unfinished:
+            if not needs_steps:
                 entry.current_until = entry.expires - left + 1
             self._entries.move_to_end(key)
             if self._options.prefetch and left <= math.ceil(entry.ttl / 10):
@@ -120,7 +135,7 @@ class Cache:
         if ttl:
             response.ttl, response.max_ttl = ttl, most
             response.expires, response.current_until = now + ttl, now + 1
-            if response.unfinished:  # so that `fresh` looks at it each time
+            if self.needs_steps(response):  # so that `fresh` looks at it each time
                 response.current_until = now
             self.adopt(key, response)
 

@@ -87,6 +87,7 @@ class Forwarder:
             key, entry = entries.popitem(last=False)
             if old.get(closest(entry.name, old) or ROOT) is self.routes.route_for(entry.name):
                 self.cache.adopt(key, entry)
+                entry.current_until = 0  # the rules may have changed while it was out
             yield
 
     def declare(self, forwardings: Iterable[Forwarding]) -> None:
@@ -131,7 +132,7 @@ class Forwarder:
             key = name + key_suffix(question.type, question.flags, question.dnssec_ok) + rule.tag
             self._direct.hand_over(key)  # so that this client can join it
             now = time.monotonic()
-            if (entry := cache.fresh(key, now, unfinished=True)) is not None:
+            if (entry := cache.fresh(key, now, for_steps=True)) is not None:
                 cache.hits[entry.denial] += 1
                 waiter(entry)
             else:

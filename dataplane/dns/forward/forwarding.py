@@ -26,6 +26,8 @@ class Forwarding(msgspec.Struct, frozen=True, cache_hash=True):
     max_ttl: int | None = None
     """None means the cache's own bound, and 0 that nothing is kept."""
     max_denial_ttl: int | None = None
+    own_names: tuple[tuple[Address, str], ...] = ()
+    """The TLS servers whose certificate has another name than `server_name`, each with that."""
 
     def port_for(self, port: int) -> int:
         """Returns the port to dial: a resolv.conf's 53 never carries TLS (RFC 7858 3.1)."""

@@ -69,7 +69,7 @@ class Route:
     def _upstream(self, address: Address, host: str) -> Upstream:
         how = self.forwarding
         if how.transport == "TLS":
-            name = how.server_name or host.partition("%")[0]
+            name = dict(how.own_names).get(address) or how.server_name or host.partition("%")[0]
             streams = StreamPool(address, self._limits, tls_context(how.ca_bundle), name)
         else:
             streams = StreamPool(address, self._limits)

@@ -28,11 +28,16 @@ def chain(name: Name, records: Sequence[Record]) -> Iterator[tuple[Name, list[Re
         if owner := closest(parent(name), dnames):
             dname = dnames[owner]
             step = [dname, *signatures[owner, DNAME]]
-            cname = cname or Record(name, CNAME, dname.ttl, name[: -len(owner)] + dname.data)
+            cname = cname or implied_cname(name, dname)
         if cname is None or len(cname.data) > MAX_NAME:
             return
         step += [cname, *signatures[name, CNAME]]
         yield (name := cname.data.lower()), step
+
+
+def implied_cname(name: Name, dname: Record) -> Record:
+    """Makes the CNAME of a name below a DNAME. Its target may be too long to be a name."""
+    return Record(name, CNAME, dname.ttl, name[: -len(dname.name)] + dname.data)
 
 
 def last_name(name: Name, records: Sequence[Record]) -> Name:

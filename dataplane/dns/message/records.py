@@ -16,6 +16,7 @@ SIG, NXT, DNAME, DS, CDS, ZONEMD, SVCB, HTTPS = 24, 30, 39, 43, 59, 63, 64, 65
 OPT, RRSIG, NSEC, NSEC3, TSIG, IXFR, AXFR, ANY = 41, 46, 47, 50, 250, 251, 252, 255
 NOERROR, FORMERR, SERVFAIL, NXDOMAIN, NOTIMP, REFUSED, YXDOMAIN, BADVERS = 0, 1, 2, 3, 4, 5, 6, 16
 IN = 1
+MAX_TTL = 2**31 - 1  # RFC 2181 8
 
 EXISTS = 0
 """The type of a record that is never sent: it only makes its name exist."""

@@ -15,6 +15,7 @@ from dataplane.dns.message.records import (
     CNAME,
     DNAME,
     IN,
+    MAX_TTL,
     NOERROR,
     NS,
     NSEC,
@@ -49,7 +50,6 @@ from dataplane.dns.message.wire import (
 )
 
 _DNSSEC_TYPES = frozenset((RRSIG, NSEC, NSEC3))
-_MAX_TTL = 2**31 - 1
 _write_ttl = struct.Struct("!I").pack_into
 _ADDRESS_RECORDS = {
     type_: (TO_QUESTION + PAIR.pack(type_, IN), size.to_bytes(2), 12 + size)
@@ -73,6 +73,7 @@ class Response(msgspec.Struct, gc=False):
     denial: bool
     unfinished: bool = False
     """Whether it ends in an alias that the upstream, which does not recurse, did not follow."""
+    has_aliases: bool = False
     # What the cache keeps with it:
     expires: float = 0.0
     current_until: float = 0.0
@@ -120,6 +121,12 @@ class Response(msgspec.Struct, gc=False):
         for offset in self.ttl_offsets:
             _write_ttl(body, offset, seconds)
         self.template.body = bytes(body)
+
+    def expire_within(self, seconds: int) -> None:
+        """Makes a cached response expire at most this long after it came."""
+        if self.expires and seconds < self.ttl:
+            self.expires -= self.ttl - seconds
+            self.ttl, self.current_until = seconds, 0
 
     def answer(self) -> Answer:
         """Returns its records, or a failure if they cannot be read."""
@@ -181,7 +188,7 @@ def _only_addresses(packet: bytes, name: Name, asked: int) -> Response | None:
     if flags & RCODE or authority or end > len(packet) or not body.startswith(before_ttl):
         return None
     ttl = int.from_bytes(body[6:10])
-    if body[10:12] != after_ttl or ttl > _MAX_TTL:
+    if body[10:12] != after_ttl or ttl > MAX_TTL:
         return None
     if additional and not _OPT_START.match(packet, end):
         return None
@@ -198,7 +205,7 @@ def _scan(packet: bytes, name: Name, asked: int, dnssec_ok: bool) -> tuple[Respo
     _, flags, _, answers, authority, additional = HEADER.unpack_from(packet)
     template = Template(flags & (AD | RCODE), answers, authority, additional, b"")
     start = offset = HEADER.size + len(name) + PAIR.size
-    ttl_offsets, types, least, is_fit = [], [], _MAX_TTL, True
+    ttl_offsets, types, least, is_fit = [], [], MAX_TTL, True
     for position in range(answers + authority + additional):
         at = offset + 2 if packet.startswith(TO_QUESTION, offset) else read_name(packet, offset)[1]
         type_, class_, ttl, length = FIELDS.unpack_from(packet, at)
@@ -217,7 +224,7 @@ def _scan(packet: bytes, name: Name, asked: int, dnssec_ok: bool) -> tuple[Respo
             ttl = min(ttl, int.from_bytes(packet[end - 4 : end]))  # RFC 2308 5
         if position < answers and type_ in ADDRESS_SIZES and at == offset + 2:
             _extend_rotation(template, packet, start, offset, end)
-        least = min(least, ttl if ttl <= _MAX_TTL else 0)  # RFC 2181 8
+        least = min(least, ttl if ttl <= MAX_TTL else 0)  # RFC 2181 8
         ttl_offsets.append(at + 4 - start)
         types.append(type_)
         offset = end
@@ -228,7 +235,7 @@ def _scan(packet: bytes, name: Name, asked: int, dnssec_ok: bool) -> tuple[Respo
         is_fit = False
     rcode = flags & RCODE
     denial = rcode != NOERROR or not (asked in types[:answers] or (asked == ANY and answers > 0))
-    response = Response(name, template, tuple(ttl_offsets), least, denial)
+    response = Response(name, template, tuple(ttl_offsets), least, denial, False, CNAME in types)
     if denial and (rcode == YXDOMAIN or SOA not in types[answers : answers + authority]):
         _classify(response, flags, types[:answers], types[answers : answers + authority])
     return response, is_fit

@@ -18,23 +18,24 @@ from dataplane.dns.message.records import (
 from dataplane.dns.policy.rule import Groups
 from dataplane.dns.request import Rewrite
 
-_PLACEHOLDER = re.compile(r"\{([0-9])\}")
+_IN_RECORD = re.compile(r"\{([0-9])\}")
+_IN_NAME = re.compile(r"\{([0-9]|namespace)\}")
 _PLAIN = re.compile("[a-z0-9_.*-]*")
 _NOBODY = from_text("nobody.invalid")  # RFC 6303 3
 
 
-def filled(template: str, groups: Groups) -> str:
+def _filled(template: str, placeholders: re.Pattern[str], groups: Groups) -> str:
     """Fills the placeholders. Raises ValueError for a group that could change the rest's sense."""
-    if not _PLACEHOLDER.search(template):
+    if not placeholders.search(template):
         return template
     found = groups()
 
     def group(placeholder: re.Match[str]) -> str:
-        if not _PLAIN.fullmatch(text := found[int(placeholder[1])]):
+        if not _PLAIN.fullmatch(text := found[placeholder[1]]):
             raise ValueError(f"{text!r} is not part of a host name")
         return text
 
-    return _PLACEHOLDER.sub(group, template)
+    return placeholders.sub(group, template)
 
 
 def made_up_soa(apex: Name, ttl: int) -> Record:
@@ -49,7 +50,7 @@ class Rewriting:
 
     def __call__(self, name: Name, type_: int, groups: Groups) -> Rewrite | Answer | None:
         try:
-            target = from_text(filled(self.to, groups))
+            target = from_text(_filled(self.to, _IN_NAME, groups))
         except ValueError as error:
             return failure(f"the rule makes no valid name: {error}")
         # `*.example` to `lb.example` is no loop: that one name is left to later rules.
@@ -79,4 +80,8 @@ class FixedAnswer:
         return Answer(self.rcode, list(dict.fromkeys(records)), soa, authoritative=True)
 
     def _data(self, type_: int, data: bytes | str, groups: Groups) -> bytes:
-        return data if isinstance(data, bytes) else self.parse(type_, filled(data, groups))
+        return (
+            data
+            if isinstance(data, bytes)
+            else self.parse(type_, _filled(data, _IN_RECORD, groups))
+        )

@@ -1,20 +1,20 @@
 """One rule: the queries that it takes, and its action."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from dataplane.dns.message.names import Name, closest, parent
 from dataplane.dns.message.records import SERVFAIL, Answer, Cause
 from dataplane.dns.policy.ranges import Ranges
-from dataplane.dns.request import Asker, Decision, Forward, Translate
+from dataplane.dns.request import Asker, BoundTtl, Decision, Forward, Translate
 
 _UNUSUAL = re.compile(rb"[^!-\-/-\[\]-~]")  # unprintable, a dot or a backslash
 
-Groups = Callable[[], Sequence[str]]
-"""What fills {0}, {1} and so on. Most actions never ask."""
-Action = Callable[[Name, int, Groups], Decision | None] | Forward | Translate | None
+Groups = Callable[[], Mapping[str, str]]
+"""What fills {0}, {1} and so on, and {namespace}. Most actions never ask."""
+Action = Callable[[Name, int, Groups], Decision | None] | Forward | Translate | BoundTtl | None
 """None is `pass`. A function may return None, to leave the name to later rules."""
 
 
@@ -55,10 +55,13 @@ class Match:
     namespaces: frozenset[str] = frozenset()
     sources: Ranges = frozenset()
     except_sources: Ranges = frozenset()
+    any_namespace: bool = False
+    """Whether only pods fit, whatever their namespace."""
+    aliases: bool = False
 
     @property
     def depends_on_client(self) -> bool:
-        return bool(self.namespaces or self.sources or self.except_sources)
+        return bool(self.namespaces or self.any_namespace or self.sources or self.except_sources)
 
     def fits_name(self, name: Name) -> bool:
         """Whether the name fits all but the regex: the rule set tries all of those at once."""
@@ -75,20 +78,22 @@ class Match:
             return False
         return asker is None or (
             (not self.namespaces or asker.namespace in self.namespaces)
+            and (not self.any_namespace or bool(asker.namespace))
             and (not self.sources or self.sources in asker.within)
             and not (
                 self.except_sources and (asker.is_server or self.except_sources in asker.within)
             )
         )
 
-    def groups(self, name: Name) -> list[str]:
+    def groups(self, name: Name, namespace: str) -> dict[str, str]:
         subject = regex_subject(name)
         if self.regex is not None:
             found = self.regex.search(subject)
-            return [each.decode() for each in (found[0], *found.groups(b""))]
-        starred = closest(parent(name), self.below) or name
-        star = subject[: -len(regex_subject(starred))].removesuffix(b".")
-        return [subject.decode(), star.decode()]
+            parts = [found[0], *found.groups(b"")]
+        else:
+            starred = closest(parent(name), self.below) or name
+            parts = [subject, subject[: -len(regex_subject(starred))].removesuffix(b".")]
+        return {str(at): each.decode() for at, each in enumerate(parts)} | {"namespace": namespace}
 
 
 @dataclass(eq=False, slots=True)

@@ -23,6 +23,13 @@ class RuleSet:
         self.ranges = RangeIndex(
             ranges for match in matches for ranges in (match.sources, match.except_sources)
         )
+        self.for_aliases = any(match.aliases for match in matches)
+        self.positions = {
+            rule: position
+            for position, rule in enumerate(rules if self.for_aliases else ())
+            if rule.match.aliases or rule.action is None
+        }
+        """Of the rules that take aliases, and of each `pass` that could exempt a name from them."""
         self.regex_size = sum(match.regex_size for match in matches)
         self.forwardings = {each for rule in rules if not rule.would for each in _forwardings(rule)}
         self._regex_sets = list(_regex_sets(rules))

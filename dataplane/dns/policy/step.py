@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import MAX_NAME, ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A
+from dataplane.dns.message.response import Response
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.rule import Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.zonefile import ZoneFile
-from dataplane.dns.request import Asker, Decision, Forward, Request, Trace, Translate
+from dataplane.dns.request import Asker, BoundTtl, Decision, Forward, Request, Trace, Translate
 from dataplane.dns.zone.authority import Authority
 
 _MAX_REMEMBERED = 65_536
@@ -63,7 +65,8 @@ class Policy:
                 continue
             decision: Decision | None
             if callable(rule.action):
-                decision = rule.action(name, type_, partial(rule.match.groups, name))
+                groups = partial(rule.match.groups, name, request.asker.namespace)
+                decision = rule.action(name, type_, groups)
                 if decision is None:
                     if isinstance(rule.action, ZoneFile) and not self._is_ours(name):
                         delegating = rule, rule.action
@@ -74,6 +77,36 @@ class Policy:
                 request.trace.note(rule)
                 return decision
         return self._delegated(request, *delegating) if delegating else None
+
+    def has_ruled_alias(self, response: Response) -> bool:
+        """Whether a rule with `aliases` may take one of its aliases, for some type and asker."""
+        return any(
+            self.is_costly(name) or any(rule.match.aliases for rule in self.rules_of(name))
+            for name, _ in chain(response.name, response.answer().records)
+        )
+
+    def first_ruled_alias(self, request: Request, aliases: Sequence[Name]) -> Name | None:
+        """Finds the first of an upstream's aliases that a rule with `aliases` takes.
+
+        A `pass` for a name exempts all that it leads to from the rules after that `pass`.
+        """
+        type_, asker, positions = request.question.type, request.asker, self.in_force.positions
+        if not any(rule.match.aliases for name in aliases for rule in self.rules_of(name)):
+            return None
+        passes: list[Rule] = []
+        for is_alias, name in enumerate((request.question.name, *aliases)):
+            for rule in self._fitting(name, type_, asker, request.trace):
+                if rule not in positions or any(
+                    positions[it] <= positions[rule] and _holds_for(it, rule) for it in passes
+                ):
+                    continue
+                if rule.action is None:
+                    passes.append(rule)
+                elif is_alias and rule.would:
+                    request.trace.note(rule)
+                elif is_alias:
+                    return name
+        return None
 
     def _delegated(self, request: Request, rule: Rule, zone: ZoneFile) -> Decision | None:
         name = request.question.name
@@ -98,14 +131,19 @@ class Policy:
                 if not rule.match.fits(type_, asker):
                     continue
             if rule.would:
-                if (policy := rule.label.partition("/")[0]) == audited or _passes_on(rule, name):
+                if (policy := rule.label.partition("/")[0]) == audited or _passes_on(
+                    rule, name, asker
+                ):
                     continue
-                if not isinstance(rule.action, Translate):  # later rules apply after that one
+                if not isinstance(rule.action, Translate | BoundTtl):  # later rules still apply
                     audited = policy
             yield rule
 
     def _enforced(self, name: Name, type_: int, asker: Asker) -> Iterator[Rule]:
-        return (rule for rule in self._fitting(name, type_, asker, Trace()) if not rule.would)
+        fitting = self._fitting(name, type_, asker, Trace())
+        return (
+            rule for rule in fitting if not rule.would and not isinstance(rule.action, BoundTtl)
+        )
 
     def treats_families_apart(self, path: Sequence[Name], asker: Asker) -> bool:
         """Whether searches for A and for AAAA could end at different names of the path."""
@@ -155,11 +193,16 @@ class Policy:
         return not authority.complete and authority.lookup(name, EXISTS) is not None
 
 
-def _passes_on(rule: Rule, name: Name) -> bool:
+def _passes_on(rule: Rule, name: Name, asker: Asker) -> bool:
     """Whether it would rewrite the name to itself, and so leave it to later rules."""
     action = rule.action
-    groups = partial(rule.match.groups, name)
+    groups = partial(rule.match.groups, name, asker.namespace)
     return isinstance(action, Rewriting) and action(name, A, groups) is None
+
+
+def _holds_for(rule: Rule, other: Rule) -> bool:
+    """Whether a rule has an effect on another. One that audits has, only within its policy."""
+    return not rule.would or rule.label.rpartition("/")[0] == other.label.rpartition("/")[0]
 
 
 def _hides_all(rules: Sequence[Rule | None]) -> bool:

@@ -1,4 +1,4 @@
-"""The action that answers from the records of a zone file (RFC 1034 4.3.2, RFC 4592)."""
+"""The action that answers from the records of a zone file (RFC 1034 4.3.2, RFC 4592, RFC 6672)."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,16 +6,27 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from dataplane.dns.forward.forwarding import Forwarding
-from dataplane.dns.message.names import Name, closest, lineage, show_address, to_text
+from dataplane.dns.message.aliases import implied_cname
+from dataplane.dns.message.names import (
+    MAX_NAME,
+    Name,
+    closest,
+    lineage,
+    parent,
+    show_address,
+    to_text,
+)
 from dataplane.dns.message.records import (
     AAAA,
     ANY,
     CNAME,
+    DNAME,
     NOERROR,
     NS,
     NXDOMAIN,
     SERVFAIL,
     SOA,
+    YXDOMAIN,
     A,
     Answer,
     Cause,
@@ -37,6 +48,7 @@ class ZoneFile:
         self.apex = apex
         self._names: dict[Name, list[Record]] = {apex: []}
         """Also those that exist only because a name below them does."""
+        self._dnames: dict[Name, Record] = {}
         cuts: set[Name] = set()
         for record in records:
             for name in lineage(record.name):
@@ -45,6 +57,8 @@ class ZoneFile:
             self._names[record.name].append(record)
             if record.type == NS and record.name != apex:
                 cuts.add(record.name)
+            elif record.type == DNAME:
+                self._dnames[record.name] = record
         self._delegated = {cut: self._servers(cut, port) for cut in cuts}
         self.forwardings = set(filter(None, self._delegated.values()))
         soa = next((each for each in self._names[apex] if each.type == SOA), None)
@@ -55,6 +69,8 @@ class ZoneFile:
     def __call__(self, name: Name, type_: int, groups: Groups) -> Answer | None:
         if closest(name, self._delegated):
             return None  # a later rule may name it; else `delegate` decides
+        if above := closest(parent(name), self._dnames):
+            return _redirected(name, self._dnames[above])
         owner = name if name in self._names else _STAR + (closest(name, self._names) or name)
         if owner not in self._names:
             return Answer(NXDOMAIN, (), [self._soa], authoritative=True)
@@ -87,3 +103,11 @@ class ZoneFile:
                 servers.append(text.removesuffix("."))
         listed = tuple((each, port) for each in dict.fromkeys(servers))
         return Forwarding(listed[:_MAX_SERVERS]) if listed else None
+
+
+def _redirected(name: Name, dname: Record) -> Answer:
+    """Answers a name below a DNAME with that, and with the CNAME that it implies (RFC 6672 3.2)."""
+    cname = implied_cname(name, dname)
+    if len(cname.data) > MAX_NAME:
+        return Answer(YXDOMAIN, [dname], authoritative=True)
+    return Answer(NOERROR, [dname, cname], authoritative=True)

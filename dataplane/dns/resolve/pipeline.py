@@ -15,7 +15,9 @@ from dataplane.dns.message.records import (
     AAAA,
     ANY,
     CNAME,
+    DNAME,
     HTTPS,
+    MAX_TTL,
     NOERROR,
     NXDOMAIN,
     REFUSED,
@@ -27,11 +29,13 @@ from dataplane.dns.message.records import (
     Record,
     failure,
 )
+from dataplane.dns.message.wire import Question
 from dataplane.dns.policy import dns64
 from dataplane.dns.policy.renaming import renamed
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.step import Policy
 from dataplane.dns.request import (
+    BoundTtl,
     Decision,
     Forward,
     Request,
@@ -125,13 +129,15 @@ class Pipeline:
                 answer = yield request, decision
                 if answer.unfinished:
                     return (yield from self._checked(request, decision, answer))
-                return answer
+                return (yield from self._ruled(request, answer))
             case Answer():
                 return (yield from self._followed(request, decision))
             case Rewrite():
                 return (yield from self._rewritten(request, decision))
             case Translate():
                 return (yield from self._translated(request, decision))
+            case BoundTtl():
+                return (yield from self._bounded(request, decision))
             case Search():
                 return (yield from self._searched(request, decision))
 
@@ -145,10 +151,11 @@ class Pipeline:
 
     def _followed(self, request: Request, answer: Answer) -> Resolution:
         records = answer.records
-        if not records or records[0].type != CNAME or request.question.type in (CNAME, ANY):
+        aliases = records[: 2 if records and records[0].type == DNAME else 1]
+        if not aliases or aliases[-1].type != CNAME or request.question.type in (CNAME, ANY):
             return replace(answer, records=_rotated(records))
-        onward = request.about(records[0].data)
-        return _behind(records[:1], (yield from self._resolve(onward, behind_alias=True)))
+        onward = request.about(aliases[-1].data)
+        return _behind(aliases, (yield from self._resolve(onward, behind_alias=True)))
 
     def _checked(self, request: Request, decision: Forward, answer: Answer) -> Resolution:
         """Believes an upstream's own aliases only as far as they stay in its part of the names.
@@ -158,7 +165,7 @@ class Pipeline:
         question = request.question
         route = self._route_for(question.name)
         by_domain = decision.forwarding is None or not decision.forwarding.servers
-        steps = [] if question.type in (CNAME, ANY) else list(chain(question.name, answer.records))
+        steps = _steps(question, answer)
         passed: dict[Record, None] = {}
         for count, (name, records) in enumerate(steps, 1):
             passed |= dict.fromkeys(records)
@@ -168,11 +175,23 @@ class Pipeline:
             if is_open or elsewhere or not self._takes(onward, decision):
                 rest = yield from self._resolve(onward, behind_alias=True)
                 return replace(_behind(list(passed), rest), authoritative=False)
-        return replace(answer, records=_rotated(answer.records))
+        return (yield from self._ruled(request, replace(answer, records=_rotated(answer.records))))
+
+    def _ruled(self, request: Request, answer: Answer) -> Resolution:
+        """Follows an upstream's aliases up to one that a rule takes, and resolves that anew."""
+        steps = _steps(request.question, answer) if self.policy.in_force.for_aliases else []
+        names = [name for name, _ in steps]
+        if not names or (name := self.policy.first_ruled_alias(request, names)) is None:
+            return answer
+        rest = yield from self._resolve(request.about(name), behind_alias=True)
+        passed = [each for _, records in steps[: names.index(name) + 1] for each in records]
+        return (
+            rest if rest.rcode == REFUSED else replace(_behind(passed, rest), authoritative=False)
+        )
 
     def _rewritten(self, request: Request, decision: Rewrite) -> Resolution:
         asked, target = request.question, decision.name
-        onward = request.about(target, Rewrite) if decision.once else request.about(target)
+        onward = request.about(target, *((Rewrite, BoundTtl) if decision.once else ()))
         same_addresses = asked.type not in (SVCB, HTTPS, ANY) or all(
             self._takes(request.about(asked.name, type_=each), decision) for each in (A, AAAA)
         )
@@ -197,6 +216,19 @@ class Pipeline:
         old = yield from self._resolve(request.about(name, Translate, type_=A))
         return dns64.synthesised(name, old, native, decision)
 
+    def _bounded(self, request: Request, bounds: BoundTtl) -> Resolution:
+        trace = request.trace
+        if bounds.most is not None:
+            trace.max_ttl = bounds.most
+        answer = yield from self._resolve(replace(request, barred=(*request.barred, BoundTtl)))
+        least = 0 if trace.search else bounds.least  # no cache may share what autopath found
+        most = MAX_TTL if bounds.most is None else bounds.most
+        records, authority, additional = (
+            [replace(each, ttl=max(least, min(each.ttl, most))) for each in section]
+            for section in (answer.records, answer.authority, answer.additional)
+        )
+        return replace(answer, records=records, authority=authority, additional=additional)
+
     def _searched(self, request: Request, decision: Search) -> Resolution:
         """Walks the path. Its answer has a TTL of 0 or no SOA, so that no cache shares it."""
         for name in decision.names:
@@ -210,13 +242,18 @@ class Pipeline:
         return decision.denial
 
 
+def _steps(question: Question, answer: Answer) -> list[tuple[Name, list[Record]]]:
+    """Lists the names that an answer's aliases lead to, unless the aliases are what was asked."""
+    return [] if question.type in (CNAME, ANY) else list(chain(question.name, answer.records))
+
+
 def _behind(aliases: Sequence[Record], answer: Answer) -> Answer:
     """Puts aliases before an answer. The code is the last name's (RFC 6604), AA the first's."""
     if answer.cause == Cause.NOT_AUTHORITATIVE:  # no upstreams: the client may know better
         return Answer(NOERROR, aliases, authoritative=True)
     if answer.rcode in (SERVFAIL, REFUSED):
         return Answer(SERVFAIL, cause=answer.cause, why=answer.why, upstream=answer.upstream)
-    records = [*aliases, *answer.records]
+    records = list(dict.fromkeys((*aliases, *answer.records)))  # a DNAME can apply twice
     return replace(answer, records=records, authoritative=True, authentic=False)
 
 

@@ -11,7 +11,7 @@ from dataplane.dns.limits import Limits
 from dataplane.dns.message.records import Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Question
-from dataplane.dns.request import Decision, Forward, Request, Search, Trace
+from dataplane.dns.request import Decision, Forward, Request, Trace
 from dataplane.dns.resolve.node_cache import NodeCaches
 from dataplane.dns.resolve.pipeline import Pipeline
 
@@ -41,8 +41,8 @@ class Resolver:
     def _pass_on(
         self, request: Request, decision: Forward, done: Waiter, outcome: Response | Answer
     ) -> None:
-        """Hands on an upstream's bytes as they are, unless they end in an alias to follow."""
-        if isinstance(outcome, Response) and outcome.unfinished:
+        """Hands on an upstream's bytes as they are, unless the steps must see their aliases."""
+        if isinstance(outcome, Response) and self.forwarder.cache.needs_steps(outcome):
             _Run(self, request, decision, done).start_from(outcome)
         else:
             done(outcome)
@@ -59,7 +59,6 @@ class _Run:
     ) -> None:
         self._resolver = resolver
         self._request = request
-        self._decision = decision
         self._done: Waiter | None = done
         self._resolution = resolver.pipeline.carry_out(request, decision)
         self._version = resolver.pipeline.authority.version
@@ -68,9 +67,9 @@ class _Run:
 
     def start(self) -> None:
         self._advance(None)
-        if self._done is not None and isinstance(self._decision, Search):
+        if self._done is not None and (search := self._request.trace.search):
             loop, seconds = asyncio.get_running_loop(), self._resolver.limits.search_seconds
-            self._timer = loop.call_later(seconds, self._finish, self._decision.denial)
+            self._timer = loop.call_later(seconds, self._finish, search.denial)
 
     def start_from(self, response: Response) -> None:
         """Starts a `Forward` that already has its response."""
@@ -91,7 +90,10 @@ class _Run:
         if self._done is None:
             return
         if isinstance(outcome, Response):
-            self._request.trace.response = outcome
+            trace = self._request.trace
+            trace.response = outcome
+            if trace.max_ttl is not None:
+                outcome.expire_within(trace.max_ttl)
             self._true_until = 0 if outcome.cause else min(self._true_until, outcome.current_until)
             self._advance(outcome.answer())
         else:

@@ -19,9 +19,10 @@ from dataplane.dns.policy.rule import Match, Rule, regex_subject
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.suffixes import domain_of_regex
 from dataplane.dns.policy.zonefile import ZoneFile
-from dataplane.dns.request import Trace
+from dataplane.dns.request import Asker, Trace
 from tests.support.dns import alias, code, endpoint, endpoint_slice, headless, service, values
-from tests.support.dns_policy import answer, in_force, lines, policy, rewrite, rule, typed
+from tests.support.dns_policy import answer, in_force, lines, packed, policy, rewrite, rule, typed
+from tests.support.dns_routes import NO_RETRIES
 from tests.support.dns_server import (
     Running,
     dns_settings,
@@ -31,8 +32,9 @@ from tests.support.dns_server import (
     view_of,
     without_sockets,
 )
-from tests.support.dns_tls import Certificate
+from tests.support.dns_tls import Certificate, StreamUpstream
 from tests.support.dns_upstream import Upstream, answering, denial, reply_to
+from tests.support.waiting import eventually_equal
 
 Z = "default.svc.cluster.local"
 OBJECTS = [
@@ -91,6 +93,14 @@ def under(running):
         yield enforce
     by_fast_path = {each.seconds == 0 for each in finished if not each.is_error}
     assert by_fast_path in ({True, False}, set())
+
+
+def forward_to(*servers, **more):
+    return rule("forward", {"servers": list(servers), **more}, names="a.test")
+
+
+def zone_of(text, origin="z"):
+    return rule("zone", {"file": text}, domains=origin)
 
 
 def data(reply):
@@ -237,6 +247,76 @@ def test_a_name_below_a_delegation_stays_within_the_zones_servers():
     assert explain(f"web.{Z}").records[0].value == "10.96.0.7"
 
 
+def test_a_dname_redirects_the_names_below_it(under):
+    long = ".".join(["x" * 60] * 4)
+    text = f"$TTL 60\nsvc DNAME {Z}.\nlong DNAME {long}.\nloop DNAME a.loop"
+    ask = under(zone_of(text), zone_of("@ 60 DNAME example.\n@ NS ns.test.", "top"))
+    moved = f"svc.z. 60 DNAME {Z}.", f"web.svc.z. 60 CNAME web.{Z}."
+    assert lines(ask("web.svc.z")) == ["NOERROR", *moved, f"web.{Z}. 5 A 10.96.0.7"]
+    assert lines(ask("web.svc.z", "CNAME")) == ["NOERROR", *moved]
+    assert lines(ask("svc.z")) == ["NOERROR"]  # its own name is not redirected (RFC 6672 2.3)
+    assert code(ask("gone.top")) == "NXDOMAIN" and "192.0.2.33" in data(ask("a.b.top"))
+    assert lines(ask(f"{'y' * 20}.long.z")) == ["YXDOMAIN", f"long.z. 60 DNAME {long}."]
+    assert code(ask("x.loop.z")) == "SERVFAIL"
+
+
+def test_ttl_bounds_any_answer_and_later_rules_still_apply(under):
+    ask = under(
+        rule("ttl", {"min": 20}, names=[f"web.{Z}", "a.test"]),
+        rule("ttl", {"max": 2}, domains="test"),
+        answer("A 192.0.2.7", names=["a.test", "b.test"]),
+        answer(rcode="NXDOMAIN", names="c.test"),
+    )
+    assert [ask(it).answer[0].ttl for it in (f"web.{Z}", "a.test", "b.test")] == [20, 60, 2]
+    assert ask("c.test").authority[0].ttl == 2
+
+
+def test_a_ttls_maximum_holds_for_the_cache_too(serve, upstream):
+    server = serve(upstreams=[mock := upstream(answering("600 A 192.0.2.1"))], max_ttl=600)
+    server.call(server.server.enforce, in_force(policy("p", rule("ttl", {"max": 1}, domains="."))))
+    assert lines(server.ask("a.example")) == ["NOERROR", "a.example. 1 A 192.0.2.1"]
+    mock.behaviour = answering("600 A 192.0.2.2")
+    eventually_equal(lambda: data(server.ask("a.example")), ["NOERROR", "192.0.2.2"])
+
+
+def test_a_ttls_minimum_leaves_autopath_on_and_its_alias_unshared(serve, upstream):
+    server = serve(OBJECTS, [upstream(outside)])
+    server.server.pipeline.askers.know_pods(lambda _: Asker("default", searches=True))
+    server.server.pipeline.search_in(())
+    server.call(server.server.enforce, in_force(policy("p", rule("ttl", {"min": 60}, domains="."))))
+    assert lines(server.ask(f"a.example.{Z}"))[1] == f"a.example.{Z}. 0 CNAME a.example."
+
+
+def test_a_rewrite_can_name_the_namespace_of_the_pod_that_asks(running, under):
+    pods = {packed("127.0.0.2"): Asker("default"), packed("127.0.0.3"): Asker("shop")}
+    running.server.pipeline.askers.know_pods(lambda address: pods.get(address, Asker()))
+    ask = under(rewrite("{1}.{namespace}.svc.cluster.local", names="*.dev.example"))
+    found = [data(ask("web.dev.example", source=f"127.0.0.{each}")) for each in (2, 3, 4)]
+    running.server.pipeline.askers.know_pods(None)
+    assert found == [["NOERROR", "10.96.0.7"], ["NXDOMAIN"], ["NOERROR", "192.0.2.33"]]
+
+
+@pytest.mark.parametrize(
+    ("first_name", "answered_by"), [("one", "192.0.2.1"), ("two", "192.0.2.2")]
+)
+def test_each_tls_server_is_verified_by_its_own_name(
+    serve, stack, tmp_path, first_name, answered_by
+):
+    certificates = [Certificate(tmp_path / it, f"DNS:{it}.example") for it in ("one", "two")]
+    one, two = (
+        stack.enter_context(StreamUpstream(answering(f"60 A 192.0.2.{number}"), each)).address[1]
+        for number, each in enumerate(certificates, 1)
+    )
+    servers = [f"127.0.0.1:{one}#{first_name}.example.", f"127.0.0.1:{two}"]
+    tls = {"serverName": "two.example", "caBundle": "".join(it.pem for it in certificates)}
+    rules = in_force(policy("p", forward_to(*servers, transport="TLS", tls=tls)))
+    server = serve(limits=NO_RETRIES)
+    server.call(server.server.enforce, rules)
+    assert data(server.ask("a.test")) == ["NOERROR", answered_by]
+    shown = explainer().under(rules).explain("a.test").forwarded.show_servers()
+    assert shown == [each.removesuffix(".") for each in servers]
+
+
 def test_a_delegation_is_asked_and_the_default_upstream_is_not(under, upstream):
     child, default = upstream(answering("60 A 192.0.2.54")), upstream(answering("60 A 192.0.2.1"))
     text = "sub NS ns.sub\nns.sub A 127.0.0.1\nnamed NS ns.test.\nlame NS ns.lame"
@@ -309,6 +389,18 @@ def test_dns64_only_fills_gaps_and_leaves_the_name_to_later_rules(under):
         ),
         (rule("zone", {"file": "; to do"}, domains="a"), "the file holds no record"),
         (rule("dns64", {"prefix": "64:ff9b::/80"}, names="a"), "is not an IPv6 range of"),
+        (forward_to("::1#a.example"), "needs transport: TLS"),
+        (forward_to("::1#", transport="TLS"), "is not a host name"),
+        (forward_to("::1#a.example:853", transport="TLS"), "write IP#NAME or IP:port#NAME"),
+        (forward_to("::1#a", "[::1]:853#b", transport="TLS"), "listed twice"),
+        (
+            zone_of("old DNAME a.\nx.y.old A 192.0.2.1"),
+            "x.y.old.z. is hidden by the DNAME of old.z.",
+        ),
+        (zone_of("old DNAME a.\nold DNAME b."), "two DNAME records"),
+        (zone_of("old DNAME a.\nold CNAME b."), "CNAME"),
+        (zone_of("old DNAME a.\nold NS b."), "is delegated"),
+        (zone_of("* DNAME a."), "is a wildcard"),
         (rule("pass", regex="^a" + "[a-z]{999}" * 11), "more than 10000 RE2 instructions"),
     ],
 )

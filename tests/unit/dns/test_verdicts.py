@@ -316,3 +316,16 @@ def test_a_diff_says_for_whom_a_name_changes_also_behind_a_rewrite(match, whom):
     assert [(it.name, it.clients, it.before, it.after) for it in found] == [
         ("shop.example.", whom, old, "NXDOMAIN") for old in ("A 10.96.0.7", "no records")
     ]
+
+
+def test_a_diff_shows_a_ttl_and_each_namespace_of_a_rewrite():
+    def changes(taken, name):
+        found = answer_diff(ZONE, ZONE.under(in_force(policy("p", taken))), {f"{name}.": ()})
+        return [(it.clients, it.after) for it in found.changes if "A" in it.types]
+
+    assert changes(rule("ttl", {"min": 60}, names=WEB), WEB) == [
+        ("everyone", "A 10.96.0.7 (TTL 60)")
+    ]
+    assert changes(rule("ttl", {"max": 60}, names=WEB), WEB) == []
+    own = rewrite("web.{namespace}.svc.cluster.local", names="web.example")
+    assert changes(own, "web.example") == [("clients in namespace shop", "A 10.96.0.7")]

@@ -340,3 +340,47 @@ def test_a_stub_domain_that_is_added_later_wins_over_an_imported_rule(tmp_path, 
         replica.explain(name).forwarded.servers[0][0] for name in ("a.corp.example", "a.example")
     ]
     assert (asked, found["notCarriedOver"]) == (["192.0.2.53", "192.0.2.1"], [])
+
+
+def test_tls_servers_keep_their_own_names():
+    found = edited("/etc/resolv.conf", "tls://192.0.2.1%one.example tls://[::2%two.example]:8853")
+    assert "--dns-upstream-tls-server-name=one.example" in found["flags"]
+    assert "--dns-upstreams=192.0.2.1:853" in found["flags"]
+    (rule,) = rules_of(found)
+    assert rule["forward"]["servers"] == ["192.0.2.1:853#one.example", "[::2]:8853#two.example"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "bounds"),
+    [
+        ("5-20", {"min": 5, "max": 20}),
+        ("-20", {"max": 20}),
+        ("5-", {"min": 5}),
+        ("0", {"min": 0, "max": 0}),
+    ],
+)
+def test_a_range_of_ttls(seconds, bounds):
+    found = edited("loop", f"rewrite ttl a.example {seconds}")
+    assert rules_of(found) == [{"match": {"names": ["a.example"]}, "ttl": bounds}]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("rewrite ttl a.example 20-5", "min must not be above max"),
+        ("rewrite ttl a.example -", "give min, max or both"),
+        ("rewrite ttl a.example 5s", "neither a number"),
+        ("rewrite ttl regex .* 5\nrewrite name a.example b.example", "is now rewritten too"),
+        ("rewrite continue ttl a.example 5\nrewrite ttl suffix example 9", "this TTL stands"),
+    ],
+)
+def test_a_ttl_that_a_policy_cannot_keep_is_a_loss(lines, cause):
+    (loss,) = imported(KUBEADM.replace("loop", lines))["notCarriedOver"]
+    assert cause in loss["reason"]
+
+
+def test_a_rewrite_to_the_clients_namespace():
+    new = "{1}.{kubernetes/client-namespace}.svc.cluster.local"
+    found = edited("loop", rf"rewrite name regex (.+)\.dev\.example {new}")
+    assert rules_of(found)[0]["rewrite"]["to"] == "{1}.{namespace}.svc.cluster.local"
+    assert "CoreDNS does not fill the namespace in" in notes_of(found)

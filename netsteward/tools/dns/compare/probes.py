@@ -8,7 +8,7 @@ from itertools import islice, product
 
 from api.dnspolicy.parse import parse_regex, parse_zone
 from dataplane.dns.message.names import to_text
-from dataplane.dns.message.records import type_name
+from dataplane.dns.message.records import DNAME, type_name
 from netsteward.tools.dns.corefile.blocks import Block, Server
 from netsteward.tools.dns.corefile.plugins import process, rewrite
 from netsteward.tools.dns.corefile.plugins.hosts import entries_of
@@ -80,6 +80,8 @@ def _of_zone_file(plugin: Directive, block: Block, sources: Sources) -> Iterator
     for path, origin in product(plugin.arguments[:1], origins):
         for record in parse_zone(sources.read(block.path_of(path)) or "", f"{origin}."):
             yield to_text(record.name).replace("*", _LABEL), type_name(record.type)
+            if record.type == DNAME:
+                yield from _addresses([f"{_LABEL}.{to_text(record.name)}"])
 
 
 def _of_rewrite(plugin: Directive, block: Block, cluster_names: Sequence[str]) -> Iterator[Probe]:

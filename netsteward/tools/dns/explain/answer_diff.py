@@ -12,7 +12,6 @@ from api.dnspolicy.parse import parse_zone
 from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
 from api.wording import some
 from controllers.dns.explain import Explainer, Explanation
-from dataplane.address import show
 from dataplane.dns.message.names import to_text
 from dataplane.dns.message.records import type_name
 from dataplane.dns.policy.ranges import RangeIndex
@@ -46,6 +45,8 @@ class AnswerDiff(Report):
     changes: list[AnswerChange]
     untried: int = 0
     """Names that were too many to try."""
+    alias_rules: tuple[str, ...] = ()
+    """New, changed or removed rules with `aliases`. Only upstreams know the names they take."""
 
     def show(self) -> None:
         rows = [
@@ -57,6 +58,9 @@ class AnswerDiff(Report):
         hidden = "; -o json lists all" if len(rows) > _ROWS_SHOWN else ""
         untried = f"; {count(self.untried, 'name')} too many to try" if self.untried else ""
         output.line(f"{count(len(names), 'known name')} would get another answer{hidden}{untried}")
+        if self.alias_rules:
+            rules = some(self.alias_rules)
+            output.line(f"Not shown: names whose CNAMEs lead to {rules}. mode: Audit counts those.")
 
 
 def edited_names(old: ClusterDNSPolicySpec, new: ClusterDNSPolicySpec) -> Names:
@@ -115,13 +119,16 @@ class _Lookups:
         self.made = 0
         self._explainers = before, after
         self._namespaces, self._places = _namespace_groups(matches), _range_groups(matches)
+        if any(match.any_namespace for match in matches):
+            listed = {each for group in self._namespaces for each in group}
+            self._namespaces = [(), *((each,) for each in sorted({*listed, *after.namespaces}))]
 
     def changes(self, name: str, type_: str) -> Iterator[tuple[str, str, str]]:
         """Yields clients in words, with their old answer and their new one."""
         clients = defaultdict(list)
         for client in product(self._namespaces, self._places):
             old, new = (self._explain(each, name, type_, *client) for each in self._explainers)
-            clients[_show_answer(old), _show_answer(new)].append(client)
+            clients[_show_answers(old, new)].append(client)
             if not (old.depends_on_client or new.depends_on_client):
                 break
         for (was, now), some_clients in clients.items():
@@ -199,12 +206,21 @@ def _range_groups(matches: Sequence[Match]) -> dict[_Group, bytes]:
     return {(): _ELSEWHERE} | {tuple(ranges): address for ranges, address in groups.values()}
 
 
+def _show_answers(old: Explanation, new: Explanation) -> tuple[str, str]:
+    """Puts both in words, with their TTLs if nothing else differs."""
+    was, now = _show_answer(old), _show_answer(new)
+    if was != now or not old.records:
+        return was, now
+    before, after = (min(record.ttl for record in each.records) for each in (old, new))
+    return f"{was} (TTL {before})", f"{now} (TTL {after})"
+
+
 def _show_answer(found: Explanation) -> str:
     records = sorted(f"{type_name(each.type)} {each.value}" for each in found.records)
     if (sent := found.forwarded) is None:
         rcode = [] if found.rcode == "NOERROR" else [str(found.rcode)]
         return ", ".join(records + rcode) or "no records"
-    servers = ", ".join(map(show, sent.servers)) or "the default upstreams"
+    servers = ", ".join(sent.show_servers()) or "the default upstreams"
     over = "" if sent.transport == "UDP" else f" over {sent.transport}"
     return ", ".join([*records, *found.detours, f"forwarded to {servers}{over}"])
 

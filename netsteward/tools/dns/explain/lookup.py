@@ -7,8 +7,8 @@ from pathlib import Path
 from api.kind import SERVICE
 from api.meta import show_key
 from api.status import READY
+from api.wording import some
 from controllers.dns.explain import Explanation
-from dataplane.address import show
 from dataplane.dns.message.names import from_text, pack_address, to_text
 from dataplane.dns.message.records import type_name
 from dataplane.dns.message.reverse import missing_digits
@@ -169,7 +169,7 @@ def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
     if sent := found.forwarded:
         listed = flags.dns_upstreams if sent.source == "--dns-upstreams" else ()
         file = ", ".join(str(each) for each in listed if isinstance(each, Path)) or None
-        servers = list(map(show, sent.servers))
+        servers = sent.show_servers()
         route = Route(sent.name, sent.domain, sent.source, servers, file, sent.transport)
     return Query(
         name,
@@ -212,5 +212,8 @@ def _policy_notes(
             yield f"no replica has confirmed the policy {meta.name} yet"
         elif ready.status != "True":
             yield f"the policy {meta.name} is not Ready: {ready.message}"
+    alias_rules = [rule.label for rule in rules.rules if rule.match.aliases]
+    if alias_rules and not given.live and any(query.forwarded for query in queries):
+        yield f"the upstream's CNAMEs may lead to a name of {some(alias_rules)}: give --live"
     if by_client and not given.pod:
         yield f"the rule {by_client[0]} depends on who asks: give --pod"

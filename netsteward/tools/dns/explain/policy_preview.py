@@ -1,6 +1,6 @@
 """What applying some ClusterDNSPolicies, and deleting others, would do to a cluster."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -58,6 +58,7 @@ async def preview(
         later, enforced = await outcome(enforcing)
         audit = answer_diff(after, enforced, _known_names(snapshot, then, later), audit=True)
         diff = AnswerDiff(diff.changes + audit.changes, diff.untried + audit.untried)
+    diff.alias_rules = tuple(sorted({*_edited_alias_rules(now, then)}))
     named = {each.metadata.name for each in given}
     news = [
         verdict
@@ -95,6 +96,17 @@ def _known_names(snapshot: DnsSnapshot, old: Verdicts, new: Verdicts) -> Names:
         for name, types in names.items():
             found.setdefault(name, set()).update(types)
     return found
+
+
+def _edited_alias_rules(old: Verdicts, new: Verdicts) -> Iterator[str]:
+    for uid, verdict in {**old, **new}.items():
+        specs = _in_force(old, uid), _in_force(new, uid)
+        before, after = (
+            {rule.name: (spec.mode, rule) for rule in spec.rules if rule.match.aliases}
+            for spec in specs
+        )
+        edited = (name for name in before | after if before.get(name) != after.get(name))
+        yield from (f"{verdict.policy.name}/{name}" for name in edited)
 
 
 def _in_force(verdicts: Mapping[str, Verdict], uid: str) -> ClusterDNSPolicySpec:

@@ -109,7 +109,9 @@ def zone_file(plugin: Directive, block: Block, result: Translation) -> None:
         narrower = [zone for zone in zones if zone != origin and covers(origin, zone)]
         for scope in block.scopes([origin], but=narrower):
             result.add_rule(plugin, scope, {"zone": {"file": text}})
-    if "CNAME" in text.upper() and block.named("acl", "hosts", "rewrite", "template"):
+    if re.search("[CD]NAME", text, re.IGNORECASE) and block.named(
+        "acl", "hosts", "rewrite", "template"
+    ):
         result.note(plugin, "the block's other plugins now apply to the target of a CNAME too")
     result.options(plugin, reload=None, upstream=None)
 

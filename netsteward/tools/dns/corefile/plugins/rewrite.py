@@ -4,9 +4,12 @@ import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from api.dnspolicy.parse import parse_regex
+from api.meta import Json
 from netsteward.tools.dns.corefile.blocks import Block
+from netsteward.tools.dns.corefile.plugins.caches import Cache
 from netsteward.tools.dns.corefile.syntax import Directive, literal
 from netsteward.tools.dns.corefile.translation import Translation
 from netsteward.tools.dns.corefile.zones import covers, overlap
@@ -20,7 +23,9 @@ _WORDS_BEFORE_ZONES = {
     "template": 2,
 }
 _MAX_CHAINED = 200
-_NOT_A_GROUP = re.compile(r"\{[^0-9{}][^{}]*\}")
+_CLIENT_NAMESPACE = "{kubernetes/client-namespace}"
+_NOT_A_GROUP = re.compile(r"\{(?!namespace\})[^0-9{}][^{}]*\}")
+_TTL_RANGE = re.compile(r"([0-9]*)-([0-9]*)")
 _THIS_SERVER = re.compile(r"(dns://)?(127\.0\.0\.1|::1|\[::1\]|localhost)(:53)?")
 
 
@@ -32,6 +37,8 @@ class Rewrite:
     """Both as CoreDNS keeps them: in lower case with a final dot, but for a regex."""
     goes_on: bool
     answer: list[str]
+    ttl: str = ""
+    """The seconds, or their range, of a rule that changes TTLs and has no new name."""
 
     @property
     def regex(self) -> str:
@@ -68,18 +75,21 @@ def _mode_and_words(plugin: Directive) -> tuple[str, list[str]]:
 
 def read(plugin: Directive) -> Rewrite:
     mode, words = _mode_and_words(plugin)
-    if len(words) < 3 or words[0].lower() != "name":
-        raise ValueError("only names are rewritten")
+    if len(words) < 3 or words[0].lower() not in ("name", "ttl"):
+        raise ValueError("only names and TTLs are rewritten")
     kind, old, new, *answer = words[1:] if len(words) > 3 else ["exact", *words[1:]]
     if (kind := kind.lower()) not in ("exact", "prefix", "suffix", "substring", "regex"):
         raise ValueError(f"{kind} is not one of exact, prefix, suffix, substring and regex")
     old = old if kind == "regex" else _normal(old)
-    return Rewrite(kind, old, _normal(new), mode == "continue", answer)
+    if words[0].lower() == "ttl":
+        return Rewrite(kind, old, "", mode == "continue", [], new)
+    new = _normal(new).replace(_CLIENT_NAMESPACE, "{namespace}")
+    return Rewrite(kind, old, new, mode == "continue", answer)
 
 
 def carry(plugin: Directive, block: Block, result: Translation) -> None:
     if [word.upper() for word in _mode_and_words(plugin)[1]] != ["TYPE", "AAAA", "A"]:
-        _carry_name(read(plugin), plugin, block, result)
+        _carry_rule(read(plugin), plugin, block, result)
         return
     # The usual way to turn IPv6 off: clients ignore the A records that they get instead.
     for scope in block.scopes(block.zones):
@@ -87,23 +97,66 @@ def carry(plugin: Directive, block: Block, result: Translation) -> None:
     result.note(plugin, "each AAAA query gets an empty answer, whether or not the name exists")
 
 
-def _carry_name(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> None:
+def _carry_rule(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> None:
     zones = block.within([rule.old_zone])
     if not zones or (rule.kind == "exact" and not block.gets(rule.old_zone)):
         result.note(plugin, "left out, since no query reaches it")
         return
-    if unknown := _NOT_A_GROUP.search(rule.new):
-        raise ValueError(f"a new name can take a group such as {{1}}, but not {unknown[0][:80]}")
-    action = {"to": rule.to.removesuffix(".")}
-    once = {} if rule.goes_on and _goes_on(rule, plugin, block, result) else {"once": True}
+    action = (_ttl_action if rule.ttl else _name_action)(rule, plugin, block, result)
     if rule.kind == "exact":
-        result.add_rule(plugin, {}, {"rewrite": action | once}, names=[rule.old_zone])
+        result.add_rule(plugin, {}, action, names=[rule.old_zone])
     for scope in () if rule.kind == "exact" else block.scopes(zones):
         if rule.old == f".{rule.old_zone}." and scope["domains"] == [rule.old_zone]:
-            below = {"domains": [], "names": [f"*.{rule.old_zone}"]}
-            result.add_rule(plugin, scope | below, {"rewrite": action | once})
+            result.add_rule(
+                plugin, scope | {"domains": [], "names": [f"*.{rule.old_zone}"]}, action
+            )
         else:
-            result.add_rule(plugin, scope, {"rewrite": action | once}, regex=rule.regex)
+            result.add_rule(plugin, scope, action, regex=rule.regex)
+    (_check_later_rules if rule.ttl else _check_name)(rule, plugin, block, result)
+
+
+def _ttl_action(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> Json:
+    found = _TTL_RANGE.fullmatch(rule.ttl if "-" in rule.ttl else f"{rule.ttl}-{rule.ttl}")
+    if found is None:
+        raise ValueError(f"{rule.ttl[:80]} is neither a number of seconds nor a range of them")
+    bounds = {key: int(it) for key, it in zip(("min", "max"), found.groups(), strict=True) if it}
+    for cache in block.named("cache")[:1]:  # up to CoreDNS 1.14.6, it sees the rewritten TTL
+        most = Cache(cache, block, result).bounds_of(rule.old_zone).success
+        if 0 < most < max(bounds.values(), default=0):
+            result.note(plugin, f"the block's cache keeps the TTL at {most} at most")
+            bounds = {key: min(seconds, most) for key, seconds in bounds.items()}
+    return {"ttl": bounds}
+
+
+def _check_later_rules(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> None:
+    """Reports where a policy differs: it goes on to rewrites after a TTL, but to no other TTL."""
+    plugins = block.named("rewrite")[: _MAX_CHAINED + 1]
+    for each in list(dropwhile(lambda it: it is not plugin, plugins))[1:]:
+        with contextlib.suppress(ValueError):
+            later = read(each)
+            if bool(later.ttl) != rule.goes_on or not overlap([rule.old_zone], [later.old_zone]):
+                continue
+            effect = "this TTL stands" if later.ttl else "that name is now rewritten too"
+            exact, other = (rule, later) if rule.kind == "exact" else (later, rule)
+            if exact.kind != "exact":
+                result.note(plugin, f"if line {each.line} takes one of its names, {effect}")
+            elif parse_regex(other.regex).search(exact.old.encode()):
+                result.lose(plugin, f"line {each.line} takes one of its names", effect=effect)
+
+
+def _name_action(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> Json:
+    if unknown := _NOT_A_GROUP.search(rule.new):
+        raise ValueError(f"a new name can take a group such as {{1}}, but not {unknown[0][:80]}")
+    once = {} if rule.goes_on and _goes_on(rule, plugin, block, result) else {"once": True}
+    return {"rewrite": {"to": rule.to.removesuffix(".")} | once}
+
+
+def _check_name(rule: Rewrite, plugin: Directive, block: Block, result: Translation) -> None:
+    if "{namespace}" in rule.new:
+        reason = (
+            "CoreDNS does not fill the namespace in, so pods get these answers only from now on"
+        )
+        result.note(plugin, reason)
     if rule.kind != "exact" and not {"auto", "name"}.intersection(rule.answer):
         result.note(plugin, "the answer is under the name that was asked, not the new one")
     if {"auto", "value"}.intersection(rule.answer):

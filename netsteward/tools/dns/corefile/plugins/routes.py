@@ -6,7 +6,7 @@ that the Corefile names down to the next ones, and all names of a region are tre
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from api.meta import Json
 from netsteward.tools.dns.corefile.blocks import Block, Server
@@ -134,11 +134,12 @@ class Router:
             )
             chosen = next(below, chosen)
         if chosen and chosen.upstreams:
+            usual = chosen.upstreams.for_flags()
             try:
-                for flag, value in chosen.upstreams.flags().items():
+                for flag, value in usual.flags().items():
                     check_flag(flag, value)
-                result.flags |= chosen.upstreams.flags()
-                return replace(chosen.upstreams, ca_bundle="")
+                result.flags |= usual.flags()
+                return usual
             except ValueError as error:
                 chosen.upstreams, chosen.fault = None, str(error)
         if chosen or result.domains:

@@ -26,7 +26,7 @@ _HEALTH = "a server that fails is asked last, and probed each second"
 @dataclass(frozen=True)
 class Upstreams:
     servers: tuple[str, ...]
-    """Addresses, and paths of files that only the pod can read."""
+    """Addresses, with `#NAME` if their names differ, and files that only the pod can read."""
     transport: str = "UDP"
     server_name: str = ""
     ca_bundle: str = ""
@@ -40,6 +40,13 @@ class Upstreams:
     def is_plain(self) -> bool:
         """Whether a stub domain can say as much."""
         return self == Upstreams(self.servers) and not self.has_file
+
+    def for_flags(self) -> "Upstreams":
+        """Returns what flags can say of them: no CA, and the servers that have the first's name."""
+        named = [server.partition("#")[::2] for server in self.servers]
+        first = named[0][1] if named else ""
+        servers = tuple(server for server, name in named if name == first)
+        return replace(self, servers=servers, server_name=first or self.server_name, ca_bundle="")
 
     def flags(self) -> dict[str, str]:
         flags = {
@@ -116,14 +123,19 @@ def _over_tls(
     plugin: Directive, targets: tuple[str, ...], block: Block, result: Translation
 ) -> Upstreams:
     common = next((option.value for option in plugin.named("tls_servername")), "")
-    names = {found[1] if (found := _TLS_NAME.search(each)) else common for each in targets}
-    if len(names) > 1:
-        raise ValueError("its servers must have one name in their certificates")
-    servers = (parse_server(_TLS_NAME.sub("", each), names=False, port=853) for each in targets)
+    names = {
+        str(parse_server(_TLS_NAME.sub("", each), names=False, port=853)): (
+            found[1] if (found := _TLS_NAME.search(each)) else common
+        )
+        for each in targets
+    }
     files = [word for option in plugin.named("tls") for word in option.values]
     if len(files) > 1:
         raise ValueError("a client certificate cannot be sent")
     roots = result.sources.read(block.path_of(files[0])) if files else ""
     if roots is None and not files[0].startswith("/etc/ssl/certs/ca-"):  # the system's own
         raise ValueError(f"{files[0]}: {NOT_GIVEN}")
-    return Upstreams(tuple(map(str, servers)), "TLS", names.pop(), roots or "")
+    if len(distinct := set(names.values())) == 1:
+        return Upstreams(tuple(names), "TLS", distinct.pop(), roots or "")
+    servers = tuple(f"{server}#{name}".removesuffix("#") for server, name in names.items())
+    return Upstreams(servers, "TLS", "", roots or "")
