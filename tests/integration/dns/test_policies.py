@@ -19,7 +19,7 @@ from tests.support.cluster import Refused
 from tests.support.contract import conditions
 from tests.support.dns import ask, result, service
 from tests.support.dns_policy import answer, policy, rewrite, rule
-from tests.support.dns_upstream import Upstream, answering
+from tests.support.dns_upstream import Upstream, answering, reply_to
 from tests.support.pods import add_pod
 from tests.support.replica import Replica
 from tests.support.tools import report, tool
@@ -232,6 +232,22 @@ def test_check_diff_shows_which_known_names_change_and_for_whom(rig):
     assert 'add exceptDomains: ["cluster.local"]' in finding["message"]
 
 
+def test_a_rule_with_aliases_is_previewed_enforced_and_explained(rig, monkeypatch):
+    chain = "60 CNAME x.ads.example.", "x.ads.example. 60 A 192.0.2.1"
+    monkeypatch.setattr(rig.upstream, "behaviour", lambda query: reply_to(query, *chain))
+    where = f"--kubeconfig={rig.cluster.plane.kubeconfig}", f"--manager-namespace={rig.namespace}"
+    ads = answer(rcode="NXDOMAIN", domains="ads.example", aliases=True)
+    shown = tool("check", *where, "--diff", "-", stdin=yaml.safe_dump(policy("site", ads))).stdout
+    assert "Not shown: names whose CNAMEs lead to site/r0" in shown
+    assert rig.everywhere("cloaked.example")[0] == "NOERROR"
+    rig.enforce(ads)
+    assert rig.everywhere("cloaked.example") == ["NXDOMAIN", "x.ads.example."]
+    explain = "explain", "dns", "cloaked.example.", *where
+    assert any("CNAMEs may lead to a name of site/r0" in it for it in report(*explain)["notes"])
+    (live,) = report(*explain, "--live", f"--replica={rig.debug}")["live"]
+    assert "site/r0" in str(live) and "NXDOMAIN" in str(live)
+
+
 def test_pods_are_watched_only_while_a_rule_names_a_namespace(rig):
     cluster, replica = rig.cluster, rig.replicas[0]
     sandbox = cluster.new_namespace()
@@ -352,6 +368,9 @@ def test_a_replica_that_may_not_read_pods_picks_no_upstream_by_them_and_status_s
         (answer("A 192.0.2.1", rcode="NXDOMAIN", names="a"), "records need"),
         (rule("forward", {"servers": ["192.0.2.1"], "tls": {}}, names="a"), "tls needs"),
         (rule("forward", {"transport": "TLS"}, names="a"), "need servers"),
+        (rule("ttl", names="a"), "give min, max or both"),
+        (rule("ttl", {"min": 9, "max": 8}, names="a"), "min must not be above max"),
+        (answer(types="AAAA", aliases=True), "aliases needs names, domains or a regex"),
     ],
 )
 def test_admission_and_check_agree(cluster, taken, refusal):
