@@ -26,8 +26,13 @@ class NodeAddresses(Model):
 
     selector: LabelSelector = msgspec.field(default_factory=LabelSelector)
     types: Annotated[
-        tuple[Literal["InternalIP", "ExternalIP", "PodCIDR"], ...],
-        Field("Which of a node's addresses.", minItems=1, maxItems=3, default=["InternalIP"]),
+        tuple[Literal["InternalIP", "ExternalIP", "PodCIDR", "PodIP"], ...],
+        Field(
+            "Which of a node's addresses. PodIP is those of its pods.",
+            minItems=1,
+            maxItems=4,
+            default=["InternalIP"],
+        ),
     ] = ("InternalIP",)
 
 

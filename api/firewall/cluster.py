@@ -1,14 +1,22 @@
 """ClusterFirewall: rules, the nodes that they are for, and how far they have come."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 
 from api.budget import Amounts
 from api.crd import Column, CustomResource
 from api.firewall.rollout import Rollout, RolloutStatus
-from api.firewall.rule import ClusterRule, Mode, Priority, ordered_rules
+from api.firewall.rule import (
+    ClusterRule,
+    Mode,
+    Pods,
+    Priority,
+    ordered_rules,
+    pod_validations,
+    sets_needed,
+)
 from api.kind import Kind
 from api.meta import Model, Object
 from api.schema import Field, keyed_by
@@ -35,13 +43,16 @@ class ClusterFirewallSpec(Model):
         Field("The nodes that the whole firewall is for. A rule's own selector narrows it."),
     ] = None
     rollout: Rollout | None = None
+    pods: Pods = None
+
+    validations: ClassVar = pod_validations("clusterRules")
 
     def __post_init__(self) -> None:
         self.cluster_rules = tuple(map(shared, self.cluster_rules))
 
     @property
-    def sets(self) -> set[str]:
-        return {name for rule in self.cluster_rules for name in rule.sets}
+    def sets(self) -> frozenset[str]:
+        return sets_needed(self.cluster_rules, self.pods)
 
 
 def selects_node(

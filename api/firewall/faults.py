@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from api.firewall.rule import INTERFACE, LISTS, FirewallRule
+from api.firewall.rule import DNS_NAME, INTERFACE, LISTS, FirewallRule
 
 
 def port_range(port: int | str) -> tuple[int, int]:
@@ -34,6 +34,16 @@ def network(address: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
     return ipaddress.IPv4Network((mapped, found.prefixlen - 96)) if mapped else found
 
 
+def dns_name(name: str) -> str:
+    """An entry of `destinationNames`, in lower case and without a final dot."""
+    plain = name.lower().removesuffix(".")
+    if not re.fullmatch(DNS_NAME, name) or len(plain) > 253:
+        raise ValueError(f"{name!r} is not a DNS name, or `*.` and one")
+    if plain.rpartition(".")[2].isdigit():
+        raise ValueError(f"{name!r} is not a DNS name: put an address in destinations")
+    return plain
+
+
 def rule_faults(rules: Sequence[FirewallRule], path: str) -> Iterator[str]:
     """Each fault as `path: cause`. Admission cannot afford some checks, and a CRD may be older."""
     return filter(None, rule_checks(rules, path))
@@ -41,14 +51,14 @@ def rule_faults(rules: Sequence[FirewallRule], path: str) -> Iterator[str]:
 
 def rule_checks(rules: Sequence[FirewallRule], path: str) -> Iterator[str | None]:
     """A fault or None for each entry, so that a caller can pause between them."""
-    parsers = port_range, network, network, _interface
+    parsers = port_range, network, network, _interface, dns_name
     for position, rule in enumerate(rules):
-        plain = msgspec.to_builtins(rule) | {"protocol": rule.protocol}
+        plain = msgspec.to_builtins(rule) | {"protocol": rule.protocol, "direction": rule.direction}
         for validation in rule.validations:
             if validation.holds and not validation.holds(plain):
                 yield f"{path}[{position}]: {validation.message}"
         for field, parse in zip(LISTS, parsers, strict=True):
-            yield from entry_checks(getattr(rule, field), parse, f"{path}[{position}].{field}")
+            yield from entry_checks(plain.get(field, ()), parse, f"{path}[{position}].{field}")
 
 
 def entry_checks(

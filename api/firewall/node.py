@@ -2,12 +2,21 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 
 from api.crd import Column, CustomResource
-from api.firewall.rule import GUARD, FirewallRule, Mode, Priority, ordered_rules
+from api.firewall.pods import PodSelector
+from api.firewall.rule import (
+    GUARD,
+    FirewallRule,
+    Mode,
+    Pods,
+    Priority,
+    ordered_rules,
+    pod_validations,
+)
 from api.kind import Kind
 from api.meta import Model, Object
 from api.schema import Field
@@ -18,9 +27,9 @@ NODE_FIREWALL = Kind(
     "netsteward.dev", "v1alpha1", "NodeFirewall", "nodefirewalls", namespaced=False
 )
 BYPASSED = "Bypassed"
-"""A NodeFirewall has this condition while a rule names a port that it cannot close."""
-RULES_VERSION = 2
-"""Version 2 added sets, IP protocols, ICMP types, interface prefixes and `log`."""
+"""A NodeFirewall has this condition while traffic that a rule is meant to stop passes it by."""
+RULES_VERSION = 3
+"""Version 2 added sets, protocols, ICMP types, interface prefixes and `log`; 3 names and pods."""
 
 
 class NodeFirewallSpec(Model):
@@ -30,15 +39,33 @@ class NodeFirewallSpec(Model):
     priority: Priority = 100
     mode: Mode = "Enforce"
     rules: Annotated[tuple[FirewallRule, ...], ordered_rules(spare=1)] = ()  # for the guard
+    pods: Pods = None
+
+    validations: ClassVar = pod_validations("rules")
 
     def __post_init__(self) -> None:
         rules = self.rules[:-1] if self.rules[-1:] == (GUARD,) else self.rules
         self.rules = _shared_list(tuple(map(shared, rules)))
 
+    @property
+    def settings(self) -> tuple[int, str, str]:
+        """All besides the rules that decides what they do."""
+        return self.priority, self.mode, self.pods.set_name if self.pods else ""
+
+    @property
+    def selectors(self) -> dict[str, PodSelector]:
+        """The selectors of pods, of the firewall and of its rules, by the names of their sets."""
+        found = filter(None, (self.pods, *(rule.pods for rule in self.rules)))
+        return {each.set_name: each for each in found}
+
+    @property
+    def needs_version_3(self) -> bool:
+        return bool(self.pods) or any(rule.destination_names for rule in self.rules)
+
     def digest(self) -> str:
         """Names the rules by their content. Every release must arrive at the same name."""
-        content = msgspec.json.encode((self.priority, self.mode, self.rules), order="sorted")
-        return hashlib.sha256(content).hexdigest()[:16]
+        parts = self.priority, self.mode, self.rules, *filter(None, [self.pods])
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
 
 @lru_cache(maxsize=4)

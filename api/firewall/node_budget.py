@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Self
 
 from api.budget import Amounts, Budget, Limit
-from api.firewall.rule import FirewallRule
+from api.firewall.pods import PodSelector
+from api.firewall.rule import FirewallRule, sets_needed
 
 # As the agent compiles lists: the first few get sets in the kernel, and after them only long ones.
 _MANY_SETS, _SHORT_LIST = 16, 24
@@ -22,14 +23,17 @@ class NodeUsage(Amounts):
     address_sets: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, rules: Sequence[FirewallRule]) -> Self:
+    def of(cls, rules: Sequence[FirewallRule], pods: PodSelector | None = None) -> Self:
         """The usage of one firewall."""
+        lists = (
+            it for rule in rules for it in (*_ranges(rule), rule.interfaces, rule.destination_names)
+        )
         return cls(
             1,
             sum(map(_pairs, rules)),
-            sum(len(each) for rule in rules for each in (*_ranges(rule), rule.interfaces)),
-            _sets_of_lists(rules) + _sets_of_flows(rules),
-            frozenset(name for rule in rules for name in rule.sets),
+            sum(map(len, lists)),
+            _sets_of_lists(rules) + _sets_of_flows(rules) + _sets_of_names_and_pods(rules, pods),
+            sets_needed(rules, pods),
         )
 
 
@@ -52,7 +56,8 @@ def excess(usages: Iterable[NodeUsage], budget: Budget = NODE_BUDGET) -> str | N
 def _pairs(rule: FirewallRule) -> int:
     """The kernel needs a rule for each pair of a list of sources and a list of destinations."""
     sources = len(rule.source_sets) + bool(rule.sources)
-    return max(1, sources) * max(1, len(rule.destination_sets) + bool(rule.destinations))
+    listed = bool(rule.destinations) + bool(rule.destination_names)
+    return max(1, sources) * max(1, len(rule.destination_sets) + listed)
 
 
 def _ranges(rule: FirewallRule) -> tuple[Sequence[int | str], ...]:
@@ -77,3 +82,10 @@ def _sets_of_flows(rules: Sequence[FirewallRule]) -> int:
     stopped = {(rule.protocol, rule.protocol_number) for rule in rules if rule.action != "Allow"}
     needed = _SETS_OF_FLOWS if ("Any", None) in stopped else _FAMILIES * len(stopped)
     return min(needed, _SETS_OF_FLOWS)
+
+
+def _sets_of_names_and_pods(rules: Sequence[FirewallRule], pods: PodSelector | None) -> int:
+    """Each selector has a set for each family, and so has each list of names under a selector."""
+    kinds = {(rule.destination_names, rule.pods and rule.pods.set_name) for rule in rules}
+    selectors = {selector for _, selector in kinds if selector}
+    return _FAMILIES * (bool(pods) + len(selectors) + sum(bool(names) for names, _ in kinds))

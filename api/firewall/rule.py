@@ -1,10 +1,12 @@
 """A firewall's rules, as ClusterFirewalls and NodeFirewalls hold them."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
+from api.firewall.pods import CLUSTER_SET, PodSelector
 from api.meta import Json, Model
 from api.schema import Field, Rule
 from api.selector import Labels
@@ -16,9 +18,11 @@ MAX_ENTRIES = 20_000
 PROTOCOL_NUMBERS = {"IGMP": 2, "IPIP": 4, "GRE": 47, "ESP": 50, "AH": 51, "OSPF": 89, "VRRP": 112}
 """The protocols that a NodeFirewall holds by number."""
 
-LISTS = "ports", "sources", "destinations", "interfaces"
+LISTS = {"ports": 1, "sources": 1, "destinations": 1, "interfaces": 1, "destinationNames": 5}
+"""The lists that count towards that, with the weight of an entry."""
 _PORT = "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 INTERFACE = "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}$|^[A-Za-z0-9_][A-Za-z0-9_.-]{0,13}[*]$"
+DNS_NAME = r"^(\*\.)?[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$"
 _SET_NAME = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
 
 Port = Annotated[int | str, Field(minimum=1, maximum=65535, pattern=f"^{_PORT}(-{_PORT})?$")]
@@ -37,6 +41,10 @@ Protocol = Literal[
 Priority = Annotated[
     int,
     Field("Order between firewalls: lower first, then by name.", minimum=-(10**6), maximum=10**6),
+]
+Pods = Annotated[
+    PodSelector | None,
+    Field("Makes the rules see these pods' connections out of the cluster, and not the node's."),
 ]
 Mode = Annotated[Literal["Enforce", "Audit"], Field("Audit counts and logs, and drops nothing.")]
 
@@ -90,6 +98,15 @@ class FirewallRule(Model, weakref=True, gc=True):
     log: Annotated[bool | None, Field("Write matches to the kernel's log, at a limited rate.")] = (
         None
     )
+    destination_names: Annotated[
+        tuple[Annotated[str, Field(maxLength=254, pattern=DNS_NAME)], ...],
+        Field(
+            'DNS names whose addresses add to destinations. "*.example.com" is every name below.',
+            minItems=1,  # a list that a template left empty must not allow every destination
+            maxItems=256,
+        ),
+    ] = ()
+    pods: Annotated[PodSelector | None, Field("Narrows the firewall's pods for this rule.")] = None
 
     validations: ClassVar = (
         Rule(
@@ -108,10 +125,25 @@ class FirewallRule(Model, weakref=True, gc=True):
             "give protocol or protocolNumber, not both",
             lambda rule: "protocolNumber" not in rule or rule["protocol"] == "Any",
         ),
+        Rule(
+            "!has(self.destinationNames) || (self.action == 'Allow' && self.direction == 'Egress')",
+            "destinationNames need action Allow and direction Egress",
+            lambda rule: (
+                "destinationNames" not in rule
+                or (rule["action"], rule["direction"]) == ("Allow", "Egress")
+            ),
+        ),
+        Rule(
+            "!has(self.pods) || !(has(self.sources) || has(self.sourceSets))",
+            "give pods, or sources and sourceSets, not both",
+            lambda rule: "pods" not in rule or not rule.keys() & {"sources", "sourceSets"},
+        ),
     )
 
     def __hash__(self) -> int:
-        return hash((self.name, self.ports, self.sources, self.destinations))
+        return hash(
+            (self.name, self.ports, self.sources, self.destinations, self.destination_names)
+        )
 
     @property
     def sets(self) -> tuple[str, ...]:
@@ -138,7 +170,7 @@ class ClusterRule(FirewallRule, dict=True):
         if self.protocol in PROTOCOL_NUMBERS:
             fields |= {"protocol": "Any", "protocol_number": PROTOCOL_NUMBERS[self.protocol]}
         rule = shared(FirewallRule(**fields))
-        for name in LISTS:
+        for name in ("ports", "sources", "destinations", "interfaces", "destination_names"):
             setattr(self, name, getattr(rule, name))
         return rule
 
@@ -147,16 +179,42 @@ def ordered_rules(spare: int = 0) -> Field:
     """The schema of a list of rules, with room for `spare` rules of one entry past its limits."""
 
     def within_limit(rules: list[Json]) -> bool:
-        entries = sum(len(rule.get(field, ())) for rule in rules for field in LISTS)
+        entries = sum(n * len(rule.get(it, ())) for rule in rules for it, n in LISTS.items())
         return entries <= MAX_ENTRIES + spare
 
-    entries = " + ".join(f"(has(r.{field}) ? size(r.{field}) : 0)" for field in LISTS)
+    entries = " + ".join(f"(has(r.{it}) ? {n} * size(r.{it}) : 0)" for it, n in LISTS.items())
     return Field(
         "In order: the first match decides, and a packet that matches none passes.",
         Rule(
             f"self.map(r, {entries}).sum() <= {MAX_ENTRIES + spare}",
-            f"at most {MAX_ENTRIES} addresses, ports and interfaces in all: split the firewall",
+            f"at most {MAX_ENTRIES} addresses, ports and interfaces in all, with a name counting "
+            "as 5: split the firewall",
             within_limit,
         ),
         maxItems=MAX_RULES + spare,
     )
+
+
+def pod_validations(rules: str) -> tuple[Rule, ...]:
+    """What must hold between a spec's `pods` and its list of rules, which has this name."""
+    return (
+        Rule(
+            f"!has(self.pods) || !has(self.{rules})"
+            f" || self.{rules}.all(r, r.direction == 'Egress')",
+            "with pods, every rule needs direction Egress",
+            lambda spec: (
+                "pods" not in spec or all(it["direction"] == "Egress" for it in spec.get(rules, ()))
+            ),
+        ),
+        Rule(
+            f"has(self.pods) || !has(self.{rules}) || self.{rules}.all(r, !has(r.pods))",
+            "a rule's pods narrow those of the firewall: give spec.pods too",
+            lambda spec: "pods" in spec or all("pods" not in it for it in spec.get(rules, ())),
+        ),
+    )
+
+
+def sets_needed(rules: Iterable[FirewallRule], pods: PodSelector | None) -> frozenset[str]:
+    """The AddressSets without which a firewall cannot be loaded."""
+    named = frozenset(name for rule in rules for name in rule.sets)
+    return named | {CLUSTER_SET} if pods else named

@@ -115,9 +115,10 @@ spec:
                       - InternalIP
                       - ExternalIP
                       - PodCIDR
-                    description: Which of a node's addresses.
+                      - PodIP
+                    description: Which of a node's addresses. PodIP is those of its pods.
                     minItems: 1
-                    maxItems: 3
+                    maxItems: 4
                     default:
                     - InternalIP
                 description: The addresses of nodes, in both families. They follow as nodes join and leave.

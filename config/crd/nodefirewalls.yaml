@@ -182,6 +182,114 @@ spec:
                     log:
                       type: boolean
                       description: Write matches to the kernel's log, at a limited rate.
+                    destinationNames:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 254
+                        pattern: ^(\*\.)?[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$
+                      description: DNS names whose addresses add to destinations. "*.example.com" is every
+                        name below.
+                      minItems: 1
+                      maxItems: 256
+                    pods:
+                      type: object
+                      properties:
+                        namespaceSelector:
+                          type: object
+                          properties:
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                                default: ''
+                              description: Labels that must all be present and equal.
+                              maxProperties: 32
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The label.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  operator:
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    description: NotIn also holds where the label is absent.
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 63
+                                    description: For In and NotIn.
+                                    maxItems: 256
+                                description: A test of one label.
+                                required:
+                                - key
+                                - operator
+                                x-kubernetes-validations:
+                                - rule: (has(self.values) && size(self.values) > 0) == (self.operator
+                                    in ['In', 'NotIn'])
+                                  message: In and NotIn need values; Exists and DoesNotExist take none
+                              description: Tests that must all hold.
+                              maxItems: 32
+                          description: Selects what passes every test. An empty selector selects everything.
+                        podSelector:
+                          type: object
+                          properties:
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                                default: ''
+                              description: Labels that must all be present and equal.
+                              maxProperties: 32
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The label.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  operator:
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    description: NotIn also holds where the label is absent.
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 63
+                                    description: For In and NotIn.
+                                    maxItems: 256
+                                description: A test of one label.
+                                required:
+                                - key
+                                - operator
+                                x-kubernetes-validations:
+                                - rule: (has(self.values) && size(self.values) > 0) == (self.operator
+                                    in ['In', 'NotIn'])
+                                  message: In and NotIn need values; Exists and DoesNotExist take none
+                              description: Tests that must all hold.
+                              maxItems: 32
+                          description: Selects what passes every test. An empty selector selects everything.
+                      description: Narrows the firewall's pods for this rule.
                   description: Decides the packets that match all of its fields. An empty field matches
                     every packet.
                   required:
@@ -196,16 +304,127 @@ spec:
                     message: icmpTypes need protocol ICMP or ICMPv6
                   - rule: '!has(self.protocolNumber) || self.protocol == ''Any'''
                     message: give protocol or protocolNumber, not both
+                  - rule: '!has(self.destinationNames) || (self.action == ''Allow'' && self.direction
+                      == ''Egress'')'
+                    message: destinationNames need action Allow and direction Egress
+                  - rule: '!has(self.pods) || !(has(self.sources) || has(self.sourceSets))'
+                    message: give pods, or sources and sourceSets, not both
                 description: 'In order: the first match decides, and a packet that matches none passes.'
                 maxItems: 1001
                 x-kubernetes-validations:
-                - rule: 'self.map(r, (has(r.ports) ? size(r.ports) : 0) + (has(r.sources) ? size(r.sources)
-                    : 0) + (has(r.destinations) ? size(r.destinations) : 0) + (has(r.interfaces) ? size(r.interfaces)
+                - rule: 'self.map(r, (has(r.ports) ? 1 * size(r.ports) : 0) + (has(r.sources) ? 1 * size(r.sources)
+                    : 0) + (has(r.destinations) ? 1 * size(r.destinations) : 0) + (has(r.interfaces) ?
+                    1 * size(r.interfaces) : 0) + (has(r.destinationNames) ? 5 * size(r.destinationNames)
                     : 0)).sum() <= 20001'
-                  message: 'at most 20000 addresses, ports and interfaces in all: split the firewall'
+                  message: 'at most 20000 addresses, ports and interfaces in all, with a name counting
+                    as 5: split the firewall'
+              pods:
+                type: object
+                properties:
+                  namespaceSelector:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                          default: ''
+                        description: Labels that must all be present and equal.
+                        maxProperties: 32
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                              description: The label.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            operator:
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              description: NotIn also holds where the label is absent.
+                            values:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 63
+                              description: For In and NotIn.
+                              maxItems: 256
+                          description: A test of one label.
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-validations:
+                          - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In',
+                              'NotIn'])
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                        description: Tests that must all hold.
+                        maxItems: 32
+                    description: Selects what passes every test. An empty selector selects everything.
+                  podSelector:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                          default: ''
+                        description: Labels that must all be present and equal.
+                        maxProperties: 32
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                              description: The label.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            operator:
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              description: NotIn also holds where the label is absent.
+                            values:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 63
+                              description: For In and NotIn.
+                              maxItems: 256
+                          description: A test of one label.
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-validations:
+                          - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In',
+                              'NotIn'])
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                        description: Tests that must all hold.
+                        maxItems: 32
+                    description: Selects what passes every test. An empty selector selects everything.
+                description: Makes the rules see these pods' connections out of the cluster, and not the
+                  node's.
             description: The rules of one ClusterFirewall that select one node.
             required:
             - nodeName
+            x-kubernetes-validations:
+            - rule: '!has(self.pods) || !has(self.rules) || self.rules.all(r, r.direction == ''Egress'')'
+              message: with pods, every rule needs direction Egress
+            - rule: has(self.pods) || !has(self.rules) || self.rules.all(r, !has(r.pods))
+              message: 'a rule''s pods narrow those of the firewall: give spec.pods too'
           status:
             type: object
             properties:

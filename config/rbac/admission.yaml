@@ -77,6 +77,11 @@ spec:
       type(e) == int || !e.contains(''-'') || int(e.split(''-'')[0]) <= int(e.split(''-'')[1]))))[0].ports.filter(e,
       !(type(e) == int || !e.contains(''-'') || int(e.split(''-'')[0]) <= int(e.split(''-'')[1])))[0])
       + '' is a falling range: put the lower port first'''
+  - expression: '!(oldObject == null || object.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''')
+      != oldObject.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue(''''))
+      || !object.metadata.?annotations[?''kubectl.kubernetes.io/last-applied-configuration''].orValue('''').matches(r''"(pods|podSelector|namespaceSelector|destinationNames)":null'')'
+    message: 'pods, one of its selectors, or destinationNames has no value, so kubectl drops it and the
+      rules match more: give it one, such as {} for all pods'
   - expression: variables.bare == ''
     message: 'a key of a selector has no value, so kubectl drops it and more nodes are selected: write
       ""'

@@ -412,6 +412,13 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
   - nodes
   verbs:
   - list
@@ -431,6 +438,16 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - addresssets
+  resourceNames:
+  - netsteward-cluster
+  verbs:
+  - create
+  - delete
+  - patch
 - apiGroups:
   - netsteward.dev
   resources:

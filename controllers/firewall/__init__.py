@@ -15,5 +15,6 @@ last good ones. `progress` sums up the agents' reports, each of which counts onl
 knows nothing against it.
 
 `sets` writes an AddressSet's members to its status, where agents read them. So a node that joins
-changes its sets and its own NodeFirewalls, and no other node's. Only `metrics` does any I/O.
+changes its sets and its own NodeFirewalls, and no other node's. Only `metrics` and `cluster_set` do
+any I/O.
 """

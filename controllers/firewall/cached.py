@@ -8,9 +8,15 @@ import zlib
 
 import msgspec
 
-from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec, ClusterFirewallStatus
+from api.firewall.cluster import (
+    CLUSTER_FIREWALL,
+    ENFORCED,
+    ClusterFirewallSpec,
+    ClusterFirewallStatus,
+)
 from api.meta import KUBECTL_COPY, Object
 from api.status import READY, Condition
+from controllers.firewall.liveness import FAILING
 from manager.kube.watch import Watch
 
 
@@ -25,7 +31,7 @@ class CachedFirewall(Object):
     def __post_init__(self) -> None:
         self.metadata.annotations.pop(KUBECTL_COPY, None)
         spec, ready = self.decoded or ClusterFirewallSpec(), self.ready
-        self.priority, self.sets = spec.priority, frozenset(spec.sets)
+        self.priority, self.sets = spec.priority, spec.sets
         if self.decoded is None or ready is None or ready.status == "False":
             self.decoded, self.compressed = None, zlib.compress(msgspec.json.encode(spec), level=1)
 
@@ -40,6 +46,11 @@ class CachedFirewall(Object):
         """The Ready condition, if it is about the current spec."""
         ready = self.status.condition(READY)
         return ready if ready and ready.observed_generation == self.metadata.generation else None
+
+    @property
+    def is_refused_by_an_agent(self) -> bool:
+        enforced = self.status.condition(ENFORCED)
+        return enforced is not None and enforced.reason == FAILING
 
     @property
     def is_carried_out(self) -> bool:

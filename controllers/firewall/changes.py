@@ -7,7 +7,7 @@ from functools import cached_property
 from api.firewall.cluster import ClusterFirewallSpec
 from api.firewall.node import NodeFirewallSpec
 from api.firewall.rule import FirewallRule
-from api.firewall.traffic import Traffic, allowed_and_denied, overlap
+from api.firewall.traffic import Traffic, allowed_and_denied, for_pods, overlap
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,17 @@ class Change:
     def between(cls, before: NodeFirewallSpec | None, after: NodeFirewallSpec | None) -> "Change":
         """An edited rule is gained unless it was only narrowed, and lost unless only widened.
 
-        If rules take other places in the order, all are lost and gained.
+        If rules take other places in the order, or are for other pods, all are lost and gained.
         """
         old, new = ({rule.name: rule for rule in _deciding(spec)} for spec in (before, after))
         same_order = [name for name in old if name in new] == [name for name in new if name in old]
-        if not (same_order and before and after and before.priority == after.priority):
-            return cls([*new.values()], [*old.values()])
+        gained, lost = [*new.values()], [*old.values()]
+        if same_order and before and after and before.settings == after.settings:
+            gained = [rule for rule in gained if not _covers(old.get(rule.name), rule)]
+            lost = [rule for rule in lost if not _covers(new.get(rule.name), rule)]
         return cls(
-            [rule for name, rule in new.items() if not _covers(old.get(name), rule)],
-            [rule for name, rule in old.items() if not _covers(new.get(name), rule)],
+            for_pods(gained, after.pods if after else None),
+            for_pods(lost, before.pods if before else None),
         )
 
     def __bool__(self) -> bool:
@@ -61,7 +63,7 @@ class Change:
 def reach_of(spec: ClusterFirewallSpec) -> Change:
     """The most that a node can gain or lose of these rules."""
     rules = [rule.for_nodes for rule in spec.cluster_rules if spec.mode == "Enforce"]
-    return Change(rules, rules)
+    return Change(for_pods(rules, spec.pods), for_pods(rules, spec.pods))
 
 
 def _deciding(spec: NodeFirewallSpec | None) -> Sequence[FirewallRule]:
@@ -79,12 +81,16 @@ def _covers(wide: FirewallRule | None, narrow: FirewallRule) -> bool:
 
 
 def _kind(rule: FirewallRule) -> tuple[object, ...]:
-    return rule.action, rule.direction, rule.protocol, rule.protocol_number
+    return rule.action, rule.direction, rule.protocol, rule.protocol_number, rule.pods
 
 
 def _lists(rule: FirewallRule) -> list[set[int | str]]:
     return [
         {*rule.sources, *rule.source_sets},
-        {*rule.destinations, *rule.destination_sets},
+        {
+            *rule.destinations,
+            *rule.destination_sets,
+            *(f"name {it}" for it in rule.destination_names),
+        },
         *map(set, (rule.ports, rule.interfaces, rule.icmp_types)),
     ]

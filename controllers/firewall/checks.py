@@ -27,7 +27,7 @@ def _warnings(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[Key, Fault
 
 def _node_faults(firewall: NodeFirewall) -> Iterator[str]:
     yield from rule_faults(firewall.spec.rules, "spec.rules")
-    if cause := excess([NodeUsage.of(firewall.spec.rules)]):
+    if cause := excess([NodeUsage.of(firewall.spec.rules, firewall.spec.pods)]):
         yield f"spec.rules: the node {cause}"
 
 
@@ -43,7 +43,8 @@ def _excess_on_any_node(firewalls: Sequence[ClusterFirewall]) -> str | None:
             [rule for its, rule in each if {**its, **labels}.items() >= its.items()]
             for each in rules
         )
-        return excess(map(NodeUsage.of, filter(None, shares)))
+        pairs = zip(shares, firewalls, strict=True)
+        return excess(NodeUsage.of(share, each.spec.pods) for share, each in pairs if share)
 
     if not (cause := excess_with({})):
         return None

@@ -15,12 +15,13 @@ from controllers.firewall.acceptance import Verdict
 from controllers.firewall.cached import CACHED_FIREWALLS
 from controllers.firewall.nodes import NodePlan
 from controllers.firewall.placement import Choice, as_it_is, last_good, place
-from controllers.firewall.pod_health import GRACE, PODS, PodHealth
+from controllers.firewall.pod_health import GRACE, PODS, PodHealth, nodes_running
 from controllers.firewall.progress import Progress
+from controllers.firewall.revisions import NO_RULES
 from controllers.firewall.sets import set_troubles
 from controllers.firewall.shares import Share
 from controllers.firewall.state import FirewallState
-from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS
+from controllers.firewall.watches import AGENT_PODS, NAMESPACES, NETWORKED_PODS, NODE_FIREWALLS
 from manager.kube.watch import Watch
 from manager.runtime.plan import Keep, Outcome, Plan, Planning, Progressing, Ready, Stalled
 
@@ -74,16 +75,18 @@ class _Pass:
     def _staged(self, steps: Rollout, wait: Outcome | None) -> Generator[None, None, Plan | None]:
         """Plans the rollout, or None once it is over. With a `wait`, it reaches no further node."""
         state, view, empty = self._state, self._state.view, self._state.shares.empty
-        members, changed = {}, {}
+        members, changed, telling = {}, {}, (yield from self._telling_nodes())
         for node in state.nodes:
-            if node.changes:
+            if node.changes and (
+                not telling or node.name in telling or node.holds(node.new or empty)
+            ):
                 member = node.in_rollout(node.new or empty)
                 members[rollout.order(node.name, node.state.metadata.labels)] = member
                 if node.child and member.reached and not member.leaving:
                     changed[node.name] = node.child
             yield
         pods = harm = None
-        if (listed := view.on_demand(PODS)) is None:
+        if (listed := view.on_demand(PODS)) is None or telling is None:
             wait = wait or Progressing("RollingOut", "waiting for the list of pods, to watch them")
         else:
             pods = PodHealth(listed, view[AGENT_PODS], view.now)
@@ -111,7 +114,26 @@ class _Pass:
         if halted:
             return replace(planned, again_after=decision.again_after)
         again_after = _POD_CHECK_SECONDS if harm or pods is None else decision.again_after
-        return replace(planned, again_after=again_after, demands=[*planned.demands, PODS])
+        demands = [*planned.demands, PODS]
+        if self._spec.pods or (state.good and state.good.spec.pods):
+            demands += NETWORKED_PODS, NAMESPACES
+        return replace(planned, again_after=again_after, demands=demands)
+
+    def _telling_nodes(self) -> Generator[None, None, set[str] | None]:
+        """The nodes on which a change of rules for pods would show: those that run such pods.
+
+        Empty if any node will do, and None while that is not known.
+        """
+        state, good = self._state, self._state.good or NO_RULES
+        editions = [it.spec for it in (state.new, good) if it.spec.cluster_rules]
+        selectors = [it.pods for it in editions if it.pods]
+        if not selectors or len(selectors) < len(editions):
+            return set()
+        pods, namespaces = state.view.on_demand(NETWORKED_PODS), state.view.on_demand(NAMESPACES)
+        if pods is None or namespaces is None:
+            return None
+        running = yield from nodes_running(selectors, pods, namespaces)
+        return running & {node.name for node in state.nodes if node.changes}
 
     def _done(self) -> Outcome:
         progress = self._progress
@@ -165,7 +187,9 @@ class _Pass:
             if awaited:
                 demands = [*others, NODE_FIREWALLS]
                 # Where all was well, the other is about to write: a node has just joined.
-                is_brief = all(each.is_carried_out for each in (state.cached, *awaited.values()))
+                is_brief = state.cached.is_carried_out and all(
+                    it.is_carried_out and not it.is_refused_by_an_agent for it in awaited.values()
+                )
             if awaited and isinstance(outcome, Ready | Progressing):
                 outcome = order.why_writes_wait(awaited)
         troubles = list(set_troubles(self._spec, state.view))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from api.budget import Amounts, Budget, Limit
 from api.firewall.cluster import ClusterFirewallSpec, FirewallUsage
+from api.firewall.rule import LISTS
 from controllers.firewall.shares import Share
 
 A = TypeVar("A", bound=Amounts)
@@ -72,7 +73,10 @@ def _entries(spec: ClusterFirewallSpec) -> int:
     for rule in spec.cluster_rules:
         lists = rule.ports, rule.sources, rule.destinations, rule.interfaces, rule.icmp_types
         count += sum(map(len, lists)) + len(rule.sets) + 2 * len(rule.node_selector)
-    if selector := spec.node_selector:
+        count += LISTS["destinationNames"] * len(rule.destination_names)
+    pods = filter(None, (spec.pods, *(rule.pods for rule in spec.cluster_rules)))
+    of_pods = (it for each in pods for it in (each.namespace_selector, each.pod_selector))
+    for selector in filter(None, (spec.node_selector, *of_pods)):
         count += 2 * len(selector.match_labels)
         count += sum(2 + len(each.values) for each in selector.match_expressions)
     return count

@@ -48,14 +48,15 @@ class _Usages:
     """Works out the usage of each list of rules once."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, ...], tuple[NodeFirewallSpec, NodeUsage]] = {}
+        self._known: dict[tuple[object, ...], tuple[NodeFirewallSpec, NodeUsage]] = {}
 
     def of(self, spec: NodeFirewallSpec | None) -> NodeUsage:
         if spec is None:
             return NodeUsage()
-        key = tuple(map(id, spec.rules))  # equal rules are shared, and the spec keeps them alive
+        # Equal rules are shared, and the spec keeps them alive.
+        key = bool(spec.pods), *map(id, spec.rules)
         if key not in self._known:
-            self._known[key] = spec, NodeUsage.of(spec.rules)
+            self._known[key] = spec, NodeUsage.of(spec.rules, spec.pods)
         return self._known[key][1]
 
 

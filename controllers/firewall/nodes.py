@@ -111,7 +111,11 @@ class NodePlan:
         if owner and owner.uid == owner_uid and self.holds(share):
             return Keep(NODE_FIREWALLS, ("", self.child_name))
         metadata = {"name": self.child_name, "annotations": annotations}
-        return Child(NODE_FIREWALLS, {"metadata": metadata, "spec": share.body(self.name)})
+        spec = share.body(self.name)
+        # An apply would leave in place what someone else has added to the selector of pods.
+        if replaces := bool(self.held and self.held.pods and self.held.pods != share.spec.pods):
+            spec["rules"] = share.spec.rules  # only an apply takes them encoded
+        return Child(NODE_FIREWALLS, {"metadata": metadata, "spec": spec}, replace_spec=replaces)
 
 
 def plan_nodes(

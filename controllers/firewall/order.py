@@ -14,17 +14,18 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
-from api.firewall.node import NodeFirewallSpec
+from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.node import NodeMeta, NodeState
 from api.wording import some_names
 from controllers.firewall import revisions
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.changes import Change, reach_of
+from controllers.firewall.liveness import pod_node
 from controllers.firewall.nodes import child_for
 from controllers.firewall.revisions import NO_RULES
 from controllers.firewall.shares import Label, Shares
 from controllers.firewall.state import FirewallState
-from controllers.firewall.watches import NODE_FIREWALLS
+from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS
 from manager.kube.store import controller_uid
 from manager.runtime.plan import Waiting
 
@@ -53,7 +54,10 @@ def why_rules_wait(state: FirewallState) -> Generator[None, None, Waiting | None
 
 def why_writes_wait(awaited: Mapping[str, CachedFirewall]) -> Waiting:
     nodes = some_names(awaited)
-    return Waiting(WAITING, f"waiting for {_one_of(awaited)} to write its rules for {nodes}")
+    message = f"waiting for {_one_of(awaited)} to write its rules for {nodes}"
+    if awaited[min(awaited)].is_refused_by_an_agent:
+        message += ", and for an agent that can read them"
+    return Waiting(WAITING, message)
 
 
 def _one_of(awaited: Mapping[str, CachedFirewall]) -> str:
@@ -128,7 +132,7 @@ class _Changes:
 
     def of(self, edit: Edit) -> Change:
         _, before, after = edit
-        key = tuple(it and (it.priority, it.mode, *map(id, it.rules)) for it in (before, after))
+        key = tuple(it and (it.settings, *map(id, it.rules)) for it in (before, after))
         if key not in self._distinct:
             self._distinct[key] = Change.between(before, after)
         return self._distinct[key]
@@ -221,12 +225,25 @@ class _Writes(_Other):
 
     def edit_on(self, node: NodeState) -> Edit:
         _, child = child_for(self.firewall.metadata.name, node.metadata.name, self._children)
-        held = child.spec if child else None
+        held = child.spec if child and not self._is_too_new(child) else None
         if held and (
             self._good is NO_RULES or self._good.recovered or self._is_reached(node, held)
         ):
             return node, held, held
         return node, held, self._good_on(node)
+
+    def _is_too_new(self, child: NodeFirewall) -> bool:
+        """Whether the node's agent cannot read the child, or has yet to say that it can.
+
+        Such an agent would load a later Deny all the same.
+        """
+        if not child.spec.needs_version_3:
+            return False
+        if agent := child.status.agent:
+            return agent.rules_version < 3
+        return any(
+            it.is_ready for it in self._state.view[AGENT_PODS].by(pod_node, child.spec.node_name)
+        )
 
     def _is_reached(self, node: NodeState, held: NodeFirewallSpec) -> bool:
         """Whether its rollout has given the node the new rules."""

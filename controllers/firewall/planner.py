@@ -5,6 +5,7 @@ here at once, for as long as the leader's cache lives. A new leader starts from 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -16,7 +17,7 @@ from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.limits import Limits, SetUsage
 from controllers.firewall.revisions import Revision
 from controllers.firewall.state import read_state
-from controllers.firewall.watches import SETS
+from controllers.firewall.watches import NETWORKED_PODS, SETS
 from manager.kube.store import Store, View
 from manager.kube.watch import Watch
 from manager.runtime.plan import Planning
@@ -43,7 +44,7 @@ class Planner:
         planned = yield from sets.plan(subject, view, self._saved_in, granted, self._limits)
         if isinstance(planned.status, AddressSetStatus):
             granted[subject.metadata.uid] = _set_usage(planned.status)
-        return planned
+        return replace(planned, demands=[NETWORKED_PODS] if sets.follows_pods(subject.spec) else [])
 
     def _granted(self, subjects: Store[S], recorded: Callable[[S], G]) -> dict[str, G]:
         """The grant of each subject by its UID, in a dictionary that all plans share."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from api.firewall.node import NodeFirewall
+from api.firewall.pods import RUNNING, Namespace, NetworkedPod, PodSelector
 from api.kind import POD
 from api.meta import Identity, Model, Value, show_key
 from api.node import PodState
@@ -109,7 +110,7 @@ def _indexed_store() -> Store[Pod]:
     return store
 
 
-PODS = Watch(POD, Pod, fields="status.phase!=Succeeded,status.phase!=Failed", store=_indexed_store)
+PODS = Watch(POD, Pod, fields=RUNNING, store=_indexed_store)
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,20 @@ class PodHealth:
             for pod in self._pods.by(_node_of, node)
             if not pod.metadata.deletion_timestamp and not self._agents.get(pod.metadata.key)
         ]
+
+
+def nodes_running(
+    selectors: Sequence[PodSelector], pods: Store[NetworkedPod], namespaces: Store[Namespace]
+) -> Generator[None, None, set[str]]:
+    """The nodes that have a pod which one of these selects."""
+    found, labels = set[str](), {it.metadata.name: it.metadata.labels for it in namespaces.all()}
+    for pod in pods.all():
+        meta, node = pod.metadata, pod.spec.node_name
+        if node not in found and not pod.spec.host_network:
+            around = labels.get(meta.namespace, {})
+            found.update(node for it in selectors if it.matches(meta.labels, around))
+        yield
+    return found
 
 
 def _noted(child: NodeFirewall | None) -> set[str]:

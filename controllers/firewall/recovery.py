@@ -49,10 +49,15 @@ def recover(
     children, staged = sorted(children, key=lambda it: it.metadata.name), Shares(new.spec)
     if firewall.spec.rollout:
         children = yield from _not_reached(children, staged, labels)
-    rules = yield from _rules_of(children, without_child, labels, firewall.spec)
-    settings = Counter((child.spec.priority, child.spec.mode) for child in children)
-    (priority, mode), _ = settings.most_common(1)[0]
-    spec = ClusterFirewallSpec(priority, mode, cluster_rules=rules, node_selector=scope)
+    # Rules for pods must never pass for the node's, and an empty child does not say which it had.
+    specs = [child.spec for child in children if child.spec.rules] or [children[0].spec]
+    commonest, _ = Counter(each.settings for each in specs).most_common(1)[0]
+    like = next(each for each in specs if each.settings == commonest)
+    alike = [it for it in children if bool(it.spec.pods) == bool(like.pods) or not it.spec.rules]
+    rules = yield from _rules_of(alike, without_child, labels, firewall.spec)
+    spec = ClusterFirewallSpec(
+        like.priority, like.mode, cluster_rules=rules, node_selector=scope, pods=like.pods
+    )
     guessed, passed_over = Shares(spec), set()
     for name, its_labels in without_child.items() if firewall.spec.rollout else ():
         guess, change = guessed.of(its_labels), staged.of(its_labels)

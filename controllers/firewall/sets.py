@@ -1,7 +1,10 @@
 """What an AddressSet holds, and what a firewall needs to know of the sets that it names. No I/O."""
 
+import contextlib
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import lru_cache
+from ipaddress import ip_address
 
 from api.firewall.addressset import (
     FINALIZER,
@@ -14,16 +17,19 @@ from api.firewall.addressset import (
 )
 from api.firewall.cluster import ClusterFirewallSpec
 from api.firewall.faults import network
+from api.firewall.pods import NetworkedPod
 from api.node import NodeState
 from api.status import STALLED
 from api.wording import some_names
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.limits import Limits, SetUsage, why_no_room
 from controllers.firewall.revisions import Revision
-from controllers.firewall.watches import NODE_STATES, SETS
+from controllers.firewall.watches import NETWORKED_PODS, NODE_STATES, SETS
+from dataplane.nft.model.rules import spans_of
+from dataplane.nft.model.spans import Spans
 from manager.kube.store import View
 from manager.kube.watch import Watch
-from manager.runtime.plan import Outcome, Plan, Planning, Ready, Stalled, Waiting
+from manager.runtime.plan import Outcome, Plan, Planning, Progressing, Ready, Stalled, Waiting
 
 MAX_MEMBERS_KIB = 900
 """With the longest spec, this leaves the object within the 1.5 MiB that etcd accepts."""
@@ -47,16 +53,25 @@ def plan(
             return _refused(subject, "InvalidAddresses", fault)
         yield
     nodes = sorted(view[NODE_STATES].all(), key=lambda it: it.metadata.name)
-    using = () if in_force else users(subject, view, saved_in)
+    using = () if in_force else users(subject.metadata.name, view, saved_in)
     if using and (yield from loses_every_node(subject.spec, subject.status.addresses or (), nodes)):
         return _refused(subject, "NoMatchingNodes", f"{NO_NODE_LEFT} (used by {some_names(using)})")
-    found = dict.fromkeys(subject.spec.addresses)
+    found, pods_on = dict.fromkeys(subject.spec.addresses), defaultdict(list)
+    if follows_pods(subject.spec):
+        if (pods := view.on_demand(NETWORKED_PODS)) is None:
+            return Plan(Progressing("ListingPods", "waiting for the list of pods"))
+        for pod in pods.all():
+            pods_on[pod.spec.node_name].append(pod)
+            yield
     for node in nodes if subject.spec.nodes else ():
         found |= dict.fromkeys(_addresses_of(node, subject.spec.nodes))
+        if its_pods := pods_on.get(node.metadata.name):
+            found |= dict.fromkeys(sorted(pod_members(subject.spec, node, its_pods)))
         yield
     if len(found) > MAX_MEMBERS or sum(len(each) + 3 for each in found) > MAX_MEMBERS_KIB << 10:
         most = f"{MAX_MEMBERS:,} members and {MAX_MEMBERS_KIB} KiB"
-        return _refused(subject, "TooLarge", f"it would pass the limits of {most}: split it")
+        advice = "list the pods' ranges in spec.addresses" if pods_on else "split it"
+        return _refused(subject, "TooLarge", f"it would pass the limits of {most}: {advice}")
     uid, wanted = subject.metadata.uid, SetUsage(1, len(found))
     if limit := why_no_room(limits.sets, granted, uid, wanted, in_force=in_force):
         return _refused(subject, "TooLarge", f"there is no room beside the other sets: {limit}")
@@ -103,6 +118,34 @@ def _addresses_of(node: NodeState, wanted: NodeAddresses | None) -> Iterator[str
         yield from filter(_is_range, node.spec.pod_cidrs)
 
 
+def follows_pods(spec: AddressSetSpec) -> bool:
+    return spec.nodes is not None and "PodIP" in spec.nodes.types
+
+
+def pod_members(
+    spec: AddressSetSpec, node: NodeState, pods: Iterable[NetworkedPod]
+) -> Iterator[str]:
+    """The addresses of a node's pods that no range of the set holds already.
+
+    So with most network plugins, a pod that comes or goes changes no set.
+    """
+    if spec.nodes is None or not spec.nodes.selector.matches(node.metadata.labels):
+        return
+    own = node.spec.pod_cidrs if "PodCIDR" in spec.nodes.types else ()
+    ranges = _spans(spec.addresses), _spans(own)
+    for text in (each for pod in pods for each in pod.addresses):
+        with contextlib.suppress(ValueError):  # old servers admit leading zeros
+            address = ip_address(text)
+            if not any(int(address) in each[address.version] for each in ranges):
+                yield text
+
+
+@lru_cache(maxsize=64)
+def _spans(ranges: tuple[str, ...]) -> dict[int, Spans]:
+    networks = [network(each) for each in ranges if _is_range(each)]
+    return {family: spans_of(networks, family) for family in (4, 6)}
+
+
 @lru_cache(maxsize=MAX_MEMBERS)
 def _is_range(text: str) -> bool:
     try:
@@ -123,17 +166,16 @@ def _resolved(subject: AddressSet, size: int, view: View, saved_in: Watch[Revisi
         return Waiting(
             "InUse",
             f"deleted, but kept up to date while these firewalls use it: "
-            f"{some_names(users(subject, view, saved_in))}. To keep it for good, remove the "
-            f"finalizer {FINALIZER} and apply it again",
+            f"{some_names(users(subject.metadata.name, view, saved_in))}. To keep it for good, "
+            f"remove the finalizer {FINALIZER} and apply it again",
         )
     if not size:
         return Ready("Empty", "the set is empty, and matches nothing")
     return Ready("Resolved", f"the set has {size} member(s)")
 
 
-def users(subject: AddressSet, view: View, saved_in: Watch[Revision]) -> set[str]:
+def users(name: str, view: View, saved_in: Watch[Revision]) -> set[str]:
     """The firewalls that name the set, in their spec or in their last good rules."""
-    name = subject.metadata.name
     owners = (each.metadata.controller for each in view[saved_in].by(sets_saved, name))
     naming = {each.metadata.name for each in view[CACHED_FIREWALLS].by(sets_named, name)}
     return naming | {owner.name for owner in owners if owner}
@@ -144,7 +186,7 @@ def sets_named(firewall: CachedFirewall) -> frozenset[str]:
     return firewall.sets
 
 
-def sets_saved(revision: Revision) -> set[str]:
+def sets_saved(revision: Revision) -> frozenset[str]:
     """An index of revisions by the sets that they name."""
     return revision.data.spec.sets
 

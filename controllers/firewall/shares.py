@@ -39,19 +39,16 @@ class Share:
     def body(self, node: str) -> Json:
         """A child's spec, defaults included: an apply undoes edits only to fields that it names."""
         spec = self.spec
-        return {
-            "nodeName": node,
-            "priority": spec.priority,
-            "mode": spec.mode,
-            "rules": self._encoded,
-        }
+        body = {"nodeName": node, "priority": spec.priority, "mode": spec.mode}
+        return body | {"rules": self._encoded} | ({"pods": spec.pods} if spec.pods else {})
 
     def is_in(self, found: NodeFirewallSpec, node: str) -> bool:
         return found.node_name == node and self.equals(found)
 
     def equals(self, other: NodeFirewallSpec) -> bool:
         spec = self.spec
-        return (other.priority, other.mode, other.rules) == (spec.priority, spec.mode, spec.rules)
+        ours = spec.priority, spec.mode, spec.pods, spec.rules
+        return (other.priority, other.mode, other.pods, other.rules) == ours
 
 
 class Shares:
@@ -109,5 +106,6 @@ class Shares:
 
     def _share_of(self, parts: list[_Part]) -> Share:
         spec = NodeFirewallSpec("", self._spec.priority, self._spec.mode)
+        spec.pods = self._spec.pods if parts else None
         spec.rules = tuple(part.rule for part in parts)  # these are shared already
         return Share(spec, parts)

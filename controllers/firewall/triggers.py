@@ -6,12 +6,13 @@ from typing import Any
 from api.firewall.addressset import AddressSet
 from api.firewall.cluster import ClusterFirewallSpec, selects_node
 from api.firewall.node import NodeFirewall
+from api.firewall.pods import NetworkedPod
 from api.meta import Key
 from api.node import NodeState, PodState
 from api.status import STALLED
 from controllers.firewall.cached import CACHED_FIREWALLS, CachedFirewall
 from controllers.firewall.pod_health import Pod
-from controllers.firewall.sets import sets_named
+from controllers.firewall.sets import follows_pods, pod_members, sets_named
 from controllers.firewall.watches import NODE_STATES, SETS
 from manager.kube.store import View
 from manager.kube.watch import Watch
@@ -44,12 +45,18 @@ def unless_only_members(it: AddressSet) -> object:
 def unless_same_intent(it: CachedFirewall) -> object:
     """All that a waiting firewall reads of another: not how many of its nodes have reported."""
     spec, reason = it.decoded or it.compressed, it.ready and it.ready.reason
-    return spec, reason, it.metadata.deletion_timestamp, it.status.rollout is None
+    return (
+        spec,
+        reason,
+        it.metadata.deletion_timestamp,
+        it.status.rollout is None,
+        it.is_refused_by_an_agent,
+    )
 
 
 @_unless_same
 def unless_same_rules(child: NodeFirewall) -> object:
-    return child.spec
+    return child.spec, child.status.agent and child.status.agent.rules_version
 
 
 def firewalls_on_node(node: NodeState, view: View) -> Iterator[Key]:
@@ -74,6 +81,18 @@ def firewalls_naming(changed: AddressSet, view: View) -> list[Key]:
 def sets_of_node(node: NodeState, view: View) -> Iterator[Key]:
     for each in view[SETS].all():
         if each.spec.nodes and each.spec.nodes.selector.matches(node.metadata.labels):
+            yield each.metadata.key
+
+
+@_unless_same
+def unless_same_pod_addresses(pod: NetworkedPod) -> object:
+    return pod.addresses
+
+
+def sets_of_pod(pod: NetworkedPod, view: View) -> Iterator[Key]:
+    node = view[NODE_STATES].get(("", pod.spec.node_name))
+    for each in view[SETS].all():
+        if node and follows_pods(each.spec) and any(pod_members(each.spec, node, [pod])):
             yield each.metadata.key
 
 

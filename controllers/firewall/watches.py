@@ -3,7 +3,8 @@
 from api.firewall.addressset import ADDRESS_SET, AddressSet
 from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall
 from api.firewall.node import NODE_FIREWALL, NodeFirewall
-from api.kind import NODE, POD
+from api.firewall.pods import RUNNING, Namespace, NetworkedPod
+from api.kind import NAMESPACE, NODE, POD
 from api.node import NodeState, PodState
 from manager.kube.watch import Watch
 
@@ -16,3 +17,5 @@ AGENT_PODS = Watch(
 )
 
 SETS = Watch(ADDRESS_SET, AddressSet)
+NETWORKED_PODS = Watch(POD, NetworkedPod, fields=RUNNING)
+NAMESPACES = Watch(NAMESPACE, Namespace, metadata_only=True)

@@ -9,6 +9,7 @@ import msgspec
 
 from api.firewall.addressset import AddressSet
 from api.firewall.node import NodeFirewallStatus
+from api.firewall.pods import Namespace, NetworkedPod
 from api.node import NodeState, PodState
 from controllers.firewall import revisions
 from controllers.firewall.cached import CACHED_FIREWALLS as FIREWALLS
@@ -16,7 +17,14 @@ from controllers.firewall.cached import CachedFirewall
 from controllers.firewall.limits import Limits
 from controllers.firewall.planner import Planner
 from controllers.firewall.pod_health import PODS, Pod
-from controllers.firewall.watches import AGENT_PODS, NODE_FIREWALLS, NODE_STATES, SETS
+from controllers.firewall.watches import (
+    AGENT_PODS,
+    NAMESPACES,
+    NETWORKED_PODS,
+    NODE_FIREWALLS,
+    NODE_STATES,
+    SETS,
+)
 from manager.kube.store import Store, View, controller_uid
 from manager.runtime.conditions import next_status
 from manager.runtime.plan import Child
@@ -38,7 +46,9 @@ class World:
         self.planner = Planner(REVISIONS, Limits(**limits))
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         watches = FIREWALLS, NODE_FIREWALLS, NODE_STATES, AGENT_PODS, REVISIONS, SETS, PODS
-        self.stores = {watch: Store() for watch in watches}
+        self.stores = {watch: Store() for watch in (*watches, NETWORKED_PODS, NAMESPACES)}
+        apps = {"metadata": {"name": "apps", "labels": {"team": "ci"}}}
+        self.stores[NAMESPACES].put(msgspec.convert(apps, Namespace))
         self.written = []
         self.refused = set()
         """The names of children that admission does not let be written."""
@@ -49,12 +59,11 @@ class World:
     def node_names(self):
         return [name for _, name in self.stores[NODE_STATES].all_keys()]
 
-    def put_node(self, name, ready="True", **labels):
+    def put_node(self, name, ready="True", pod_range=None, **labels):
         status = {"conditions": [{"type": "Ready", "status": ready}]}
         status["addresses"] = [{"type": "InternalIP", "address": self.address_of(name)}]
-        self.stores[NODE_STATES].put(
-            msgspec.convert(node(name, labels) | {"status": status}, NodeState)
-        )
+        rest = {"spec": {"podCIDRs": [pod_range] if pod_range else []}, "status": status}
+        self.stores[NODE_STATES].put(msgspec.convert(node(name, labels) | rest, NodeState))
 
     def address_of(self, name):
         return str(IPv4Address(zlib.crc32(name.encode())))
@@ -70,6 +79,7 @@ class World:
             "status": {"conditions": [condition], **dict(status)},
         }
         self.stores[PODS].put(msgspec.convert(pod, Pod))
+        self.stores[NETWORKED_PODS].put(msgspec.convert(msgspec.to_builtins(pod), NetworkedPod))
 
     def put_set(self, name, **spec):
         """Applies and reconciles it."""
@@ -108,9 +118,9 @@ class World:
     def change_leader(self):
         self.stores = {watch: Store(store.all()) for watch, store in self.stores.items()}
 
-    def report(self, name, at, status="True"):
+    def report(self, name, at, status="True", **agent):
         if (child := self.child(name, at)) and not self.is_down(at):
-            reported = agent_report(child.metadata.generation, status)
+            reported = agent_report(child.metadata.generation, status, **agent)
             child.status = msgspec.convert(reported, NodeFirewallStatus)
 
     def load_all(self, name):

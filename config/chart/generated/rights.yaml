@@ -334,6 +334,16 @@ items:
 - role: netsteward-firewall
   namespace: ''
   group: ''
+  resource: namespaces
+  names: []
+  when:
+  - controller:firewall: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-firewall
+  namespace: ''
+  group: ''
   resource: nodes
   names: []
   when:
@@ -362,6 +372,18 @@ items:
   - list
   - patch
   - watch
+- role: netsteward-firewall
+  namespace: ''
+  group: netsteward.dev
+  resource: addresssets
+  names:
+  - netsteward-cluster
+  when:
+  - controller:firewall: 'true'
+  verbs:
+  - create
+  - delete
+  - patch
 - role: netsteward-firewall
   namespace: ''
   group: netsteward.dev

@@ -56,7 +56,7 @@ def updated(
         if isinstance(readable, Stalled):
             entries[key] = _refused(entry, resource, readable)
             continue
-        usage = NodeUsage.of(readable.spec.rules)
+        usage = NodeUsage.of(readable.spec.rules, readable.spec.pods)
         grows = entry is None or usage.exceeds(entry.usage)
         waiting.append(
             ((grows, key not in in_kernel, readable.spec.priority, key), readable, usage)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from api.firewall.node import NodeFirewallSpec
-from api.firewall.traffic import Traffic, allowed_and_denied, overlap
+from api.firewall.traffic import PODS, Traffic, allowed_and_denied, for_pods, overlap
 from dataplane.nft.compile.conditions import digest
 from dataplane.nft.model.rules import DIRECTIONS
 
@@ -25,11 +25,11 @@ class Effect:
     def of(cls, place: tuple[int, str], spec: NodeFirewallSpec | None) -> "Effect":
         """The effect of a spec. One that cannot be read might allow anything."""
         if spec is None:
-            return cls(place, list(map(Traffic, DIRECTIONS)), [])
+            return cls(place, list(map(Traffic, (*DIRECTIONS, PODS))), [])
         rules = spec.rules if spec.mode == "Enforce" else ()
         allowing = [rule for rule in rules if rule.action == "Allow"]
-        content = msgspec.json.encode((spec.priority, allowing)).decode()
-        return cls(place, *allowed_and_denied(rules), digest(content))
+        content = msgspec.json.encode((spec.priority, spec.pods, allowing)).decode()
+        return cls(place, *allowed_and_denied(for_pods(rules, spec.pods)), digest(content))
 
 
 def waiting(

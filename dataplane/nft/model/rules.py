@@ -57,6 +57,8 @@ class Packet:
     protocol_number: int | None = None
     names: tuple[str, ...] = ()
     """The names that its sender looked up, and that led to the destination."""
+    from_pod: bool = False
+    """Whether a pod sends it out of the cluster. Then only the firewalls for pods see it."""
 
     @property
     def number(self) -> int | None:
@@ -177,6 +179,11 @@ class Firewall:
     """Count and log. Such a firewall decides nothing, not even with an Allow."""
     pods: AddressSet | None = None
     """Those whose traffic it is for. Without them, it is for the node's own."""
+
+    def sees(self, packet: Packet) -> bool:
+        if self.pods is None or not packet.from_pod:
+            return self.pods is None and not packet.from_pod
+        return int(packet.source) in self.pods.spans[packet.source.version]
 
 
 def in_order(firewalls: Iterable[Firewall]) -> list[Firewall]:

@@ -32,8 +32,8 @@ class Verdict:
 
 
 def verdict(firewalls: Iterable[Firewall], failsafes: Failsafes, packet: Packet) -> Verdict:
-    by_rules = _by_rules(firewalls, packet)
-    if failsafe := failsafes.passing(packet):
+    by_rules = _by_rules([each for each in firewalls if each.sees(packet)], packet)
+    if not packet.from_pod and (failsafe := failsafes.passing(packet)):
         stopped = by_rules.decided_by if by_rules.action != "Allow" else None
         return Verdict("Allow", failsafe=failsafe, overridden=stopped)
     return by_rules

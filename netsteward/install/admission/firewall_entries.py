@@ -33,6 +33,8 @@ _CHECKS = [
 # nodes. Only its copy of the manifest, in an annotation, still has the key.
 _BARE_KEY = r"""r'"(nodeSelector|matchLabels)":\{[^{}]*:null'"""
 _BARE_KEY_CAUSE = 'has no value, so kubectl drops it and more nodes are selected: write ""'
+# Without `pods`, a firewall's Deny rules would be for the nodes themselves.
+_BARE_FIELD = """r'"(pods|podSelector|namespaceSelector|destinationNames)":null'"""
 
 
 def objects() -> list[Json]:
@@ -51,6 +53,11 @@ def objects() -> list[Json]:
         "variables": named(variables),
         "validations": [
             *(_each(field, holds, cause) for fields, holds, cause in _CHECKS for field in fields),
+            {
+                "expression": f"!({copy_changes}) || !{_copy('object')}.matches({_BARE_FIELD})",
+                "message": "pods, one of its selectors, or destinationNames has no value, so "
+                "kubectl drops it and the rules match more: give it one, such as {} for all pods",
+            },
             {
                 "expression": "variables.bare == ''",
                 "message": f"a key of a selector {_BARE_KEY_CAUSE}",

@@ -18,6 +18,7 @@ from tests.support.waiting import eventually
 
 SAMPLE = Path(__file__).parents[3] / "config" / "samples" / "clusterfirewall.yaml"
 LONGEST = "2001:1db8:ffff:ffff:ffff:ffff:ffff:ffff/128"
+BY_NAME = {"action": "Allow", "direction": "Egress", "destinationNames": ["*.Example.com."]}
 ADDRESSES = [
     *("0.0.0.0/0", "10.0.0.1", "100.10.0.0/016", "010.0.0.1", "10.00.0.1/8", "10.0.0.01"),
     *("2001:0db8::0001", "2001:00db8::/32", "::/000", "fe80::1%eth0", "::1.2.3.4"),
@@ -86,6 +87,14 @@ def test_the_sample_is_admitted_and_drops_nothing(cluster):
         ({"sourceSets": ['a" accept']}, r"sourceSets\[0\]"),
         ({"interfaces": ["a" * 16]}, r"interfaces\[0\]"),
         ({"port": 22}, "unknown field"),
+        (BY_NAME | {"action": "Deny"}, "destinationNames need action Allow and direction Egress"),
+        (BY_NAME | {"direction": "Ingress"}, "destinationNames need action Allow"),
+        (BY_NAME | {"destinationNames": []}, "at least 1 items"),
+        (BY_NAME | {"destinationNames": ["*"]}, r"destinationNames\[0\]"),
+        (BY_NAME | {"destinationNames": ["a.*.example"]}, r"destinationNames\[0\]"),
+        (BY_NAME | {"destinationNames": ["https://a.example"]}, r"destinationNames\[0\]"),
+        (BY_NAME | {"pods": {}}, "give spec.pods too"),
+        ({"pods": {}, "sources": ["192.0.2.1"]}, "give pods, or sources"),
     ],
     ids=str,
 )
@@ -110,6 +119,9 @@ def test_the_size_limits_can_be_reached_but_not_passed(cluster):
         admit(cluster, cluster_firewall("a", *rules, rule()))
     with pytest.raises(Refused, match="at most 20000 addresses, ports and interfaces in all"):
         admit(cluster, cluster_firewall("a", *rules[1:], rules[0] | {"ports": [1]}))
+    with pytest.raises(Refused, match="with a name counting as 5"):
+        named = BY_NAME | {"sources": [LONGEST] * (MAX_ENTRIES // MAX_RULES - 4)}
+        admit(cluster, cluster_firewall("a", *rules[1:], rules[0] | named))
 
 
 @pytest.mark.parametrize(
@@ -118,6 +130,8 @@ def test_the_size_limits_can_be_reached_but_not_passed(cluster):
         ({"nodeSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "need values"),
         ({"nodeSelector": {"matchExpressions": [{"key": "a b", "operator": "Exists"}]}}, "key"),
         ({"nodeSelector": {"role": "edge"}}, "unknown field"),
+        ({"pods": {}}, "with pods, every rule needs direction Egress"),
+        ({"pods": {"matchLabels": {"a": "b"}}}, "unknown field"),
         ({"rollout": {"steps": []}}, "at least 1 items"),
         ({"rollout": {"steps": [0]}}, r"steps\[0\]"),
         ({"rollout": {"steps": ["101%"]}}, r"steps\[0\]"),
@@ -197,6 +211,8 @@ def test_a_label_that_kubectl_would_drop_is_refused_and_a_stored_one_stays_writa
             address_set("a", nodes={"selector": {"matchLabels": bare}}),
         ):
             eventually(lambda it=body: 'key "edge" has no value' in refusal(it, "--dry-run=server"))
+        no_pods = cluster_firewall("a", rule(**BY_NAME), pods=None)
+        assert "pods, one of its selectors" in refusal(no_pods, "--dry-run=server")
         meant = many, rule("all", nodeSelector={}), rule(nodeSelector={"edge": ""})
         assert refusal(cluster_firewall("a", *meant), "--dry-run=server") == ""
         assert refusal(stored) == ""
