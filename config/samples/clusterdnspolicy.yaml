@@ -13,9 +13,15 @@ spec:
       answer:
         ttl: 60
         records: [{type: A, value: 192.0.2.7}]
+    - name: ads
+      match: {domains: [ads.example], aliases: true}  # also where an upstream's CNAME leads there
+      answer: {rcode: NXDOMAIN}
+    - name: failover
+      match: {names: [db.corp.example]}
+      ttl: {max: 5}
     - name: corp
       match: {domains: [corp.example]}
       forward:
-        servers: [192.0.2.53]
+        servers: [192.0.2.53, "192.0.2.54#backup.corp.example"]
         transport: TLS
         tls: {serverName: dns.corp.example}
