@@ -131,7 +131,9 @@ def test_the_precompiled_path_gives_the_general_paths_message(cluster, config, f
             mixed = bytes(random.choice([*bytes([each]).upper(), each]) for each in name)
             for type_ in (1, 33, random.choice(TYPES)) if name in authority.names else (1,):
                 query = dns.message.make_query(dns.name.from_wire(mixed, 0)[0], type_, **form)
-                precompiled[name in authority.names] += bool(check_query(responder, query.to_wire()))
+                precompiled[name in authority.names] += bool(
+                    check_query(responder, query.to_wire())
+                )
     assert precompiled[True] > 5 and precompiled[False] > 5  # stored names, and denials
 
 

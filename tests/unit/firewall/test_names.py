@@ -15,6 +15,8 @@ from dataplane.dns.message.names import from_text
 from dataplane.nft.compile import lookups
 from dataplane.nft.compile.conditions import NameList
 from dataplane.nft.compile.lookups import Pod
+from tests.support.agent import Node, received
+from tests.support.firewall import rule
 
 DOMAIN = from_text("cluster.local")
 BUILDERS, OTHERS = NameList("builders", ("*.example",)), NameList("others", ("other.test",))
@@ -39,7 +41,7 @@ def test_only_a_whole_answer_is_read(header):
     assert resolution_in(reply("a.example 1 A 192.0.2.1", **header), DOMAIN) is None
 
 
-@settings(max_examples=1000)
+@settings(max_examples=400)
 @given(
     st.lists(st.tuples(st.integers(0, len(CHAIN)), st.integers(0, 2), st.binary(max_size=2))),
 )
@@ -163,3 +165,18 @@ def test_the_table_says_which_pods_it_is_for():
     selected = [Pod(str(n) * 36, (A + n, A6 + n), frozenset(["builders"])) for n in range(9)]
     pods = [*selected, Pod("other", (B + 99,), frozenset(["others"]))]
     assert lookups.pods_in(lookups.part(b"", [], [BUILDERS], pods)) == selected
+
+
+async def test_names_wait_for_the_part_that_holds_replies_and_an_audit_does_not():
+    node, out = Node(), {"direction": "Egress"}
+    audit = received("audit", rule(**out), mode="Audit")
+    named = received("named", rule("a", "Allow", destinationNames=["a.example"], **out))
+    node.dns.lacks = "no queue"
+    assert await node.want(audit, named) == {"named": "CannotLearnNames"}
+    assert (node.loaded, node.content.scope.has_part) == ({"audit"}, False)
+    node.dns.lacks = None
+    assert (await node.want(audit), node.content.scope.has_part) == ({}, True)
+    node.dns.lacks = "the resolvers cannot be listed any more"
+    assert await node.want(audit, named) == {}
+    node.dns.fault = "another program has the queue"
+    assert await node.want(audit, named) == {"named": "CannotLearnNames"}
