@@ -54,6 +54,8 @@ actions = st.builds(rewrite, names, st.booleans()) | st.sampled_from(
     [
         rule("pass"),
         rule("dns64"),
+        rule("ttl", {"min": 7, "max": 20}),
+        rewrite("web.{namespace}.svc.cluster.local"),
         rule("forward", {"maxTTL": 5}),
         answer(rcode="NXDOMAIN"),
         answer(rcode="REFUSED"),
