@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+GATEWAY_GROUP = "gateway.networking.k8s.io"
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -22,8 +24,9 @@ class Kind:
 
     @property
     def is_custom(self) -> bool:
-        """Whether a CRD defines it. Of Kubernetes' own groups, none is taken to be one."""
-        return "." in self.group and not self.group.endswith(".k8s.io")
+        """Whether a CRD defines it. Of the groups in k8s.io, only the Gateway API's is one."""
+        is_built_in = self.group.endswith(".k8s.io") and self.group != GATEWAY_GROUP
+        return "." in self.group and not is_built_in
 
     @property
     def type_meta(self) -> dict[str, str]:

@@ -40,13 +40,36 @@ class BalancerAddress(Model):
 class LoadBalancer(Model):
     ingress: tuple[BalancerAddress, ...] = ()
 
+    @property
+    def addresses(self) -> list[str]:
+        return [text for each in self.ingress for text in (each.ip, each.hostname) if text]
+
 
 class ServiceStatus(Model):
     load_balancer: LoadBalancer | None = None
 
 
-class ServiceMeta(Identity):
+class AgedMeta(Identity):
     uid: str = ""
+    creation_timestamp: str = ""
+
+
+class ServiceAnnotations(msgspec.Struct, frozen=True, gc=False):
+    """external-dns's annotation, in both of its spellings."""
+
+    hostname: str = msgspec.field(default="", name="external-dns.kubernetes.io/hostname")
+    alpha_hostname: str = msgspec.field(
+        default="", name="external-dns.alpha.kubernetes.io/hostname"
+    )
+
+    @property
+    def host_names(self) -> list[str]:
+        entries = f"{self.hostname},{self.alpha_hostname}".lower().split(",")
+        return list(filter(None, (each.strip().removesuffix(".") for each in entries)))
+
+
+class ServiceMeta(AgedMeta):
+    annotations: ServiceAnnotations | None = None
 
 
 class Service(Model):

@@ -64,6 +64,8 @@ class Informer(Generic[T]):
         A missing right or CRD is no break: no wait would mend it.
         """
         self.problem: str | None = NOT_LISTED
+        self.is_forbidden = False
+        """Whether the right to it is missing, which is no `problem` for an optional watch."""
         self.heard_at = self.failing_since = time.monotonic()
         self._client = client
         self._seconds = seconds
@@ -142,6 +144,10 @@ class Informer(Generic[T]):
                 self._wake()
             withheld = await self._is_withheld(error)
             (self.connected.set if withheld else self.connected.clear)()
+            self.is_forbidden = withheld and isinstance(error, Forbidden)
+            if self.watch.foreign and isinstance(error, NotFound):
+                for key in self.store.all_keys():
+                    self._notify(self.store.remove(key), None)
             if withheld and self.watch.optional and not len(self.store):
                 self._heard()
                 self.synced.set()
@@ -182,6 +188,7 @@ class Informer(Generic[T]):
         LISTS.labels(str(self.watch)).inc()
         self._heard()
         self._connected_at, self._interrupted = time.monotonic(), False
+        self.is_forbidden = False
         self.settled.set()
         self.connected.set()
         self.synced.set()
@@ -226,7 +233,7 @@ class Informer(Generic[T]):
             version = await current_version(self._client, self.watch)
             if _ordinal(version) < _ordinal(self._version):
                 raise Expired(410, f"the server went back from version {self._version}")
-        self._interrupted = False
+        self._interrupted = self.is_forbidden = False
         self.connected.set()
 
     def _handle(self, event: _Event) -> None:

@@ -23,6 +23,8 @@ class Watch(Generic[T]):
     metadata_only: bool = False
     optional: bool = False
     """For an opt-in feature: without the right or the CRD, the cache counts as synced and empty."""
+    foreign: bool = False
+    """For another project's CRD, whose upgrade can end a version: the cache is then emptied."""
     store: Callable[[], Any] | None = None
     """Makes a `Store` of its own kind, for objects that are too many to keep whole."""
 

@@ -1,0 +1,146 @@
+"""The names that objects claim, and the action `discover`, which answers them. No I/O."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import msgspec
+
+from dataplane.dns.message.names import ROOT, Name, closest, lineage, parent
+from dataplane.dns.message.records import ANY, CNAME, NOERROR, Answer, Record, address_record
+from dataplane.dns.policy.actions import made_up_soa
+
+STAR = b"\x01*"
+_MAX_JOINED = 16  # objects of one namespace whose addresses make up an answer
+
+
+class Discover(msgspec.Struct, frozen=True):
+    kinds: frozenset[str]
+    cluster_ip: bool
+
+
+class Target(msgspec.Struct, frozen=True, gc=False):
+    """Where a name leads: to packed addresses, or else to another name, or nowhere yet."""
+
+    addresses: tuple[bytes, ...] = ()
+    alias: Name = b""
+
+
+class Claim(msgspec.Struct, frozen=True, gc=False):
+    """What one object wants for its names."""
+
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    created: str
+    target: Target
+    inside: Target
+    """The target with `clusterIP`."""
+    one_label: bool = False
+    """Whether its star stands for one label, and not for any number."""
+    only_for: str = ""
+    """The one namespace whose pods see it, and for which it comes before all other claims."""
+
+
+class Claims:
+    """Gives each name to one namespace.
+
+    In a domain that a namespace was given, only that one counts. Elsewhere the most specific claim
+    wins, and of equal ones the oldest object's. An object without an address holds its name too.
+    """
+
+    def __init__(self, ttl: int) -> None:
+        self._ttl = ttl
+        self._held: dict[tuple[Name, str], set[Claim]] = {}
+        """By the name, which may start with a star, and by `only_for`."""
+        self._private: Counter[Name] = Counter()
+        self._owners: Mapping[Name, str] = {}
+        self._first: dict[Hashable, list[Claim]] = {}
+        """A memo, so that a name with many claims costs a query no more than another."""
+
+    def add(self, name: Name, claim: Claim) -> None:
+        self._held.setdefault((name, claim.only_for), set()).add(claim)
+        if claim.only_for:
+            self._private[name] += 1
+        self._first.clear()
+
+    def remove(self, name: Name, claim: Claim) -> None:
+        self._held[name, claim.only_for].remove(claim)
+        if not self._held[name, claim.only_for]:
+            del self._held[name, claim.only_for]
+        if claim.only_for:
+            self._private[name] -= 1
+            if not self._private[name]:
+                del self._private[name]
+        self._first.clear()
+
+    def delegate(self, owners: Mapping[Name, str]) -> None:
+        """Takes the namespace that each domain was given to."""
+        self._owners = owners
+
+    def names(self) -> list[Name]:
+        return list(dict.fromkeys(name for name, _ in self._held))
+
+    def owner_of(self, name: Name) -> str:
+        return self._owners.get(closest(name, self._owners) or b"", "")
+
+    def depends_on_client(self, name: Name) -> bool:
+        return name in self._private
+
+    def winners(self, name: Name, how: Discover, namespace: str) -> list[Claim]:
+        """Lists the claims that answer the name for a pod of the namespace."""
+        if namespace and (own := self._first_of(name, namespace, how.kinds, "", far=False)):
+            return [each for each in own if _leads_on(name, each.target)]
+        owner = self.owner_of(name)
+        for depth, above in enumerate(lineage(name)):
+            found = self._first_of(STAR + above if depth else name, "", how.kinds, owner, depth > 1)
+            if found := [each for each in found if _leads_on(name, each.target)]:
+                return found
+        return []
+
+    def losers(self, name: Name, how: Discover) -> Iterator[tuple[Claim, Claim | None]]:
+        """Yields each claim that has lost the name to another target, with the winner if any."""
+        first = self._first_of(name, "", how.kinds, owner := self.owner_of(name), far=False)
+        holder, targets = first[0].namespace if first else owner, {it.target for it in first}
+        for claim in tuple(self._held.get((name, ""), ())):
+            if (
+                claim.kind in how.kinds
+                and claim.namespace != holder
+                and claim.target not in targets
+            ):
+                yield claim, None if owner else first[0]
+
+    def answer(self, name: Name, type_: int, how: Discover, winners: Sequence[Claim]) -> Answer:
+        """Joins the winners' addresses. Without any, the answer is the oldest one's alias."""
+        targets = [each.inside if how.cluster_ip else each.target for each in winners]
+        addresses = dict.fromkeys(each for target in targets for each in target.addresses)
+        records = [address_record(name, self._ttl, each) for each in addresses]
+        records = [each for each in records if type_ in (each.type, ANY)]
+        if not addresses:
+            records = [Record(name, CNAME, self._ttl, targets[0].alias)]
+        soa = [] if records else [made_up_soa(parent(name) or ROOT, self._ttl)]
+        return Answer(NOERROR, records, soa, authoritative=True)
+
+    def _first_of(
+        self, name: Name, only_for: str, kinds: frozenset[str], owner: str, far: bool
+    ) -> list[Claim]:
+        """Lists the claims of the owner, or else of the oldest object's namespace, oldest first."""
+        if (held := self._held.get((name, only_for))) is None:
+            return []
+        if (key := (name, only_for, kinds, owner, far)) not in self._first:
+            fitting = (it for it in held if it.kind in kinds and not (far and it.one_label))
+            ranked = sorted(fitting, key=_oldest_first)
+            theirs = [it for it in ranked if it.namespace == (owner or ranked[0].namespace)]
+            theirs.sort(key=lambda it: it.target == Target())
+            self._first[key] = theirs[:_MAX_JOINED]
+        return self._first[key]
+
+
+def _oldest_first(claim: Claim) -> tuple[object, ...]:
+    """Orders all claims, so that replicas agree on those of one second too."""
+    return claim.created, claim.namespace, claim.name, claim.kind, repr(claim.target)
+
+
+def _leads_on(name: Name, target: Target) -> bool:
+    """Whether there is a target. A wildcard leaves alone the host name of its own balancer."""
+    return bool(target.addresses) or target.alias not in (b"", name)
