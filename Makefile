@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENV := .venv/installed
 
-.PHONY: demo test e2e lint generate golden bench soak fuzz lock
+.PHONY: demo test e2e lint generate golden bench soak fuzz kernels lock
 
 demo: $(ENV)  ## A local control plane with the manager and samples, until Ctrl-C
 	$(BIN)/netsteward demo
@@ -18,6 +18,12 @@ soak: SEEDS ?= $(shell seq -s , 4 23)
 soak: $(ENV)  ## Long outages, flat memory under random faults, and many histories of the whole system; needs root
 	SOAK_MINUTES=$(MINUTES) $(BIN)/pytest -q -rP tests/integration -k 'random_history or goes_down or mix_of_tenants'
 	SYSTEM_SEEDS=$(SEEDS) SYSTEM_ROUNDS=4 $(BIN)/pytest -q tests/e2e/system
+
+kernels: RELEASES ?= bullseye bookworm
+kernels: TESTS ?= tests/e2e/firewall/test_*packets.py -k 'not each_nft'
+kernels: $(ENV)  ## The agent's packet tests on Debian's Linux 5.10 and 6.1, emulated; needs root, mmdebstrap and qemu-system-x86
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -qq --collect-only $(TESTS)  # compiles, which is slow there
+	set -e; for name in $(RELEASES); do tests/kernels/run.sh $$name $(BIN)/pytest -q $(TESTS); done
 
 fuzz: $(ENV)  ## Coverage-guided fuzzing of the DNS parser, for a minute
 	$(BIN)/pip install -q --disable-pip-version-check atheris==3.0.0
