@@ -76,6 +76,7 @@ def any_spec_is_admitted(cluster):
     lax = json.loads(json.dumps(NODE_FIREWALL_CRD.definition()))
     spec = lax["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
     spec["properties"]["rules"] = {"x-kubernetes-preserve-unknown-fields": True}
+    del spec["x-kubernetes-validations"]  # they read the rules
     cluster.apply(lax)
     try:
         yield
