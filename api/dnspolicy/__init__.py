@@ -1,4 +1,4 @@
-"""ClusterDNSPolicy.
+"""ClusterDNSPolicy, and the namespaced DNSPolicy, whose spec is a part of the other's.
 
 `spec` has the fields and what admission checks. `parse` reads the texts in them, for both `faults`,
 which finds what admission cannot, and the dns controller. `advice` finds what `check` warns of,

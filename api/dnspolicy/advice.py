@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from api.dnspolicy.spec import ClusterDNSPolicy, Match, PolicyRule
 from api.meta import Key
@@ -26,6 +27,13 @@ def policy_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key,
             if policy.spec.mode == "Enforce" and _takes_all_in_scope(rule):
                 for scope in _scopes(rule.match):
                     earlier[scope].append((name, rule))
+
+
+def team_warnings(policies: Iterable[ClusterDNSPolicy]) -> Iterator[tuple[Key, Fault]]:
+    """Does the same for DNSPolicies, of which only those of one namespace shadow each other."""
+    ordered = sorted(policies, key=lambda it: it.metadata.key)
+    for _, together in groupby(ordered, lambda it: it.metadata.namespace):
+        yield from policy_warnings(together)
 
 
 def _slips(rule: PolicyRule) -> Iterator[str]:

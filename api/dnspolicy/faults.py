@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -10,8 +11,10 @@ import msgspec
 from api.dnsconfig import Server
 from api.dnspolicy import parse
 from api.dnspolicy.spec import (
+    TEAM_ACTIONS,
     ClusterDNSPolicy,
     ClusterDNSPolicySpec,
+    DNSPolicy,
     FixedAnswer,
     Forward,
     Match,
@@ -24,7 +27,7 @@ MAX_BYTES = 512 * 1024
 MAX_REGEX_SIZE = 10_000
 """RE2 instructions in one policy. Matching takes at most this times the length of the name."""
 
-_CNAME = 5
+_NS, _CNAME = 2, 5
 _MAX_NAME = 253
 _SURELY_A_NAME = re.compile(r"(?=.{,63}\Z)[^.]+(\.[^.]+)*\.?")
 
@@ -33,10 +36,10 @@ Check = tuple[str, Callable[[], Any]]
 
 
 def policy_faults(policy: ClusterDNSPolicy) -> Iterator[str]:
-    return spec_faults(policy.spec)
+    return spec_faults(policy.spec, of_team=isinstance(policy, DNSPolicy))
 
 
-def spec_faults(spec: ClusterDNSPolicySpec) -> Iterator[str]:
+def spec_faults(spec: ClusterDNSPolicySpec, *, of_team: bool) -> Iterator[str]:
     """Each fault as `path: cause`, with the name of its rule."""
     if len(msgspec.json.encode(spec)) > MAX_BYTES:
         yield f"spec: is larger than {MAX_BYTES // 1024} KiB as JSON: split the policy"
@@ -55,7 +58,7 @@ def spec_faults(spec: ClusterDNSPolicySpec) -> Iterator[str]:
                 too_many = f"more than {MAX_REGEX_SIZE} RE2 instructions in one policy"
                 yield f"{where}.match.regex: {too_many}: use fewer or simpler regexes {named}"
                 return
-        for path, check in _checks(rule):
+        for path, check in chain(_checks(rule), _team_checks(rule) if of_team else ()):
             try:
                 check()
             except ValueError as error:
@@ -75,6 +78,30 @@ def _checks(rule: PolicyRule) -> Iterator[Check]:
         yield from _forward_checks(rule.forward)
     if rule.dns64:
         yield "dns64.prefix", partial(parse.parse_prefix, rule.dns64.prefix)
+
+
+def _team_checks(rule: PolicyRule) -> Iterator[Check]:
+    """Refuses what would let a team steer, or slow, the server's own queries."""
+    if rule.action not in TEAM_ACTIONS:  # admission knows this too, but not of a saved spec
+        yield rule.action, _only_for_admins
+    if rule.match.aliases:
+        yield "match.aliases", _only_for_admins
+    if rule.zone and len(rule.match.domains) == 1:
+        yield "zone.file", partial(_check_no_delegation, rule.zone.file, rule.match.domains[0])
+
+
+def _only_for_admins() -> None:
+    raise ValueError("only a ClusterDNSPolicy can have this")
+
+
+def _check_no_delegation(text: str, origin: str) -> None:
+    try:
+        records = parse.parse_zone(text, origin)
+    except ValueError:
+        return  # `_check_zone` tells of it
+    apex_size = len(origin.removesuffix(".")) + 2
+    if any(each.type == _NS and len(each.name) > apex_size for each in records):
+        raise ValueError("only a ClusterDNSPolicy can delegate a name to other servers")
 
 
 def _match_checks(match: Match) -> Iterator[Check]:

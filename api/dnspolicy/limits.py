@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from api.budget import Amounts, Budget, Limit
-from api.dnspolicy.spec import ClusterDNSPolicySpec, PolicyRule
+from api.dnspolicy.spec import MAX_TEAM_RULES, ClusterDNSPolicySpec, PolicyRule
 
 # Bytes of memory, rounded up from measurements.
 _PER_JSON_BYTE = 4  # the compiled form, and packed copies in the caches and in status
@@ -25,12 +25,18 @@ class Usage(Amounts):
     rules: int = 0
     regex_size: int = 0
     memory: int = 0
+    names: int = 0
+    ranges: int = 0
 
     @classmethod
     def of(cls, spec: ClusterDNSPolicySpec) -> Self:
         """Measures all but the regexes and the records of zone files, which need compiling."""
         memory = _PER_JSON_BYTE * len(msgspec.json.encode(spec)) + sum(map(_memory, spec.rules))
-        return cls(1, len(spec.rules), memory=memory)
+        matches = [rule.match for rule in spec.rules]
+        names = sum(len(it.names) + len(it.domains) + len(it.except_domains) for it in matches)
+        ranges = sum(len(it.sources) + len(it.except_sources) for it in matches)
+        memory += _PER_NAME * names + _PER_RANGE * ranges
+        return cls(1, len(spec.rules), 0, memory, names, ranges)
 
     @classmethod
     def of_zone(cls, record_sizes: Iterable[int], delegations: int) -> Self:
@@ -43,6 +49,18 @@ CLUSTER_BUDGET = Budget(
     regex_size=Limit(20_000, "RE2 instructions"),
     memory=Limit(256 * 2**20, "bytes in memory"),  # a quarter of the default memory limit
 )
+NAMESPACE_BUDGET = Budget(
+    policies=Limit(16, "policies"),
+    rules=Limit(MAX_TEAM_RULES, "rules"),
+    regex_size=Limit(400, "RE2 instructions"),  # so that no name is costly
+    names=Limit(1000, "listed names and domains"),
+    ranges=Limit(32, "address ranges"),
+    memory=Limit(256 * 1024, "bytes in memory"),
+)
+"""For the DNSPolicies of each namespace. They share nothing with those of another."""
+MAX_NAMESPACES = 1000
+MAX_TEAM_BYTES = NAMESPACE_BUDGET.limits["memory"].most // _PER_JSON_BYTE
+"""No larger DNSPolicy can fit."""
 
 
 def _memory(rule: PolicyRule) -> int:
@@ -50,8 +68,6 @@ def _memory(rule: PolicyRule) -> int:
     objects = [match.namespaces, match.types, match.except_types]
     return (
         _PER_RULE
-        + _PER_NAME * (len(match.names) + len(match.domains) + len(match.except_domains))
-        + _PER_RANGE * (len(match.sources) + len(match.except_sources))
         + _PER_OBJECT * sum(map(len, objects))
         + _PER_OBJECT * (len(rule.answer.records) if rule.answer else 0)
         + _PER_OBJECT * (len(forward.servers) if forward else 0)

@@ -1,4 +1,4 @@
-"""The fields of a ClusterDNSPolicy, and what admission asks of them."""
+"""The fields of a ClusterDNSPolicy and of a DNSPolicy, and what admission asks of them."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -8,7 +8,7 @@ from api.crd import Column, CustomResource
 from api.dnspolicy.parse import ANY_NAMES, MAX_RECORDS, regex_is_valid, regex_takes_every_name
 from api.firewall.rule import AddressRange
 from api.kind import Kind
-from api.meta import Json, Model, Object
+from api.meta import Identity, Json, Model, Object
 from api.names import LABEL_OF_ANY_LENGTH
 from api.schema import Field, Rule, keyed_by
 from api.status import Status
@@ -18,6 +18,9 @@ MAX_ENTRIES = 10_000
 """In one list of a rule's match."""
 MAX_ZONE_CHARACTERS = 256 * 1024
 ACTIONS = "pass", "rewrite", "answer", "zone", "forward", "dns64", "ttl"
+TEAM_ACTIONS = "pass", "rewrite", "answer", "zone"
+MAX_TEAM_RULES = 64
+"""In all DNSPolicies of a namespace."""
 SAY_EVERY_NAME = 'this rule would take every name; if you mean that, say domains: ["."]'
 
 _DNS_LABEL = "[A-Za-z0-9_-]{1,63}"
@@ -248,7 +251,12 @@ class TtlBounds(Model):
     )
 
 
-_ACTION_COUNT = " + ".join(f"(has(self.{action}) ? 1 : 0)" for action in ACTIONS)
+def _one_of(actions: tuple[str, ...]) -> Rule:
+    return Rule(
+        " + ".join(f"(has(self.{action}) ? 1 : 0)" for action in actions) + " == 1",
+        f"a rule needs exactly one of {', '.join(actions)}; pass is written pass: {{}}",
+        lambda rule: sum(action in rule for action in actions) == 1,
+    )
 
 
 class PolicyRule(Model):
@@ -276,13 +284,7 @@ class PolicyRule(Model):
         """The name of the action's field."""
         return next((each for each in ACTIONS if getattr(self, each, None)), "pass")
 
-    validations: ClassVar = (
-        Rule(
-            f"{_ACTION_COUNT} == 1",
-            f"a rule needs exactly one of {', '.join(ACTIONS)}; pass is written pass: {{}}",
-            lambda rule: sum(action in rule for action in ACTIONS) == 1,
-        ),
-    )
+    validations: ClassVar = (_one_of(ACTIONS),)
 
 
 class ClusterDNSPolicySpec(Model):
@@ -325,12 +327,40 @@ class ClusterDNSPolicy(Object):
     status: ClusterDNSPolicyStatus = msgspec.field(default_factory=ClusterDNSPolicyStatus)
 
 
+class TeamRule(PolicyRule):
+    """Some queries, and exactly one action for them. It cannot make the server ask another."""
+
+    omitted: ClassVar = tuple(each for each in ACTIONS if each not in TEAM_ACTIONS)
+    validations: ClassVar = (_one_of(TEAM_ACTIONS),)
+
+
+class DNSPolicySpec(ClusterDNSPolicySpec):
+    """The rules, and their place among those of the namespace's other policies."""
+
+    rules: Annotated[
+        tuple[TeamRule, ...],
+        Field("In order: the first match decides.", maxItems=MAX_TEAM_RULES),
+        keyed_by("name"),
+    ] = ()
+
+
+class DNSPolicy(ClusterDNSPolicy):
+    """DNS rules for the pods of a namespace. Within the domains in the Namespace's annotation
+    netsteward.dev/dns-domains, they are for every client. ClusterDNSPolicies come first."""
+
+    spec: DNSPolicySpec
+
+
+_COLUMNS = Column("Priority", ".spec.priority", "integer"), Column("Mode", ".spec.mode")
+DNS_POLICY = Kind("netsteward.dev", "v1alpha1", "DNSPolicy", "dnspolicies")
+DNS_POLICY_CRD = CustomResource(DNS_POLICY, DNSPolicy, _COLUMNS, written_by="every team")
 CLUSTER_DNS_POLICY = Kind(
     "netsteward.dev", "v1alpha1", "ClusterDNSPolicy", "clusterdnspolicies", namespaced=False
 )
 CLUSTER_DNS_POLICY_CRD = CustomResource(
-    CLUSTER_DNS_POLICY,
-    ClusterDNSPolicy,
-    short_names=("cdp",),
-    columns=(Column("Priority", ".spec.priority", "integer"), Column("Mode", ".spec.mode")),
+    CLUSTER_DNS_POLICY, ClusterDNSPolicy, _COLUMNS, short_names=("cdp",)
 )
+
+
+def kind_of(policy: Identity) -> Kind:
+    return DNS_POLICY if policy.namespace else CLUSTER_DNS_POLICY

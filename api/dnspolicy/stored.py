@@ -11,8 +11,10 @@ from typing import Self
 import msgspec
 
 from api.dnspolicy.faults import MAX_BYTES
+from api.dnspolicy.limits import MAX_TEAM_BYTES
 from api.dnspolicy.spec import ClusterDNSPolicySpec, ClusterDNSPolicyStatus, LastGood
 from api.meta import KUBECTL_COPY, Object, Value
+from api.status import REQUESTED_AT
 
 _GZIP = 31  # zlib's name for that format
 
@@ -21,6 +23,7 @@ class PackedSpec(Value):
     digest: str
     """Equal for equal specs. Generations cannot serve, because they repeat after a restore."""
     data: bytes
+    """Empty for a spec that was too large to keep."""
 
     @classmethod
     def of(cls, spec: ClusterDNSPolicySpec) -> Self:
@@ -61,6 +64,18 @@ class StoredPolicy(Object):
     def spec(self) -> ClusterDNSPolicySpec:
         """Unpacks it, which takes milliseconds for a large one."""
         return self.packed.unpack()
+
+
+class StoredTeamPolicy(StoredPolicy):
+    """A DNSPolicy. Any team can write one, so a cache keeps nothing of it that cannot count."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        meta = self.metadata
+        meta.labels = {}
+        meta.annotations = {key: it for key, it in meta.annotations.items() if key == REQUESTED_AT}
+        if len(self.packed.data) > MAX_TEAM_BYTES:
+            self.packed = PackedSpec(self.packed.digest, b"")
 
 
 def _digest(text: bytes) -> str:

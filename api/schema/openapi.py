@@ -60,6 +60,8 @@ def _struct_schema(struct: type[msgspec.Struct]) -> Json:
     if struct.__doc__:
         schema["description"] = " ".join(inspect.cleandoc(struct.__doc__).split())
     for field in fields:
+        if field.encode_name in getattr(struct, "omitted", ()):  # of those that it inherits
+            continue
         if field.name == "metadata":  # the API server allows no schema of ours here
             schema["properties"]["metadata"] = {"type": "object"}
             continue

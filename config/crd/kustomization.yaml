@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - clusterdnspolicies.yaml
+- dnspolicies.yaml
 - networkegresses.yaml
 - clusterfirewalls.yaml
 - nodefirewalls.yaml

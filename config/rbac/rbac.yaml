@@ -70,6 +70,19 @@ rules:
   - clusterdnspolicies/status
   verbs:
   - update
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - dnspolicies
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - dnspolicies/status
+  verbs:
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -634,6 +647,13 @@ rules:
   - netsteward.dev
   resources:
   - clusterfirewalls
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - dnspolicies
   verbs:
   - list
   - watch

@@ -2,6 +2,45 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: netsteward-dnspolicy-viewer
+  labels:
+    app.kubernetes.io/name: netsteward
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - dnspolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: netsteward-dnspolicy-editor
+  labels:
+    app.kubernetes.io/name: netsteward
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+rules:
+- apiGroups:
+  - netsteward.dev
+  resources:
+  - dnspolicies
+  verbs:
+  - create
+  - delete
+  - deletecollection
+  - get
+  - list
+  - patch
+  - update
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: netsteward-networkegress-viewer
   labels:
     app.kubernetes.io/name: netsteward

@@ -24,7 +24,7 @@ _REFRESH_SECONDS = 1.0
 class ConfigFollower(Part):
     """Forwards nothing until the first configuration has come and `policies_in_force` is set.
 
-    Either may name other servers for a name.
+    Either may name other servers for a name. It sets `applied` for each new configuration.
     """
 
     name = "configuration"
@@ -36,10 +36,12 @@ class ConfigFollower(Part):
         publisher: Publisher,
         server: Server,
         policies_in_force: asyncio.Event,
+        applied: asyncio.Event,
     ) -> None:
         super().__init__()
         self.ready.set()  # the cluster's own names need no configuration
         self._policies_in_force = policies_in_force
+        self._applied = applied
         self._upstreams = Upstreams(settings.dns_upstreams)
         self._how = settings.forwarding
         self._channel = channel
@@ -73,6 +75,7 @@ class ConfigFollower(Part):
                     federating = None
                 await paced(self._publisher.configured(config, time.time()))
                 self._config = config
+                self._applied.set()
                 await self._reroute()
 
     async def _refresh(self) -> None:

@@ -17,7 +17,10 @@ from controllers.dns.part import Part
 from controllers.dns.pods.follower import PodFollower
 from controllers.dns.pods.index import PODS
 from controllers.dns.policy.enforcer import Enforcer
+from controllers.dns.policy.follower import Replica
 from controllers.dns.policy.metrics import RuleMetrics
+from controllers.dns.policy.reading import TEAM_POLICIES
+from controllers.dns.policy.team_enforcer import TeamEnforcer
 from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
@@ -49,12 +52,14 @@ class ClusterDns(Task):
         node_cache: NodeCache,
         confirmed: Confirmations,
         results: Channel[Results],
+        team_results: Channel[Results],
     ) -> None:
         self.watches = (
             *ALWAYS,
             *WHILE_FEDERATED,
             NODE_ADDRESSES,
             POLICIES,
+            TEAM_POLICIES,
             PODS,
             node_cache.config_map,
         )
@@ -62,7 +67,7 @@ class ClusterDns(Task):
         self._settings = settings
         self._channel = channel
         self._confirmed = confirmed
-        self._results = results
+        self._results, self._team_results = results, team_results
         self._server: Server | None = None
         self._parts: Sequence[Part] = ()
         self._ready = asyncio.Event()
@@ -113,11 +118,18 @@ class ClusterDns(Task):
         """Makes all that feeds the server, in the order in which their problems are told."""
         settings, confirmed, clients_changed = self._settings, self._confirmed, asyncio.Event()
         pods = PodFollower(settings, server, clients_changed)
-        policies = Enforcer(settings, server, pods, confirmed, self._results, clients_changed)
+        replica, rules_changed = Replica(settings, server, pods, confirmed), asyncio.Event()
+        policies = Enforcer(replica, self._results, clients_changed, rules_changed)
+        teams = TeamEnforcer(
+            replica, self._team_results, rules_changed, self._channel, policies.in_force
+        )
         return [
             ZoneFollower(settings, publisher),
-            ConfigFollower(settings, self._channel, publisher, server, policies.in_force),
+            ConfigFollower(
+                settings, self._channel, publisher, server, teams.in_force, rules_changed
+            ),
             policies,
+            teams,
             pods,
             KeyFollower(self._node_cache, server.resolver.node_caches, confirmed, clients_changed),
         ]

@@ -1,12 +1,14 @@
 """Declares the dns controller: a server on every replica, and the policies' status."""
 
 from api.dnsconfig import DnsConfig
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD, DNS_POLICY_CRD
 from controllers.dns.controller import ClusterDns
 from controllers.dns.node_cache import NodeCache
+from controllers.dns.policy.reading import TEAM_POLICIES
 from controllers.dns.policy.status import reconciler
 from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
+from controllers.dns.watches import POLICIES
 from manager.replicas.heartbeat import Confirmations, Heartbeat
 from manager.replicas.registry import ReplicaRegistry
 from manager.runtime.channel import Channel
@@ -15,11 +17,15 @@ from manager.runtime.declaration import Controller, Shared
 
 def declare(settings: DnsSettings, shared: Shared) -> Controller:
     node_cache, registry = NodeCache(settings.nodelocaldns_namespace), ReplicaRegistry.of(settings)
-    confirmed, results = shared[Confirmations], Channel[Results]()
-    server = ClusterDns(settings, shared[Channel[DnsConfig]], node_cache, confirmed, results)
+    confirmed, results, of_teams = shared[Confirmations], Channel[Results](), Channel[Results]()
+    configs = shared[Channel[DnsConfig]]
+    server = ClusterDns(settings, configs, node_cache, confirmed, results, of_teams)
     return Controller(
         "dns",
-        reconcilers=[reconciler(registry, results, node_cache)],
+        reconcilers=[
+            reconciler("dnspolicy", POLICIES, results, registry, node_cache),
+            reconciler("teamdnspolicy", TEAM_POLICIES, of_teams, registry, node_cache),
+        ],
         tasks=[server, Heartbeat(registry, confirmed, server)],
-        crds=[CLUSTER_DNS_POLICY_CRD],
+        crds=[CLUSTER_DNS_POLICY_CRD, DNS_POLICY_CRD],
     )

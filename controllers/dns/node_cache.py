@@ -133,6 +133,7 @@ class KeyFollower(Part):
     def _retire(self, key: bytes) -> None:
         if key != self._key:
             self._caches.keys.pop(key, None)
+            self._changed.set()
 
 
 def _is_managed(daemon_set: Object) -> bool:

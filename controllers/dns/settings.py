@@ -114,6 +114,11 @@ class DnsSettings(ManagerSettings):
     nodelocaldns_namespace: str
 
     @property
+    def own_domains(self) -> tuple[str, ...]:
+        """The domains in which Services have their names."""
+        return self.cluster_domain, *self.cluster_domain_aliases
+
+    @property
     def forwarding(self) -> Forwarding:
         """The transport and order of the default upstreams."""
         transport, name = self.dns_upstream_transport, self.dns_upstream_tls_server_name

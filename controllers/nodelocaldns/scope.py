@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
@@ -79,6 +79,7 @@ OWN_PODS = _system_pods("app.kubernetes.io/component=manager"), _system_pods(SPA
 DNS_PODS = _system_pods("k8s-app=kube-dns")
 """CoreDNS's, and ours once they stand behind kube-dns."""
 POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
+TEAM_POLICIES = Watch(DNS_POLICY, Object, metadata_only=True, optional=True)
 FIREWALLS = Watch(CLUSTER_FIREWALL, Firewall, optional=True)
 
 
@@ -100,7 +101,7 @@ class Scope:
         return [
             *(KUBE_PROXY, EKS_KUBE_PROXY, KUBELET, COREDNS, self.stub_domains),
             *(SYSTEM_KUBE_DNS, OWN_SERVICES, *OWN_PODS, DNS_PODS, self.services),
-            *(POLICIES, FIREWALLS, self.own_namespace, self.daemon_sets),
+            *(POLICIES, TEAM_POLICIES, FIREWALLS, self.own_namespace, self.daemon_sets),
         ]
 
     @property

@@ -102,6 +102,8 @@ class Trace(msgspec.Struct, gc=False):
     """Whether every client gets this answer, and counts towards the same rules."""
     max_ttl: int | None = None
     """For how long the cache may keep the responses that it led to, if a rule says so."""
+    is_team_set: bool = False
+    """Whether a team could choose the addresses in the answer."""
     cause: str = ""
     """Why the query failed, or why its answer is stale."""
     failed: str = ""

@@ -6,6 +6,7 @@ OUR_KINDS = {
     "AddressSet",
     "ClusterDNSPolicy",
     "ClusterFirewall",
+    "DNSPolicy",
     "NodeFirewall",
     "NetworkEgress",
     "NodeLocalDNS",

@@ -5,8 +5,14 @@ import socket
 import dns.message
 import msgspec
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, CLUSTER_DNS_POLICY_CRD, ClusterDNSPolicy
-from api.dnspolicy.stored import StoredPolicy
+from api.dnspolicy.spec import (
+    CLUSTER_DNS_POLICY,
+    CLUSTER_DNS_POLICY_CRD,
+    DNS_POLICY,
+    DNS_POLICY_CRD,
+)
+from api.dnspolicy.stored import StoredPolicy, StoredTeamPolicy
+from api.meta import show_key
 from api.schema.validate import admit
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import VersionSelector
@@ -18,6 +24,11 @@ def policy(name, *rules, priority=100, **more):
     named = [{"name": f"r{number}"} | each for number, each in enumerate(rules)]
     spec = {"priority": priority, "rules": named} | more
     return CLUSTER_DNS_POLICY.type_meta | {"metadata": {"name": name}, "spec": spec}
+
+
+def team_policy(namespace, *rules, name="own", **options):
+    metadata = {"name": name, "namespace": namespace}
+    return policy(name, *rules, **options) | DNS_POLICY.type_meta | {"metadata": metadata}
 
 
 def rule(action, body=None, **match):
@@ -38,15 +49,19 @@ def answer(*records, rcode="NOERROR", **match):
 
 
 def typed(document):
-    admitted, faults = admit(CLUSTER_DNS_POLICY_CRD.schema, document)
+    crd = DNS_POLICY_CRD if document["kind"] == DNS_POLICY.name else CLUSTER_DNS_POLICY_CRD
+    admitted, faults = admit(crd.schema, document)
     assert faults == []
-    admitted["metadata"] |= {"uid": admitted["metadata"]["name"], "generation": 1}
-    return msgspec.convert(admitted, ClusterDNSPolicy)
+    uid = show_key((admitted["metadata"].get("namespace", ""), admitted["metadata"]["name"]))
+    admitted["metadata"] |= {"uid": uid, "generation": 1}
+    return msgspec.convert(admitted, crd.type)
 
 
 def stored(document):
     found = typed(document)
-    return StoredPolicy(found.metadata, found.spec)
+    return (StoredTeamPolicy if found.metadata.namespace else StoredPolicy)(
+        found.metadata, found.spec
+    )
 
 
 def in_force(*documents):

@@ -451,6 +451,356 @@ items:
             required:
             - spec
 - when:
+  - controller:dns: 'true'
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: dnspolicies.netsteward.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        kustomize.toolkit.fluxcd.io/prune: disabled
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+      labels:
+        app.kubernetes.io/name: netsteward
+    spec:
+      group: netsteward.dev
+      names:
+        kind: DNSPolicy
+        plural: dnspolicies
+        singular: dnspolicy
+        categories:
+        - netsteward
+      scope: Namespaced
+      versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources:
+          status: {}
+        additionalPrinterColumns:
+        - name: Priority
+          type: integer
+          jsonPath: .spec.priority
+        - name: Mode
+          type: string
+          jsonPath: .spec.mode
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Status
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              metadata:
+                type: object
+              spec:
+                type: object
+                properties:
+                  priority:
+                    type: integer
+                    description: 'Order between policies: lower first, then by name.'
+                    minimum: -1000000
+                    maximum: 1000000
+                    default: 100
+                  mode:
+                    type: string
+                    enum:
+                    - Enforce
+                    - Audit
+                    description: Audit counts and shows what the rules would do, and changes no answer.
+                    default: Enforce
+                  rules:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: Names the rule in status, metrics and logs.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$
+                        match:
+                          type: object
+                          properties:
+                            names:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 254
+                                pattern: ^(\*\.)?[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$
+                              description: Exact names, or *.NAME for every name below NAME.
+                              minItems: 1
+                              maxItems: 10000
+                            domains:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 254
+                                pattern: ^(\.|[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?)$
+                              description: Each domain and all names below it. "." is every name.
+                              minItems: 1
+                              maxItems: 10000
+                            regex:
+                              type: string
+                              description: An RE2 expression, searched for in the lower-case name with
+                                its final dot.
+                              minLength: 1
+                              maxLength: 512
+                              x-kubernetes-validations:
+                              - rule: '''.''.matches(self) in [true, false]'
+                                message: is not a valid regex
+                            types:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 16
+                                pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                              description: Record types, such as AAAA.
+                              minItems: 1
+                              maxItems: 64
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              description: The namespace of the pod that asks.
+                              minItems: 1
+                              maxItems: 10000
+                            sources:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 49
+                                anyOf:
+                                - format: cidr
+                                - format: ipv4
+                                - format: ipv6
+                              description: Ranges of the client's address. A bare address is one host.
+                              minItems: 1
+                              maxItems: 10000
+                            exceptDomains:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 254
+                                pattern: ^(\.|[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?)$
+                              description: Domains whose names the rule leaves to later rules.
+                              minItems: 1
+                              maxItems: 10000
+                            exceptTypes:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 16
+                                pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                              description: Types that the rule leaves to later rules.
+                              minItems: 1
+                              maxItems: 64
+                            exceptSources:
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 49
+                                anyOf:
+                                - format: cidr
+                                - format: ipv4
+                                - format: ipv6
+                              description: Ranges whose clients the rule leaves to later rules.
+                              minItems: 1
+                              maxItems: 10000
+                            aliases:
+                              type: boolean
+                              description: Also take these names where an upstream's CNAME leads to them.
+                              default: false
+                          description: 'The queries that a rule takes: those that fit every field, and
+                            any one entry of a list.'
+                          x-kubernetes-validations:
+                          - rule: has(self.names) || has(self.domains) || has(self.types) || has(self.namespaces)
+                              || has(self.sources) || (has(self.regex) && !('q.'.matches(self.regex) &&
+                              'x-7.example.org.'.matches(self.regex) && '_s.z.svc.k.'.matches(self.regex)))
+                            message: 'this rule would take every name; if you mean that, say domains:
+                              ["."]'
+                          - rule: '!has(self.aliases) || !self.aliases || has(self.names) || has(self.domains)
+                              || has(self.regex)'
+                            message: aliases needs names, domains or a regex
+                        pass:
+                          type: object
+                          properties: {}
+                          description: Resolves the name as if there were no policy.
+                        rewrite:
+                          type: object
+                          properties:
+                            to:
+                              type: string
+                              description: The whole new name. {1} is what the star or the regex's first
+                                group took, and {namespace} is that of the pod that asks.
+                              maxLength: 254
+                              pattern: ^([A-Za-z0-9_.-]|\{([0-9]|namespace)\})+$
+                            once:
+                              type: boolean
+                              description: No rewrite or ttl rule takes the new name.
+                              default: false
+                          description: Answers with the records of another name, under the name that was
+                            asked.
+                          required:
+                          - to
+                        answer:
+                          type: object
+                          properties:
+                            rcode:
+                              type: string
+                              enum:
+                              - NOERROR
+                              - NXDOMAIN
+                              - REFUSED
+                              - SERVFAIL
+                              description: The response code.
+                              default: NOERROR
+                            ttl:
+                              type: integer
+                              description: Seconds for which clients may keep the answer.
+                              minimum: 0
+                              maximum: 604800
+                              default: 30
+                            records:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    maxLength: 16
+                                    pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                                    description: Such as A, MX or TXT.
+                                  value:
+                                    type: string
+                                    description: As in a zone file, with whole names. {1} is as in a rewrite.
+                                    maxLength: 4096
+                                description: One record, under the name that was asked.
+                                required:
+                                - type
+                                - value
+                              description: Other types get an empty answer.
+                              maxItems: 256
+                          description: Answers with these records, or with none. A CNAME is followed.
+                          x-kubernetes-validations:
+                          - rule: '!has(self.records) || size(self.records) == 0 || self.rcode == ''NOERROR'''
+                            message: records need the rcode NOERROR
+                        zone:
+                          type: object
+                          properties:
+                            file:
+                              type: string
+                              description: The text of the file.
+                              minLength: 1
+                              maxLength: 262144
+                          description: Answers from a zone file, whose origin is the rule's one domain.
+                          required:
+                          - file
+                      description: Some queries, and exactly one action for them. It cannot make the server
+                        ask another.
+                      required:
+                      - name
+                      - match
+                      x-kubernetes-validations:
+                      - rule: '(has(self.pass) ? 1 : 0) + (has(self.rewrite) ? 1 : 0) + (has(self.answer)
+                          ? 1 : 0) + (has(self.zone) ? 1 : 0) == 1'
+                        message: 'a rule needs exactly one of pass, rewrite, answer, zone; pass is written
+                          pass: {}'
+                    description: 'In order: the first match decides.'
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                description: The rules, and their place among those of the namespace's other policies.
+              status:
+                type: object
+                properties:
+                  observedGeneration:
+                    type: integer
+                    description: The last generation that was carried out, or found invalid.
+                    default: -1
+                  conditions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: The aspect, such as Ready.
+                          maxLength: 316
+                        status:
+                          type: string
+                          enum:
+                          - 'True'
+                          - 'False'
+                          - Unknown
+                          description: Whether it holds.
+                        reason:
+                          type: string
+                          description: Why, as one CamelCase word.
+                          maxLength: 1024
+                        message:
+                          type: string
+                          description: Why, and what to do about it.
+                          maxLength: 32768
+                        lastTransitionTime:
+                          type: string
+                          description: When the status last changed.
+                          format: date-time
+                        observedGeneration:
+                          type: integer
+                          description: The generation that was judged.
+                      description: One aspect of the resource's state.
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                    description: Ready; also Reconciling while work remains, or Stalled if the spec must
+                      change.
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - type
+                  lastHandledReconcileAt:
+                    type: string
+                    description: The last value of the annotation reconcile.fluxcd.io/requestedAt that
+                      was acted on.
+                  lastGood:
+                    type: object
+                    properties:
+                      generation:
+                        type: integer
+                        description: Its generation.
+                      spec:
+                        type: string
+                        description: Its JSON, compressed with gzip, in base64.
+                    description: The last accepted spec, which replicas serve while the present one is
+                      held back.
+                    required:
+                    - generation
+                    - spec
+                description: Ready means that this generation is in force on every replica that serves.
+                default:
+                  observedGeneration: -1
+              apiVersion:
+                type: string
+              kind:
+                type: string
+            description: DNS rules for the pods of a namespace. Within the domains in the Namespace's
+              annotation netsteward.dev/dns-domains, they are for every client. ClusterDNSPolicies come
+              first.
+            required:
+            - spec
+- when:
   - controller:egress: 'true'
   object:
     apiVersion: apiextensions.k8s.io/v1

@@ -79,6 +79,25 @@ items:
   verbs:
   - update
 - role: netsteward-dns
+  namespace: ''
+  group: netsteward.dev
+  resource: dnspolicies
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
+  group: netsteward.dev
+  resource: dnspolicies/status
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - update
+- role: netsteward-dns
   namespace: <leader-elect-resource-namespace>
   group: ''
   resource: pods
@@ -532,6 +551,16 @@ items:
   namespace: ''
   group: netsteward.dev
   resource: clusterfirewalls
+  names: []
+  when:
+  - controller:nodelocaldns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-nodelocaldns
+  namespace: ''
+  group: netsteward.dev
+  resource: dnspolicies
   names: []
   when:
   - controller:nodelocaldns: 'true'

@@ -27,7 +27,8 @@ class PodFollower(Part):
         self._settings = settings
         self._server = server
         self._listed = listed
-        self._always = self._needed = settings.dns_autopath or settings.dns_pods == "verified"
+        by_flags = settings.dns_autopath or settings.dns_pods == "verified"
+        self._needed = {"flags"} if by_flags else set[str]()
         self._wake = asyncio.Event()
         self._answered = asyncio.Event()
         """Set while the pods are known, or forbidden to us."""
@@ -39,11 +40,11 @@ class PodFollower(Part):
             return "may not list and watch pods: apply the RBAC of `netsteward manifests`"
         return super().problem() or self._file_problem
 
-    async def need(self, needed: bool) -> None:
-        """Says whether policies need pods. Returns once they are known, needless or forbidden."""
-        self._needed = needed or self._always
+    async def need(self, who: str, needed: bool) -> None:
+        """Says whether a part needs pods. Returns once they are known, needless or forbidden."""
+        (self._needed.add if needed else self._needed.discard)(who)
         self._wake.set()
-        if self._needed:
+        if needed or "flags" in self._needed:
             await self._answered.wait()
         self.ready.set()
 

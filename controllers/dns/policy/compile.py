@@ -23,10 +23,12 @@ _RCODES = {"NOERROR": NOERROR, "NXDOMAIN": NXDOMAIN, "REFUSED": REFUSED, "SERVFA
 
 
 def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
+    """Compiles a policy's rules. The name of a DNSPolicy is NAMESPACE/NAME."""
     rules = []
     for each in valid.rules:
         would = show_action(each) if valid.mode == "Audit" else ""
-        rules.append(rule := Rule(f"{policy}/{each.name}", _match(each), _action(each), would))
+        label, is_team_set = f"{policy}/{each.name}", "/" in policy
+        rules.append(rule := Rule(label, _match(each), _action(each), would, 0, is_team_set))
         if isinstance(rule.action, Translate):
             rules.append(_reversing(rule, rule.action.prefix))
     return rules

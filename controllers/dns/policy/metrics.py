@@ -23,7 +23,16 @@ class RuleMetrics(Collector):
             "Queries that a rule would take, if its policy did not have the mode Audit.",
             labels=("policy", "rule"),
         )
+        of_teams = CounterMetricFamily(
+            "netsteward_dns_team_rule_queries",
+            "Queries that a rule of a DNSPolicy took, or would take in Audit, if there were any.",
+            labels=("policy_namespace", "policy", "rule", "mode"),
+        )
         for (label, audits), hits in self._policy.hits().items():
-            (audited if audits else taken).add_metric(label.split("/"), hits)
+            if len(labels := label.split("/")) == 2:
+                (audited if audits else taken).add_metric(labels, hits)
+            elif hits:
+                of_teams.add_metric([*labels, "Audit" if audits else "Enforce"], hits)
+        yield of_teams
         yield taken
         yield audited

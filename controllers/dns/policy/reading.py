@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
-from api.dnspolicy.stored import StoredPolicy
+from api.dnspolicy.spec import DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy, StoredTeamPolicy
 from api.kind import POD
 from api.meta import Identity, Model
 from controllers.dns.pods.index import PODS, Pod
@@ -15,13 +16,15 @@ from controllers.dns.policy import guard
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.settings import DnsSettings
-from controllers.dns.watches import POLICIES, Service
+from controllers.dns.watches import Service
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.informer import NOT_LISTED
 from manager.kube.listing import pages
 from manager.kube.store import Store
 from manager.kube.watch import Watch
+
+TEAM_POLICIES = Watch(DNS_POLICY, StoredTeamPolicy, optional=True)
 
 
 class _Discovery(Model):
@@ -54,16 +57,16 @@ async def select_versions(
     return await asyncio.to_thread(selector.select, policies, pods)
 
 
-async def why_unread(client: Client) -> str | None:
+async def why_unread(client: Client, watch: Watch[Any]) -> str | None:
     """Why the policies cannot be listed. None if there can be none, for want of their CRD."""
-    kind = CLUSTER_DNS_POLICY
+    kind = watch.kind
     try:
         # Anyone may ask this, whereas a list is forbidden even where nothing is served.
         reply = await client.request("GET", f"/apis/{kind.group}/{kind.version}")
         served = msgspec.json.decode(reply, type=_Discovery).resources
         if all(each.name != kind.plural for each in served):
             return None
-        await client.list_page(POLICIES, "", 1)
+        await client.list_page(watch, "", 1)
     except NotFound:
         return None
     except KubeError as error:

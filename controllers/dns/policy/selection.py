@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 from api.budget import Budget
 from api.dnspolicy.faults import spec_faults
-from api.dnspolicy.limits import CLUSTER_BUDGET, Usage
+from api.dnspolicy.limits import CLUSTER_BUDGET, MAX_TEAM_BYTES, NAMESPACE_BUDGET, Usage
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
+from api.meta import Key, show_key
 from api.status import STALLED
 from controllers.dns.policy import guard
 from controllers.dns.policy.compile import compiled_usage, except_for, rules_of, without_pods
@@ -50,7 +51,7 @@ class VersionSelector:
     ) -> Verdicts:
         """Decides on all policies. With None for `pods`, it raises PodsNeeded if they matter."""
         self._pods, self._used = pods, set()
-        ordered = sorted(policies, key=_oldest_first)
+        ordered = sorted(policies, key=oldest_first)
         chosen: dict[str, Version] = {}
         for policy in ordered:  # what was accepted keeps its room, whatever others grow to
             if version := self._saved(policy, chosen):
@@ -69,17 +70,20 @@ class VersionSelector:
         return self.verdicts
 
     def rule_set(self, *, knows_pods: bool = True) -> RuleSet:
-        """The rules of the last verdicts."""
+        rules = self.rules()
+        return RuleSet(rules if knows_pods else list(map(without_pods, rules)))
+
+    def rules(self) -> list[Rule]:
+        """Lists the rules of the last verdicts, in order."""
         found = []
         excepted = {label for it in self.verdicts.values() for label in it.excepted}
         for version in _in_order(it.in_force for it in self.verdicts.values() if it.in_force):
             if version.key not in self._compiled:
                 self._compiled[version.key] = rules_of(version.name, version.packed.unpack())
             for rule in self._compiled[version.key]:
-                if rule.label in excepted:
-                    rule = except_for(rule, self.cluster.domains)
-                found.append(rule if knows_pods else without_pods(rule))
-        return RuleSet(found)
+                is_excepted = rule.label in excepted
+                found.append(except_for(rule, self.cluster.domains) if is_excepted else rule)
+        return found
 
     def _saved(self, policy: StoredPolicy, chosen: _Versions) -> Version | None:
         """The version in status, if it is valid and fits."""
@@ -129,7 +133,11 @@ class VersionSelector:
         self, policy: StoredPolicy, generation: int, packed: PackedSpec, chosen: _Versions
     ) -> Version | Fault:
         """Compiles a spec only if it may fit in the place of the policy's chosen one."""
-        name, uid = policy.metadata.name, policy.metadata.uid
+        name, uid = show_key(policy.metadata.key), policy.metadata.uid
+        if not packed.data:
+            return Fault(
+                "InvalidSpec", f"spec: is larger than {MAX_TEAM_BYTES // 1024} KiB as JSON"
+            )
         others = Usage.total(it.summary.usage for key, it in chosen.items() if key != uid)
         least = self._remembered(("usage", packed.digest), lambda: Usage.of(packed.unpack()))
         if fault := self._no_room(others + least):
@@ -144,12 +152,13 @@ class VersionSelector:
 
     def _no_room(self, total: Usage) -> Fault | None:
         excess = self._budget.excess(total)
-        return excess and Fault("InvalidSpec", f"spec.rules: all policies would have {excess}")
+        whose = "the namespace's" if self._budget is NAMESPACE_BUDGET else "all"
+        return excess and Fault("InvalidSpec", f"spec.rules: {whose} policies would have {excess}")
 
     def _summary(self, name: str, packed: PackedSpec) -> Summary | Fault:
         spec = packed.unpack()
         try:
-            if fault := next(spec_faults(spec), None):
+            if fault := next(spec_faults(spec, of_team="/" in name), None):
                 return Fault("InvalidSpec", fault)
             rules = rules_of(name, spec)
             sampled = tuple(guard.sample_rules(rules, self.cluster))
@@ -191,10 +200,11 @@ class VersionSelector:
         return self._remembered((sampled, by_pods), find)
 
     def _fault_for(self, version: Version, offenders: Sequence[SampledRule]) -> Fault:
-        harm = "would take the cluster's own names from every client"
+        whom = "every pod of its namespace" if "/" in version.name else "every client"
+        harm = f"would take the cluster's own names from {whom}"
         remedy = f"add exceptDomains: {json.dumps(self.cluster.domains)}"
         if own := [each for each in offenders if each in version.summary.sampled]:
-            where, rule = f"spec.rules[{own[0].position}].match", own[0].label.partition("/")[2]
+            where, rule = f"spec.rules[{own[0].position}].match", own[0].label.rpartition("/")[2]
             beside = next((f", with {it.label}," for it in offenders if it is not own[0]), "")
             return Fault(_TAKES, f"{where}: rule {rule}{beside} {harm}: {remedy}")
         exposed = f"with these rules, {offenders[0].label} {harm}: {remedy} to that rule"
@@ -235,8 +245,8 @@ def _held_for_pods(policy: StoredPolicy, version: Version) -> Fault | None:
     return Fault(_TAKES, held.message.partition("; ")[0]) if depends_on_pods else None
 
 
-def _oldest_first(policy: StoredPolicy) -> tuple[str, str]:
-    return policy.metadata.creation_timestamp or "", policy.metadata.name
+def oldest_first(policy: StoredPolicy) -> tuple[str, Key]:
+    return policy.metadata.creation_timestamp or "", policy.metadata.key
 
 
 def _in_order(versions: Iterable[Version]) -> list[Version]:

@@ -1,20 +1,21 @@
 """The status of a policy: what the replicas have confirmed, and its last good spec. No I/O."""
 
 from functools import partial
+from typing import Any
 
 from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_SECONDS, NodeCache
 from controllers.dns.policy.verdict import Results, Verdict, Verdicts, Version
-from controllers.dns.watches import POLICIES
 from manager.kube.store import View
+from manager.kube.watch import Watch
 from manager.replicas.registry import ReplicaRegistry, ServingReplica, awaited
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
 
-TOPIC = "policies"
+TOPIC, TEAM_TOPIC = "policies", "teams"
 _WITHOUT_PODS = "-no-pods"
 
 
@@ -29,13 +30,24 @@ def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
     return found
 
 
+def team_confirmation(verdicts: Verdicts, knows_pods: bool) -> dict[str, str]:
+    """What a replica says of the DNSPolicies in force: one token for each namespace."""
+    found = {it.reach.token: "" for it in verdicts.values() if it.reach}
+    for reach in (it.reach for it in verdicts.values() if it.reach and it.reach.needs_pods):
+        found[reach.token] = _WITHOUT_PODS * (not knows_pods)
+    return found
+
+
 def reconciler(
-    registry: ReplicaRegistry, results: Channel[Results], cache: NodeCache
+    name: str,
+    policies: Watch[Any],
+    results: Channel[Results],
+    registry: ReplicaRegistry,
+    cache: NodeCache,
 ) -> Reconciler[StoredPolicy]:
     """Reports the verdicts of the leader's own server, so that no spec is compiled twice."""
-    reads = [*registry.reads(POLICIES), *(Reads(each, every(POLICIES)) for each in cache.watches)]
-    plan = partial(_plan, registry, cache)
-    return Reconciler("dnspolicy", POLICIES, plan, reads=reads, results=results)
+    reads = [*registry.reads(policies), *(Reads(each, every(policies)) for each in cache.watches)]
+    return Reconciler(name, policies, partial(_plan, registry, cache), reads=reads, results=results)
 
 
 def _plan(registry: ReplicaRegistry, cache: NodeCache, policy: StoredPolicy, view: View) -> Plan:
@@ -44,10 +56,12 @@ def _plan(registry: ReplicaRegistry, cache: NodeCache, policy: StoredPolicy, vie
         return Plan(Progressing("Reading", "the rules are being read"), leave_status=True)
     saved = _to_save(verdict.in_force, policy.status.last_good)
     members = registry.members(view)
-    outcome = _outcome(verdict, _short(policy.metadata.uid), members)
+    outcome = _outcome(verdict, members)
     if verdict.in_force and isinstance(outcome, Ready):
-        by_client = verdict.in_force.summary.depends_on_client
-        outcome = cache.obstacle(covered_domains([policy]), by_client, members, view) or outcome
+        domains, by_client = covered_domains([policy]), verdict.in_force.summary.depends_on_client
+        if verdict.reach:  # beside any DNSPolicy, the cache sends all names to the cluster's DNS
+            domains, by_client = iter(["."]), verdict.reach.needs_pods
+        outcome = cache.obstacle(domains, by_client, members, view) or outcome
     return Plan(
         outcome,
         status=ClusterDNSPolicyStatus(last_good=saved),
@@ -66,12 +80,15 @@ def _to_save(version: Version | None, saved: LastGood | None) -> LastGood | None
     return new
 
 
-def _outcome(verdict: Verdict, key: str, members: list[ServingReplica]) -> Outcome:
+def _outcome(verdict: Verdict, members: list[ServingReplica]) -> Outcome:
     if verdict.fault:
         return Stalled(verdict.fault.reason, f"{verdict.fault.message}; {_kept(verdict)}")
     assert verdict.in_force is not None
-    content, is_audit = _short(verdict.digest), verdict.in_force.summary.is_audit
-    held = {each.name: each.holds(TOPIC).get(key) for each in members}
+    topic, key, content = TOPIC, _short(verdict.policy.uid), _short(verdict.digest)
+    if reach := verdict.reach:
+        topic, key, content = TEAM_TOPIC, reach.token, ""
+    held = {each.name: each.holds(topic).get(key) for each in members}
+    is_audit = verdict.in_force.summary.is_audit
     # A release without Audit ignores the mode. It confirms a generation, and not content.
     unaware = [name for name in held if held[name] == str(verdict.policy.generation)]
     if is_audit and unaware:
@@ -83,12 +100,17 @@ def _outcome(verdict: Verdict, key: str, members: list[ServingReplica]) -> Outco
     if blind := [name for name in held if held[name] == content + _WITHOUT_PODS]:
         return Waiting(
             "PodsUnknown",
-            f"{blind[0]} may not list and watch pods, so no query fits match.namespaces there: "
+            f"{blind[0]} may not list and watch pods, so no rule for a namespace applies there: "
             "apply the RBAC of `netsteward manifests`",
         )
-    if why := awaited(members, TOPIC, key, content):
+    if why := awaited(members, topic, key, content):
         return Progressing("Spreading", why)
     replicas = f"{len(members)} replica{'s' * (len(members) != 1)}"
+    if reach and reach.obstacle:
+        return Stalled("RuleCannotApply", f"{reach.obstacle}; the other rules are in force")
+    if reach and reach.domains_fault:
+        return Waiting("InvalidDomains", f"{reach.domains_fault}; in force {reach.clients}")
+    replicas += f", {reach.clients}" if reach else ""
     if not is_audit:
         return Ready("InForce", f"in force on {replicas}")
     auditing = f"counted on {replicas}, and no answer is changed"

@@ -33,6 +33,7 @@ class Version:
     """A valid spec of a policy."""
 
     name: str
+    """With its namespace, if it has one."""
     generation: int
     packed: PackedSpec
     summary: Summary
@@ -40,6 +41,20 @@ class Version:
     @property
     def key(self) -> tuple[str, str]:
         return self.name, self.packed.digest
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What the version of a DNSPolicy that is in force does."""
+
+    token: str
+    """Names all that is in force for its namespace."""
+    clients: str
+    """For whom, in words."""
+    needs_pods: bool
+    obstacle: str | None
+    """Why a rule cannot apply, as `path: cause`."""
+    domains_fault: str | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,7 @@ class Verdict:
     """Labels of the rules in force that are kept off the cluster's domains."""
     if_enforced: Fault | None = None
     """Why a policy that audits would be held back if it enforced."""
+    reach: Reach | None = None
 
     def is_about(self, policy: StoredPolicy) -> bool:
         meta = policy.metadata

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from dataplane.dns.message.marks import TEAM_MARK
 from dataplane.dns.message.names import MAX_LABEL, MAX_NAME, ROOT, Name
 from dataplane.dns.message.records import (
     AXFR,
@@ -180,7 +181,8 @@ def encode_reply(query: Query, answer: Answer, limit: int) -> bytes:
     flags = query.echoed_flags | answer.rcode & RCODE
     flags |= AA * answer.authoritative | AD * (answer.authentic and query.understands_ad)
     answers, authority, additional = sections.counts
-    if answers < len(answer.records) or authority < len(answer.authority):
+    lacks_mark = not additional and TEAM_MARK in answer.additional  # it would pass for an admin's
+    if answers < len(answer.records) or authority < len(answer.authority) or lacks_mark:
         flags |= TC
     header = HEADER.pack(
         query.id, flags, bool(query.question), answers, authority, additional + query.edns

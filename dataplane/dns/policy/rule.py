@@ -105,3 +105,5 @@ class Rule:
     would: str = ""
     """The action in words, if the rule only audits: it is then counted, and decides nothing."""
     hits: int = 0
+    is_team_set: bool = False
+    """Whether a team can choose its answers."""

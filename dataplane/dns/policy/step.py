@@ -1,16 +1,18 @@
 """The step in which the first rule that fits a query decides it."""
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from dataplane.dns.message.aliases import chain
 from dataplane.dns.message.names import MAX_NAME, ROOT, Name, closest
-from dataplane.dns.message.records import AAAA, EXISTS, A
+from dataplane.dns.message.records import AAAA, EXISTS, A, Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.rule import Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
+from dataplane.dns.policy.teams import Teams
 from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Asker, BoundTtl, Decision, Forward, Request, Trace, Translate
 from dataplane.dns.zone.authority import Authority
@@ -24,31 +26,37 @@ _FORWARDS = Forward, Unroutable
 class Policy:
     def __init__(self, authority: Authority, route_for: Callable[[Name], object]) -> None:
         self.in_force = RuleSet()
+        self.teams = Teams({}, {}, authority.domain)
         self._concerning: dict[Name, tuple[Rule, ...]] = {}
         """The rules of the names that were asked lately, and that `suffixes` may match."""
         self._weight = 0
         self._authority = authority
         self._route_for = route_for
 
-    def enforce(self, rules: RuleSet) -> None:
+    def enforce(self, rules: RuleSet, teams: Teams) -> None:
         hits = self.hits()
-        for rule in rules.rules:
+        self.in_force, self.teams = rules, teams
+        for rule in self._all_rules():
             rule.hits = hits.pop((rule.label, bool(rule.would)), 0)
-        self.in_force = rules
         self._forget()
+
+    def _all_rules(self) -> Iterator[Rule]:
+        return itertools.chain(self.in_force.rules, *self.teams.rules.values())
 
     def hits(self) -> Counter[tuple[str, bool]]:
         """Counts queries by a rule's label, which rules may share, and by whether it audits."""
         hits: Counter[tuple[str, bool]] = Counter()
-        for rule in self.in_force.rules:
+        for rule in self._all_rules():
             hits[rule.label, bool(rule.would)] += rule.hits
         return hits
 
     @property
     def is_on(self) -> bool:
-        return bool(self.in_force.rules)
+        return bool(self.in_force.rules or self.teams.rules)
 
     def concerns(self, name: Name) -> bool:
+        if self.teams.rules and self.teams.concerns(name):
+            return True
         ends = self.in_force.suffixes
         if name[ends.cut :] in ends.tails or name in ends.exact:  # `may_match`, without its call
             return len(name) > MAX_NAME or self.is_costly(name) or bool(self.rules_of(name))
@@ -75,6 +83,8 @@ class Policy:
                 decision = rule.action
             if not isinstance(decision, request.barred):
                 request.trace.note(rule)
+                if rule.is_team_set and not (isinstance(decision, Answer) and not decision.records):
+                    request.trace.is_team_set = True
                 return decision
         return self._delegated(request, *delegating) if delegating else None
 
@@ -117,9 +127,29 @@ class Policy:
         return zone.delegate(name)
 
     def _fitting(self, name: Name, type_: int, asker: Asker, trace: Trace) -> Iterator[Rule]:
+        """Yields the rules that fit: the cluster's, the asker's namespace's, the name's owner's."""
+        yield from self._fitting_among(self.rules_of(name), name, type_, asker, trace)
+        if not (self.teams.rules and self.teams.concerns(name)):
+            return
+        # A namespace has no say in a part of its domain that was given to another.
+        owners = self.teams.owners_of(name)
+        for enforces in self.teams.own_rules_for(name, type_, owners):
+            trace.note_client(changes_answer=enforces)
+        namespaces = [] if asker.namespace in owners else [asker.namespace]
+        for namespace in namespaces if self._is_ours(name) else namespaces + owners[:1]:
+            rules = self.teams.concerning(namespace, name)
+            for rule in self._fitting_among(rules, name, type_, asker, trace):
+                if rule.action is None and not rule.would:  # it ends only its namespace's rules
+                    trace.note(rule)
+                    break
+                yield rule
+
+    def _fitting_among(
+        self, rules: Iterable[Rule], name: Name, type_: int, asker: Asker, trace: Trace
+    ) -> Iterator[Rule]:
         """Yields the rules that fit. Of a policy that audits, only up to the one that decides."""
         audited = ""
-        for rule in self.rules_of(name):
+        for rule in rules:
             if not rule.match.fits(type_, None):
                 continue
             if isinstance(rule.action, _FORWARDS) and self._is_spared(name, rule):
@@ -131,9 +161,8 @@ class Policy:
                 if not rule.match.fits(type_, asker):
                     continue
             if rule.would:
-                if (policy := rule.label.partition("/")[0]) == audited or _passes_on(
-                    rule, name, asker
-                ):
+                policy = rule.label.rpartition("/")[0]
+                if policy == audited or _passes_on(rule, name, asker):
                     continue
                 if not isinstance(rule.action, Translate | BoundTtl):  # later rules still apply
                     audited = policy

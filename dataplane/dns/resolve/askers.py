@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from dataplane.dns.policy.ranges import RangeIndex
+from dataplane.dns.policy.ranges import RangeIndex, Ranges
 from dataplane.dns.request import ANONYMOUS, Asker
 
 _SERVER = Asker(is_server=True)
@@ -17,11 +17,11 @@ class Askers(dict[bytes, Asker]):
     def __init__(self) -> None:
         self.matter = False
         """Whether any two clients can get different answers."""
-        self._ranges = RangeIndex(())
+        self._ranges: list[RangeIndex] = []
         self._pod_at: Callable[[bytes], Asker] | None = None
 
-    def tell_apart(self, ranges: RangeIndex) -> None:
-        self._ranges = ranges
+    def tell_apart(self, *ranges: RangeIndex) -> None:
+        self._ranges = list(filter(None, ranges))
         self._reset()
 
     def know_pods(self, pod_at: Callable[[bytes], Asker] | None) -> None:
@@ -37,7 +37,7 @@ class Askers(dict[bytes, Asker]):
         asker = _SERVER if self.matter and not client else ANONYMOUS
         if client and self._pod_at:
             asker = self._pod_at(client)
-        if within := self._ranges.holding(client):
+        if within := frozenset[Ranges]().union(*(each.holding(client) for each in self._ranges)):
             asker = replace(asker, within=within)
         if len(self) >= _MAX_REMEMBERED:
             self.clear()

@@ -34,6 +34,7 @@ from dataplane.dns.policy import dns64
 from dataplane.dns.policy.renaming import renamed
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.step import Policy
+from dataplane.dns.policy.teams import Teams
 from dataplane.dns.request import (
     BoundTtl,
     Decision,
@@ -82,9 +83,10 @@ class Pipeline:
         self.steps[:] = (step for step in self._all_steps if step.is_on)
         self.authority.version += 1
 
-    def enforce(self, rules: RuleSet) -> None:
-        self.policy.enforce(rules)
-        self.askers.tell_apart(rules.ranges)
+    def enforce(self, rules: RuleSet | None = None, teams: Teams | None = None) -> None:
+        """Switches to the cluster's rules, or the namespaces', or both."""
+        self.policy.enforce(rules or self.policy.in_force, teams or self.policy.teams)
+        self.askers.tell_apart(self.policy.in_force.ranges, self.policy.teams.ranges)
         self.changed()
 
     def search_in(self, node_domains: Sequence[Name] | None) -> None:
@@ -121,7 +123,14 @@ class Pipeline:
             name = request.question.name
             decision = self._lookup(name, request.question.type) or _BY_DOMAIN
             request.trace.decisions.append((name, None, decision))
+            if isinstance(decision, Answer) and decision.records:
+                request.trace.is_team_set |= self._passes_for_outside(name, request.trace)
         return decision
+
+    def _passes_for_outside(self, name: Name, trace: Trace) -> bool:
+        """Whether this is a Service's or a pod's name, and a reply does not show that."""
+        is_rewritten = any(isinstance(each, Rewrite) for _, _, each in trace.decisions)
+        return is_rewritten and name.endswith(self.authority.domain)
 
     def carry_out(self, request: Request, decision: Decision) -> Resolution:
         match decision:

@@ -8,6 +8,7 @@ from functools import partial
 from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.forward.pending import Waiter
 from dataplane.dns.limits import Limits
+from dataplane.dns.message.marks import marked
 from dataplane.dns.message.records import Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import Question
@@ -81,8 +82,9 @@ class _Run:
             resolution = self._resolution
             request, decision = next(resolution) if answer is None else resolution.send(answer)
         except StopIteration as end:
-            self._keep(end.value)
-            self._finish(end.value)
+            final = marked(end.value) if self._request.trace.is_team_set else end.value
+            self._keep(final)
+            self._finish(final)
         else:
             self._resolver.forward(request, decision, self._forwarded)
 

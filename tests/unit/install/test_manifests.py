@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import pytest
 import yaml
 from click.testing import CliRunner
 
-from api.egress.spec import NETWORK_EGRESS_CRD
+from api.dnspolicy.spec import DNS_POLICY_CRD
 from api.firewall.cluster import CLUSTER_FIREWALL_CRD
 from netsteward import __version__
 from netsteward.cli import main
@@ -57,6 +55,7 @@ def test_crds_prints_the_definitions_alone(default):
     assert {name for _, _, name in crds} == {
         "addresssets.netsteward.dev",
         "clusterdnspolicies.netsteward.dev",
+        "dnspolicies.netsteward.dev",
         "clusterfirewalls.netsteward.dev",
         "nodefirewalls.netsteward.dev",
         "networkegresses.netbird.io",
@@ -78,7 +77,7 @@ def test_each_controller_has_a_role_of_its_own(default):
 
 
 def test_a_resource_that_every_team_may_write_joins_edit_and_a_cluster_wide_one_has_no_role():
-    _, editor = team_roles(replace(NETWORK_EGRESS_CRD, written_by="every team"))
+    _, editor = team_roles(DNS_POLICY_CRD)
     assert editor["metadata"]["labels"] == {"rbac.authorization.k8s.io/aggregate-to-edit": "true"}
     assert list(team_roles(CLUSTER_FIREWALL_CRD)) == []
 
@@ -107,12 +106,17 @@ def test_leases_and_workloads_are_written_in_one_namespace_each(default):
     assert scopes("daemonsets") == {"kube-system"}
 
 
-def test_a_dns_only_install_has_one_crd_and_writes_only_its_status_cluster_wide():
+def test_a_dns_only_install_has_two_crds_and_writes_only_their_status_cluster_wide():
     objects = manifests("--controllers", "dns,dnsconfig")
-    assert names(objects, "CustomResourceDefinition") == {"clusterdnspolicies.netsteward.dev"}
+    assert names(objects, "CustomResourceDefinition") == {
+        "clusterdnspolicies.netsteward.dev",
+        "dnspolicies.netsteward.dev",
+    }
     assert names(objects, "Role", "ClusterRole") == {
         "netsteward-dns",
         "netsteward-dnsconfig",
+        "netsteward-dnspolicy-editor",
+        "netsteward-dnspolicy-viewer",
         "netsteward-election",
     }
     everywhere = [rule for namespace, rule in rules(objects) if namespace is None]
@@ -121,6 +125,8 @@ def test_a_dns_only_install_has_one_crd_and_writes_only_its_status_cluster_wide(
     assert {each for rule in writes for each in rule["resources"]} == {
         "events",
         "clusterdnspolicies/status",
+        "dnspolicies/status",
+        "dnspolicies",  # in the role for teams, which the manager does not get
     }
     assert pod_of(objects)["containers"][0]["args"] == ["run", "--controllers=dns,dnsconfig"]
 
