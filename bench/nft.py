@@ -103,10 +103,10 @@ def latency(report):
 
 
 @contextlib.contextmanager
-def lone_agent():
+def lone_agent(*flags):
     with fresh_cluster() as cluster, contextlib.redirect_stdout(sys.stderr):
         cluster.install_crds(crd.definition() for crd in (NODE_FIREWALL_CRD, ADDRESS_SET_CRD))
-        with Edge(cluster, f"--state-dir={cluster.plane.folder / 'state'}") as edge:
+        with Edge(cluster, f"--state-dir={cluster.plane.folder / 'state'}", *flags) as edge:
             yield edge
 
 
