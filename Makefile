@@ -29,7 +29,7 @@ fuzz: $(ENV)  ## Coverage-guided fuzzing of the DNS parser, for a minute
 	$(BIN)/pip install -q --disable-pip-version-check atheris==3.0.0
 	$(BIN)/python -m tests.fuzz.wire -max_total_time=60
 
-bench: ONLY ?= dns footprint fanout nft egress relay commands
+bench: ONLY ?= dns footprint fanout nft names egress relay commands
 bench: $(ENV)  ## The figures of docs/performance.md; needs root, dnsperf, unbound, haproxy, nginx (with stream), wrk, curl and nftables
 	$(BIN)/python -m compileall -q api controllers dataplane manager netsteward  # as in the image
 	set -e; for name in $(ONLY); do $(BIN)/python -m bench.$$name; done

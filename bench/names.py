@@ -65,7 +65,10 @@ def first(report):
     with node_rig() as (edge, lookups, client):
         edge.enforce("names", *RULES)
         found = (lookups.ask(client)[0] for _ in range(10_000))
-        failed = sum(connect(edge.site.node, each, PORT) != PASSES for each in found)
+        outcomes = (connect(edge.site.node, each, PORT, patience=30) for each in found)
+        failed = sum(each != PASSES for each in outcomes)
+        # A SYN that is sent again would hide the loss of the first.
+        failed += int(edge.agent.metric("netsteward_firewall_rule_packets_total", rule="rest"))
     report.row("10,000 first connections to new addresses", f"{failed} fail", "none", not failed)
 
 

@@ -19,6 +19,7 @@ _NETLINK_NO_ENOBUFS = 5  # a flood of errors does not hide the first
 _NETLINK_CAP_ACK = 10  # an error quotes only the header of its request
 _NETLINK_GET_STRICT_CHK = 12  # a dump honours its filter
 _ATTRIBUTE = struct.Struct("=HH")  # length and type
+_read_attribute = _ATTRIBUTE.unpack_from
 _HEADER = struct.Struct("=IHHII")  # length, type, flags, sequence number and port
 _LARGEST_REPLY = 68 << 10  # room for a whole packet, and what is said of it
 _SMALL = 32 << 10  # bytes that fit any default buffer
@@ -71,13 +72,14 @@ def u64(type_: int, value: int) -> bytes:
     return attribute(type_, value.to_bytes(8))
 
 
-def split(data: bytes) -> Iterator[tuple[int, bytes]]:
+def split(data: bytes) -> list[tuple[int, bytes]]:
     """The type and value of each attribute."""
-    at = 0
-    while at < len(data):
-        length, type_ = _ATTRIBUTE.unpack_from(data, at)
-        yield type_ & _NLA_TYPE_MASK, data[at + 4 : at + length]
+    at, end, found = 0, len(data), []
+    while at < end:
+        length, type_ = _read_attribute(data, at)
+        found.append((type_ & _NLA_TYPE_MASK, data[at + 4 : at + length]))
         at += length + -length % 4
+    return found
 
 
 def parse(data: bytes) -> Fields:

@@ -1,7 +1,6 @@
 """What a DNS reply says about the name that was looked up, as far as that is believed. No I/O."""
 
 import struct
-from itertools import dropwhile
 from typing import NamedTuple
 
 from dataplane.dns.message.aliases import chain
@@ -54,18 +53,20 @@ def resolution_in(reply: bytes, cluster_domain: Name) -> Resolution | None:
     except (Malformed, IndexError, struct.error):
         return None
 
-    def is_within(name: Name) -> bool:
-        return name.endswith(cluster_domain) and cluster_domain in lineage(name)
-
-    steps = dict(chain(asked, records)) if any(it.type != type_ for it in records) else {}
-    names = list(dropwhile(is_within, (asked, *steps)))
-    if not names or any(map(is_within, names)):
-        return None
-    found = [each for each in records if each.type == type_ and each.name == names[-1]]
-    return Resolution(
-        names,
-        [each.data for each in found if len(each.data) == ADDRESS_SIZES[type_]],
-        min(MAX_TTL, max((each.ttl for each in found), default=0)),
-        min(MAX_TTL, max((each.ttl for step in steps.values() for each in step), default=0)),
-        _MARK in reply,
-    )
+    chained, alias_ttl = [asked], 0
+    if records and (records[0].name, records[0].type) != (asked, type_):
+        for target, step in chain(asked, records):
+            chained.append(target)
+            alias_ttl = max(alias_ttl, *(each.ttl for each in step))
+    names: list[Name] = []
+    for name in chained:
+        if not (name.endswith(cluster_domain) and cluster_domain in lineage(name)):
+            names.append(name)
+        elif names or name is chained[-1]:
+            return None
+    addresses, ttl = [], 0
+    for each in records:
+        if (each.name, each.type, len(each.data)) == (names[-1], type_, ADDRESS_SIZES[type_]):
+            addresses.append(each.data)
+            ttl = max(ttl, each.ttl)
+    return Resolution(names, addresses, min(ttl, MAX_TTL), min(alias_ttl, MAX_TTL), _MARK in reply)

@@ -3,6 +3,7 @@
 import struct
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Literal, Self, get_args
 
 import msgspec
@@ -31,6 +32,7 @@ _SET_FLAGS: dict[SetFlag, int] = {
     "timeout": nf.NFT_SET_TIMEOUT,
 }
 _IN_OUR_TABLE = NFGENMSG.pack(nf.NFPROTO_INET, 0, 0) + text(nf.NFTA_TABLE_NAME, NAME)
+_REMOVE_ELEMENTS = nf.NFNL_SUBSYS_NFTABLES << 8 | nf.NFT_MSG_DELSETELEM
 _RANGES_PER_MESSAGE = 512  # an attribute holds 64 KiB
 # nft keeps notes in an object's user data. The first kind is a rule's comment, or a set's order.
 _FIRST_NOTE, _HOST_ENDIAN, _BIG_ENDIAN = 0, 1, 2
@@ -247,19 +249,32 @@ def timed_elements(set_name: str, seconds: Mapping[bytes, float]) -> Iterator[Me
     Before Linux 6.12, adding an element again leaves its timeout as it is. So each is removed,
     and added before that, as removing one that is absent would fail.
     """
-    name = text(nf.NFTA_SET_ELEM_LIST_SET, set_name)
-    items = list(seconds.items())
+    name, items = text(nf.NFTA_SET_ELEM_LIST_SET, set_name), list(seconds.items())
     for at in range(0, len(items), _RANGES_PER_MESSAGE):
-        every, staying = list[bytes](), list[bytes]()
+        every, staying = b"", b""
         for key, left in items[at : at + _RANGES_PER_MESSAGE]:
-            value = nested(nf.NFTA_SET_ELEM_KEY, attribute(nf.NFTA_DATA_VALUE, key))
-            timeout = u64(nf.NFTA_SET_ELEM_TIMEOUT, round(1000 * max(left, 1)))
-            every.append(nested(nf.NFTA_LIST_ELEM, value, timeout))
-            staying += every[-1:] if left > 0 else ()
-        add, remove = nf.NFT_MSG_NEWSETELEM, nf.NFT_MSG_DELSETELEM
-        for type_, elements in (add, every), (remove, every), (add, staying):
-            if elements:
-                yield request(type_, name, nested(nf.NFTA_SET_ELEM_LIST_ELEMENTS, *elements))
+            before_key, before_timeout = _timed_framing(len(key))
+            element = before_key + key + before_timeout + round(1000 * max(left, 1)).to_bytes(8)
+            every += element
+            staying += element if left > 0 else b""
+        add = request(nf.NFT_MSG_NEWSETELEM, name, nested(nf.NFTA_SET_ELEM_LIST_ELEMENTS, every))
+        yield add
+        yield Message(_REMOVE_ELEMENTS, 0, add.body)
+        if staying == every:
+            yield add
+        elif staying:
+            elements = nested(nf.NFTA_SET_ELEM_LIST_ELEMENTS, staying)
+            yield request(nf.NFT_MSG_NEWSETELEM, name, elements)
+
+
+@cache
+def _timed_framing(size: int) -> tuple[bytes, bytes]:
+    """What stands before an element's key, and before its timeout. The key needs no padding."""
+    key = b"\xff" * size
+    value = nested(nf.NFTA_SET_ELEM_KEY, attribute(nf.NFTA_DATA_VALUE, key))
+    element = nested(nf.NFTA_LIST_ELEM, value, u64(nf.NFTA_SET_ELEM_TIMEOUT, 0))
+    before_key, _, before_timeout = element[:-8].partition(key)
+    return before_key, before_timeout
 
 
 def _note(value: bytes) -> bytes:
