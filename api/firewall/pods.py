@@ -1,7 +1,8 @@
 """Which pods a firewall is for, and what the manager and the agent read of a pod."""
 
-import hashlib
+import base64
 from collections.abc import Mapping
+from typing import Self
 
 import msgspec
 
@@ -23,8 +24,17 @@ class PodSelector(Model):
 
     @property
     def set_name(self) -> str:
-        """Names the addresses of these pods as if they were an AddressSet. No real one can."""
-        return f"pods:{hashlib.sha256(msgspec.json.encode(self, order='sorted')).hexdigest()[:16]}"
+        """Names the addresses of these pods as if they were an AddressSet. No real one can.
+
+        The name spells the selector out, so that an agent can read it back from the kernel.
+        """
+        encoded = base64.urlsafe_b64encode(msgspec.json.encode(self, order="sorted"))
+        return f"pods:{encoded.decode().rstrip('=')}"
+
+    @classmethod
+    def named(cls, set_name: str) -> Self:
+        encoded = set_name.removeprefix("pods:") + "=="
+        return msgspec.json.decode(base64.urlsafe_b64decode(encoded), type=cls)
 
     def matches(self, labels: Mapping[str, str], namespace_labels: Mapping[str, str]) -> bool:
         in_namespace = self.namespace_selector.matches(namespace_labels)

@@ -12,9 +12,9 @@ from dataplane.nft.model.rules import Firewall, Match, Protocol
 from dataplane.nft.model.spans import Span
 
 _USUAL_PORTS = 30000, 32767
-_CALICO_INTERFACE = "bpfin.cali"
+CALICO_INTERFACE = "bpfin.cali"
 """Calico makes it only in its eBPF mode, which always replaces kube-proxy."""
-_CILIUM_INTERFACE = "cilium_host"
+CILIUM_INTERFACE = "cilium_host"
 """Cilium makes it in every mode, so its configuration must tell."""
 _ON = "true", "strict", "probe"
 
@@ -27,9 +27,9 @@ def may_matter(firewall: Firewall) -> bool:
 
 def taken_ports(node: str, watches: Watches) -> Iterator[Failsafe]:
     """The traffic that no rule sees, each named by the reason."""
-    if _has(_CALICO_INTERFACE):
+    if has_interface(CALICO_INTERFACE):
         yield _taken("Calico's eBPF mode takes NodePorts", _USUAL_PORTS)
-    elif _has(_CILIUM_INTERFACE):
+    elif has_interface(CILIUM_INTERFACE):
         found = watches.read(CILIUM_CONFIG)
         if isinstance(found, str) or not len(found):
             unread = f"Cilium, whose ConfigMap {CILIUM_CONFIG.name} cannot be read,"
@@ -41,13 +41,17 @@ def taken_ports(node: str, watches: Watches) -> Iterator[Failsafe]:
 def taken_by_cilium(configs: Iterable[ConfigMap], pods: Iterable[ProbedPod]) -> Iterator[Failsafe]:
     """The traffic that Cilium takes on a node with these pods. Reads them only if they matter."""
     takes = "Cilium's kube-proxy replacement takes"
-    for config in (each.data for each in configs):
-        on = {key for key, value in config.items() if value.lower() in _ON}
+    for config in configs:
+        on = switched_on(config)
         if on & {"kube-proxy-replacement", "enable-node-port"}:
-            yield _taken(f"{takes} NodePorts", _node_ports(config))
+            yield _taken(f"{takes} NodePorts", _node_ports(config.data))
         if on & {"kube-proxy-replacement", "enable-host-port"}:
             for port, protocol in sorted(_host_ports(pods)):
                 yield _taken(f"{takes} host ports", (port, port), protocol)
+
+
+def switched_on(config: ConfigMap) -> set[str]:
+    return {key for key, value in config.data.items() if value.lower() in _ON}
 
 
 def _node_ports(config: dict[str, str]) -> Span:
@@ -75,7 +79,7 @@ def _taken(cause: str, ports: Span, protocol: Protocol = "Any") -> Failsafe:
     return Failsafe(why, Match("Ingress", protocol, (ports,)))
 
 
-def _has(interface: str) -> bool:
+def has_interface(interface: str) -> bool:
     try:
         return bool(socket.if_nametoindex(interface))
     except OSError:

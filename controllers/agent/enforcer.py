@@ -13,6 +13,7 @@ from controllers.agent.firewalls.catalogue import Entry
 from controllers.agent.firewalls.compiler import Compiled, refusal
 from controllers.agent.firewalls.received import RawNodeFirewall
 from controllers.agent.names.part import DnsPart
+from controllers.agent.pods.tracker import PodTracker
 from controllers.agent.report import Gaps, Report
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.table.content import ENDPOINTS, FAILSAFES, KUBELET, Sections, Wanted
@@ -22,6 +23,7 @@ from controllers.agent.table.saved import SavedTable
 from controllers.agent.watches import Watches
 from dataplane.nft.compile import lookups, render
 from dataplane.nft.compile.conditions import address_set_key
+from dataplane.nft.compile.pods import SENDERS
 from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from dataplane.nft.model.rules import Firewall, Rule
 from dataplane.nft.netlink.objects import Count, Object
@@ -42,6 +44,7 @@ class Enforcer:
         watches: Watches,
         resolver: PeerResolver,
         dns: DnsPart,
+        pods: PodTracker,
     ) -> None:
         self.reports: list[Report] = []
         self.has_enforced = False
@@ -52,6 +55,7 @@ class Enforcer:
         self._watches = watches
         self._resolver = resolver
         self._dns = dns
+        self._pods = pods
         self._dns_objects: Sequence[Object] | str = ()
         self._sets = AddressSets(watches)
         self._entries: dict[str, Entry] = {}
@@ -98,6 +102,7 @@ class Enforcer:
             await self._loader.run(Wanted(self._wanted(), failsafes, sets, self._waiting))
         else:
             await self._loader.hold(failsafes, sets)
+        self._pods.release(self._table.content.sets)
         if tick:
             await self._loader.tick()
         held = self._table.content.sections
@@ -150,7 +155,13 @@ class Enforcer:
         if any(ebpf.may_matter(each.firewall) for each in compiled):
             self._passing += ebpf.taken_ports(self._node, self._watches)
         lists = self._table.content.scope.lists.union(*(it.section.name_lists for it in compiled))
-        self._dns_objects = self._dns.objects(lists, ()) if lists else ()
+        sections = *held.values(), *(each.section for each in compiled)
+        selections = {each.selection for each in sections if each.selection}
+        self._members = {**self._members, **await self._pods.look_up(selections)}
+        if isinstance(cause := self._members.get(SENDERS), str) and any(it.clients for it in lists):
+            self._dns_objects = cause
+        else:
+            self._dns_objects = self._dns.objects(lists, self._pods.clients) if lists else ()
         self._find_orphans(held, {each.firewall.name for each in compiled})
 
     def _find_orphans(self, held: Sections, succeeded: Set[str]) -> None:
@@ -187,6 +198,8 @@ class Enforcer:
         for name in sorted(entry.sets):
             if isinstance(cause := self._members[name], str):
                 return refusal("MissingSet", f"the AddressSet {name} {cause}")
+        if entry.compiled.firewall.pods and isinstance(cause := self._members[SENDERS], str):
+            return Waiting("PodsUnknown", f"{cause}; the last good rules stay in place")
         if entry.compiled.section.egress_stops:
             for key, learnt in self._learnt.items():
                 if isinstance(learnt, str) and key not in self._table.content.sections:
@@ -244,6 +257,8 @@ class Enforcer:
             )
         parts = {key: "", FAILSAFES: "the failsafes: "}
         parts |= {address_set_key(name): f"the AddressSet {name}: " for name in sorted(entry.sets)}
+        if selection := compiled.section.selection:
+            parts |= dict.fromkeys(selection.needs - parts.keys(), "the addresses of the pods: ")
         if compiled.section.allows_names:
             parts[lookups.KEY] = "the rules that hold DNS replies: "
         for part, subject in parts.items():
@@ -256,6 +271,8 @@ class Enforcer:
 
     def _gaps_of(self, key: str, compiled: Compiled) -> Gaps:
         """What passes a loaded firewall. It is remembered, as each tick cannot afford it."""
+        if pods := compiled.firewall.pods:
+            return Gaps({}, self._pods.unseen(pods.name), "PodsNotSeen")
         failsafes = self._table.content.failsafes or Failsafes()
         question = compiled.digest, failsafes, self._passing
         if key not in self._gaps or self._gaps[key][0] != question:

@@ -1,12 +1,15 @@
 """What the node's Deny and Reject rules stopped, or in Audit mode would have, as `/flows` tells."""
 
+import time
 from collections.abc import Iterable, Iterator
+from ipaddress import ip_address
 
 import msgspec
 
 from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.names.learner import Names
 from controllers.agent.names.ledger import NODE
+from controllers.agent.pods.history import Holders, holder_at
 from dataplane.nft.compile.flows import IDLE_SECONDS, SHAPES, overflow_counter
 from dataplane.nft.model.rules import PROTOCOLS, Action, Direction, Protocol
 from dataplane.nft.netlink import kernel
@@ -31,6 +34,8 @@ class Flow(msgspec.Struct, rename="camel"):
     idle_seconds: int
     names: list[str] = msgspec.field(default_factory=list)
     """The names that the source looked up, and that led to the destination."""
+    pod: str = ""
+    """The pod that had the source, as `namespace/name`, if the firewall is for pods."""
 
 
 class Overflow(msgspec.Struct):
@@ -44,13 +49,21 @@ class Flows(msgspec.Struct):
     node: str
     flows: list[Flow]
     overflow: list[Overflow]
+    pods: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
+    """The labels of each flow's pod, which may be gone by now."""
 
 
-def read_flows(node: str, loaded: Iterable[Compiled], names: Names) -> Flows:
+def read_flows(node: str, loaded: Iterable[Compiled], names: Names, holders: Holders) -> Flows:
     """Reads the flows from the kernel. The busiest come first."""
     found, counts = Flows(node, [], []), kernel.counts()
     for compiled in loaded:
-        found.flows += _flows_of(compiled, names)
+        for flow in _flows_of(compiled, names):
+            pods, last_seen = compiled.firewall.pods, time.monotonic() - flow.idle_seconds + 1
+            if pods and (holder := holder_at(holders, ip_address(flow.source), last_seen)):
+                if pods.name not in holder.sets:  # an audit counts a new pod until it is known
+                    continue
+                flow.pod, found.pods[holder.name] = holder.name, holder.labels
+            found.flows.append(flow)
         if packets := counts.get(overflow_counter(compiled.section.flows), Count()).packets:
             found.overflow.append(Overflow(compiled.firewall.name, packets))
     found.flows.sort(key=lambda flow: -flow.packets)

@@ -26,7 +26,8 @@ class Gaps:
     overridden: dict[str, list[str]]
     """By rule, the failsafes that pass some of what it stops."""
     bypassed: str
-    """Which rules name a port that they cannot close, and why."""
+    """Which rules name a port that they cannot close, or which pods they do not see, and why."""
+    reason: str = "PortStaysOpen"
 
     @classmethod
     def of(cls, firewall: Firewall, failsafes: Failsafes, others: Sequence[Failsafe]) -> "Gaps":
@@ -50,7 +51,7 @@ class Report:
         fields = NodeFirewallStatus(overridden_rules=overridden, agent=by, rules_digest=self.digest)
         extra = []
         if self.gaps and self.gaps.bypassed:
-            extra.append(Condition(BYPASSED, "True", "PortStaysOpen", self.gaps.bypassed))
+            extra.append(Condition(BYPASSED, "True", self.gaps.reason, self.gaps.bypassed))
         else:
             old = replace(old, conditions=tuple(it for it in old.conditions if it.type != BYPASSED))
         return next_status(self.judged.metadata, old, self.outcome, now, fields, extra)

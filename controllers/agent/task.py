@@ -21,6 +21,7 @@ from controllers.agent.names.learner import Learner
 from controllers.agent.names.ledger import Limits
 from controllers.agent.names.part import DnsPart
 from controllers.agent.names.saved import BOOT_ID
+from controllers.agent.pods.tracker import PodTracker
 from controllers.agent.report import Report
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.settings import AgentSettings
@@ -50,6 +51,7 @@ class _Running:
 
     probe: ApiProbe
     watches: Watches
+    pods: PodTracker
     enforcer: Enforcer
     informer: Informer[RawNodeFirewall]
     status: StatusLoop
@@ -105,10 +107,14 @@ class Agent(Task):
             reach = partial(probe.reach, self._table.stopped)
             stack.callback(self._learner.stop)
             dns = DnsPart(self._trusted, watches, self._learner)
-            enforcer = Enforcer(self._node, self._table, self._saved, reach, watches, resolver, dns)
+            pods = PodTracker(self._node, context.client, watches, self._changed.set)
+            stack.callback(pods.stop)
+            enforcer = Enforcer(
+                self._node, self._table, self._saved, reach, watches, resolver, dns, pods
+            )
             informer = watches.start(self._watch)
             status = StatusLoop(context.client, informer, self._reporter)
-            self._running = running = _Running(probe, watches, enforcer, informer, status)
+            self._running = running = _Running(probe, watches, pods, enforcer, informer, status)
             counters = RuleCounters(enforcer.counts)
             REGISTRY.register(counters)
             stack.callback(REGISTRY.unregister, counters)
@@ -121,9 +127,10 @@ class Agent(Task):
         if self._running is None or not self._running.enforcer.has_enforced:
             raise web.HTTPServiceUnavailable(text=self.not_ready())
         loaded = list(self._running.enforcer.in_kernel.values())
+        holders = self._running.pods.history.holders()
         try:
             names = await asyncio.to_thread(self._learner.names)
-            flows = await asyncio.to_thread(read_flows, self._node, loaded, names)
+            flows = await asyncio.to_thread(read_flows, self._node, loaded, names, holders)
         except NftError as error:
             raise web.HTTPServiceUnavailable(text=str(error)) from error
         return web.Response(body=msgspec.json.encode(flows), content_type="application/json")

@@ -5,7 +5,7 @@ import msgspec
 from api.firewall.addressset import ADDRESS_SET
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.firewall.node import NODE_FIREWALL
-from api.kind import CONFIG_MAP, ENDPOINT_SLICE, NODE, POD, SERVICE
+from api.kind import CONFIG_MAP, ENDPOINT_SLICE, NAMESPACE, NODE, POD, SERVICE
 from api.meta import Identity, Model
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Right
@@ -23,6 +23,7 @@ _READ = "list", "watch"
 RIGHTS = (
     Right(NODE_FIREWALL, ("update",), subresource="status"),
     *(Right(kind, _READ) for kind in (NODE_FIREWALL, ADDRESS_SET, CLUSTER_FIREWALL, NODE, POD)),
+    Right(NAMESPACE, _READ),
     Right(ENDPOINT_SLICE, _READ, names=("kubernetes",)),
     Right(SERVICE, _READ, "kube-system"),
     Right(CONFIG_MAP, _READ, names=(CILIUM_CONFIG.name, CLUSTER_INFO.name)),

@@ -21,16 +21,25 @@ _TUNNELS = {"vxlan", "geneve", "ipip", "sit", "ip6tnl", "gre", "ip6gre", "wiregu
 
 class Interface(NamedTuple):
     name: str
-    is_tunnel: bool
-    """Whether it wraps packets in packets of its own, as a cluster's overlay or a VPN does."""
+    kind: str
+    """That of a virtual interface, such as `veth`."""
     is_vpn: bool
     """Whether it has no link layer, like WireGuard in the kernel or on a tun device."""
 
+    @property
+    def is_tunnel(self) -> bool:
+        """Whether it wraps packets in packets of its own, as a cluster's overlay or a VPN does."""
+        return self.kind in _TUNNELS
 
-def has_tunnel() -> bool:
+
+def by_index() -> dict[int, Interface]:
     with Socket(socket.NETLINK_ROUTE) as kernel:
         links = kernel.dump(Message(_RTM_GETLINK, 0, _IFINFOMSG.pack(0, 0)))
-    return any(_interface(link).is_tunnel for link in links)
+    return {_IFINFOMSG.unpack_from(link)[1]: _interface(link) for link in links}
+
+
+def has_tunnel() -> bool:
+    return any(each.is_tunnel for each in by_index().values())
 
 
 def interface_at(index: int) -> Interface:
@@ -63,4 +72,4 @@ def _interface(link: bytes) -> Interface:
     link_type, _ = _IFINFOMSG.unpack_from(link)
     fields = parse(link[_IFINFOMSG.size :])
     kind = string(fields.nested(_IFLA_LINKINFO).get(_IFLA_INFO_KIND, b""))
-    return Interface(string(fields[_IFLA_IFNAME]), kind in _TUNNELS, link_type == _ARPHRD_NONE)
+    return Interface(string(fields[_IFLA_IFNAME]), kind, link_type == _ARPHRD_NONE)

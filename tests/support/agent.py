@@ -8,6 +8,7 @@ import msgspec
 
 from controllers.agent.enforcer import Enforcer
 from controllers.agent.firewalls.received import RawNodeFirewall
+from controllers.agent.pods.tracker import PodTracker
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.table.content import KUBELET, Content
 from controllers.agent.table.probe import Reach
@@ -53,6 +54,11 @@ class DnsPart:
         return self.fault
 
 
+def no_pods():
+    """It touches neither the kernel nor the API server while no firewall is for pods."""
+    return PodTracker("node", None, Watches(), lambda: None)
+
+
 class Node:
     """The table, and the probe: `reach` judges the names of the firewalls that are loaded."""
 
@@ -65,7 +71,14 @@ class Node:
     def restart(self):
         self.content = Content.inherited(self.content.objects)
         self.enforcer = Enforcer(
-            "node", self, SavedTable(None), self._probe, self.watches, PeerResolver(), self.dns
+            "node",
+            self,
+            SavedTable(None),
+            self._probe,
+            self.watches,
+            PeerResolver(),
+            self.dns,
+            no_pods(),
         )
 
     @property

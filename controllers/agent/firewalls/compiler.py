@@ -29,8 +29,6 @@ def read(resource: RawNodeFirewall) -> NodeFirewall | Stalled:
 def compile_firewall(key: str, resource: NodeFirewall) -> Compiled | Stalled:
     if fault := next(rule_faults(resource.spec.rules, "spec.rules"), None):
         return refusal("InvalidRules", fault)
-    if resource.spec.pods:
-        return refusal("Unreadable", "this agent cannot enforce rules for pods")
     firewall = to_firewall(firewall_name(resource), resource.spec)
     return Compiled(firewall, render.section(key, firewall), resource.spec.digest())
 

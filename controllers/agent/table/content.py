@@ -35,6 +35,7 @@ class Content:
     def of(cls, sections: Sections, failsafes: Failsafes, sets: AddressSets) -> "Content":
         """The table with these sections, and with those of the sets that they need."""
         needed = {key for each in sections.values() for key in each.needs}
+        needed.update(*(each.selection.needs for each in sections.values() if each.selection))
         needed |= {lookups.KEY for each in sections.values() if each.name_lists}
         sets = {key: objects for key, objects in sets.items() if key in needed}
         shared = (item for objects in sets.values() for item in objects)

@@ -87,24 +87,24 @@ def part(
         for pod in pods
         if pod.sets & clients
     )
-    return [*objects, *_notes(_PODS, lines)]
+    return [*objects, *notes(_PODS, lines)]
 
 
 def pods_in(objects: Iterable[Object]) -> list[Pod]:
     """The pods whose lookups a `part` hands over."""
     return [
         Pod(uid, tuple(map(ip_address, addresses.split("/"))), frozenset(sets))
-        for uid, addresses, *sets in _noted(_PODS, objects)
+        for uid, addresses, *sets in noted(_PODS, objects)
     ]
 
 
 def note_lists(key: str, lists: Iterable[NameList]) -> list[Object]:
     """The objects in which the section with this key keeps its lists of names."""
-    return _notes(f"{key}_names", ([each.clients or "node", *each.names] for each in lists))
+    return notes(f"{key}_names", ([each.clients or "node", *each.names] for each in lists))
 
 
 def lists_in(key: str, objects: Iterable[Object]) -> list[NameList]:
-    lines = _noted(f"{key}_names", objects)
+    lines = noted(f"{key}_names", objects)
     return [NameList(clients.removeprefix("node"), tuple(names)) for clients, *names in lines]
 
 
@@ -159,13 +159,13 @@ def _goto(name: str) -> Code:
     return ex.goto(f"{KEY}_{name}")
 
 
-def _notes(chain: str, lines: Iterable[Sequence[str]]) -> list[Object]:
+def notes(chain: str, lines: Iterable[Sequence[str]]) -> list[Object]:
     """A chain that no packet enters, with lines of words in the comments of its rules."""
     text = "".join(" ".join(re.sub(r"[^\w.*:/-]", "?", it) for it in line) + "," for line in lines)
     parts = (text[at : at + MAX_COMMENT] for at in range(0, len(text), MAX_COMMENT))
     return [Chain(chain), *(Rule(chain, ex.RETURN, each) for each in parts)] if text else []
 
 
-def _noted(chain: str, objects: Iterable[Object]) -> list[list[str]]:
+def noted(chain: str, objects: Iterable[Object]) -> list[list[str]]:
     text = "".join(it.comment for it in objects if isinstance(it, Rule) and it.chain == chain)
     return [line.split(" ") for line in text.split(",")[:-1]]

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dataplane.nft.compile import flows, lookups
+from dataplane.nft.compile import flows, lookups, pods
 from dataplane.nft.compile.conditions import Conditions, NameList, address_set_key, digest
 from dataplane.nft.model import rules
 from dataplane.nft.model.failsafes import (
@@ -70,6 +70,15 @@ class Section:
         """Whose lookups it needs. A list without names only names the flows of an audit."""
         return lookups.lists_in(self.key, self.objects)
 
+    @cached_property
+    def selection(self) -> pods.Selection | None:
+        """The pods that it is for. Without any, it is for the node."""
+        return pods.selection_in(self.key, self.objects)
+
+    @property
+    def heading(self) -> str:
+        return _text(f"{self.key} {self.priority} {self.name}")
+
     @property
     def allows_names(self) -> bool:
         return any(each.names for each in self.name_lists)
@@ -109,9 +118,15 @@ def section(key: str, firewall: Firewall) -> Section:
     matched = [(rule, list(conditions.of(rule.match))) for rule in firewall.rules]
     # What other rules stopped says nothing of these, so an edit starts new sets of flows.
     meaning = firewall.audit, [(it.name, it.action, it.match.direction, on) for it, on in matched]
-    prefix = f"{key}_flows{digest(repr(meaning))}"
+    whose = firewall.pods.name if firewall.pods else ""
+    prefix = f"{key}_flows{digest(repr(meaning) + whose)}"
     objects = list(_flow_objects(prefix, firewall))
-    objects += (Chain(_chain_name(key, direction)) for direction in DIRECTIONS)
+    if firewall.pods:
+        chains = dict.fromkeys(DIRECTIONS, pods.rules_chain(key))
+        objects += pods.section_objects(key, firewall, firewall.pods)
+    else:
+        chains = {direction: _chain_name(key, direction) for direction in DIRECTIONS}
+        objects += map(Chain, chains.values())
     for position, (rule, alternatives) in enumerate(matched):
         counter, comment = counter_name(key, rule), _text(rule.name)
         objects.append(Counter(counter))
@@ -121,7 +136,7 @@ def section(key: str, firewall: Firewall) -> Section:
             chain = f"{key}_end{position}"
             objects += Chain(chain), *(Rule(chain, each, comment) for each in ending)
             verdict = ex.goto(chain)
-        chain, decision = _chain_name(key, rule.match.direction), ex.count(counter) + verdict
+        chain, decision = chains[rule.match.direction], ex.count(counter) + verdict
         objects += (Rule(chain, tests + decision, comment) for tests in alternatives)
     objects += conditions.sets.values()
     lists = list(conditions.name_lists)
@@ -148,9 +163,10 @@ def table(
         objects.append(Chain(hook, hook, _PRIORITY, "accept", "filter"))
         for name, tests in _always_passed(direction, failsafes, conditions):
             objects.append(Rule(hook, tests + ex.ACCEPT, _text(name)))
-        for each in ordered:
-            heading = _text(f"{each.key} {each.priority} {each.name}")
-            objects.append(Rule(hook, ex.jump(_chain_name(each.key, direction)), heading))
+        for each in (it for it in ordered if not it.selection):
+            objects.append(Rule(hook, ex.jump(_chain_name(each.key, direction)), each.heading))
+    if for_pods := [(it.key, it.heading, it.selection) for it in ordered if it.selection]:
+        objects += pods.base_chains(for_pods, _PRIORITY)
     sets = {each.name: each for each in objects if isinstance(each, Set)} | conditions.sets
     return [Table(), *sets.values(), *(each for each in objects if not isinstance(each, Set))]
 
@@ -159,8 +175,9 @@ def sections_in(listed: Sequence[Object]) -> list[Section]:
     """The sections of a table that was read from the kernel."""
     objects, shared, found = _by_key(listed), address_sets_in(listed), []
     sets = {each.name: each for each in listed if isinstance(each, Set)}
-    for jump in _rules_in(objects.get(HOOKS["Ingress"], ())):
-        heading = re.fullmatch(r"(fw\w+) (-?\d+) (.*)", jump.comment)
+    listing = (it for it in _rules_in(listed) if it.chain in (HOOKS["Ingress"], pods.HEADINGS))
+    for comment in dict.fromkeys(jump.comment for jump in listing):
+        heading = re.fullmatch(r"(fw\w+) (-?\d+) (.*)", comment)
         if not heading or (key := heading[1]) not in objects:
             continue
         names = (name for rule in _rules_in(objects[key]) for name in ex.sets_in(rule.code))

@@ -271,6 +271,8 @@ _TYPE_ICMP_TYPE, _TYPE_ICMP6_TYPE = Datatype(14, 1), Datatype(29, 1)
 _TYPE_TCP_FLAG, _TYPE_CT_DIR, _TYPE_ICMP_CODE = Datatype(15, 1), Datatype(27, 1), Datatype(32, 1)
 _TYPE_MARK, _TYPE_CT_STATE = Datatype(19, 4, host_order=True), Datatype(26, 4, host_order=True)
 _TYPE_FIB_ADDR, _TYPE_IFNAME = Datatype(38, 4, host_order=True), Datatype(41, 16, host_order=True)
+_TYPE_IFINDEX, _TYPE_CT_STATUS = Datatype(20, 4, host_order=True), Datatype(28, 4, host_order=True)
+_TYPE_ETHERADDR, _TYPE_ARPHRD, _MAC_SOURCE_AT = Datatype(9, 6), Datatype(21, 2, host_order=True), 6
 _IPV4_SOURCE_AT, _IPV6_SOURCE_AT, _TCP_FLAGS_AT, _ICMP_CODE_AT = 12, 8, 13, 1  # in their headers
 
 MARK = _meta(_TYPE_MARK, nf.NFT_META_MARK)
@@ -287,6 +289,9 @@ ADDRESS_TYPE = Ends(_route(nf.NFTA_FIB_F_SADDR), _route(nf.NFTA_FIB_F_DADDR))
 HAS_NO_WAY_BACK = _route(nf.NFTA_FIB_F_SADDR | nf.NFTA_FIB_F_IIF, nf.NFT_FIB_RESULT_OIF).equals(0)
 """No route to the source leads through the interface by which the packet came."""
 IN_KIND = _meta(_TYPE_IFNAME, nf.NFT_META_IIFKIND)
+IN_INDEX = _meta(_TYPE_IFINDEX, nf.NFT_META_IIF)
+IS_ETHERNET = _meta(_TYPE_ARPHRD, nf.NFT_META_IIFTYPE).equals(nf.ARPHRD_ETHER)
+SOURCE_MAC = _payload(_TYPE_ETHERADDR, _MAC_SOURCE_AT, nf.NFT_PAYLOAD_LL_HEADER)
 PORT = _ends(_TYPE_INET_SERVICE, 0, nf.NFT_PAYLOAD_TRANSPORT_HEADER)
 ICMP_TYPE = {4: _payload(_TYPE_ICMP_TYPE, 0), 6: _payload(_TYPE_ICMP6_TYPE, 0)}
 ICMP_CODE = _payload(_TYPE_ICMP_CODE, _ICMP_CODE_AT)
@@ -302,6 +307,8 @@ ORIGINAL_DESTINATION = {
 }
 """Where a connection's first packet went, before any DNAT."""
 IS_REPLY = _connection(_TYPE_CT_DIR, nf.NFT_CT_DIRECTION).equals(nf.IP_CT_DIR_REPLY)
+IS_REDIRECTED = _connection(_TYPE_CT_STATUS, nf.NFT_CT_STATUS).masked(nf.IPS_DST_NAT).is_none_of(0)
+"""DNAT has changed the destination, as it does that of a Service."""
 
 _STATE = _connection(_TYPE_CT_STATE, nf.NFT_CT_STATE)
 IS_UNTRACKED = _STATE.masked(nf.NF_CT_STATE_UNTRACKED_BIT).is_none_of(0)

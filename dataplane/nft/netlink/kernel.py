@@ -145,7 +145,7 @@ def outline() -> list[Fields]:
     """The table's own state and its base chains. Unlike `read`, it is cheap at any size."""
     with _connected() as kernel:
         found = _list(kernel, nf.NFT_MSG_GETTABLE)
-        for hook in HOOKS.values():
+        for hook in (*HOOKS.values(), "forward"):
             found += _list(kernel, nf.NFT_MSG_GETRULE, text(nf.NFTA_RULE_CHAIN, hook))
         return found
 

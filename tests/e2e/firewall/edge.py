@@ -4,8 +4,11 @@ import contextlib
 import socket
 import threading
 
+import msgspec
 import pytest
+import requests
 
+from controllers.agent.flows import Flows
 from tests.e2e.firewall.agent import API_PORT, Agent, api_on_the_outside
 from tests.e2e.firewall.site import (
     NODE,
@@ -58,6 +61,13 @@ class Edge(contextlib.ExitStack):
 
     def inbound(self, port, source=STRANGER[4]):
         return tcp(self.site.outside, self.site.node, NODE[4], port, source)
+
+
+def flows(edge):
+    with edge.site.node.entered(), requests.Session() as session:
+        session.trust_env = False
+        reply = session.get(f"http://127.0.0.1:{DEBUG_PORT}/flows", timeout=30)
+    return msgspec.json.decode(reply.content, type=Flows)
 
 
 def message(resource, type="Ready"):

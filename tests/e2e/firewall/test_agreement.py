@@ -119,7 +119,7 @@ def _observe(node, content, firewalls):
     """The bytes of each rule's counter, and of each flow."""
     loaded = map(Compiled, firewalls, content.sections.values(), [None] * len(firewalls))
     with node.entered():
-        counts, flows = kernel.read().counts, read_flows("node", loaded, {}).flows
+        counts, flows = kernel.read().counts, read_flows("node", loaded, {}, {}).flows
     found = Counter({name: count.bytes for name, count in counts.items()})
     for it in flows:
         flow = it.source, it.destination, it.protocol_number, it.port or 0, it.icmp_type

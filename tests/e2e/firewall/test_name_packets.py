@@ -268,7 +268,7 @@ def test_an_audit_names_its_flows_also_after_a_restart(site, dns, agent):
     agent.learner.stop()
     agent.start()
     with site.node.entered():
-        flows = read_flows("node", loaded, agent.learner.names()).flows
+        flows = read_flows("node", loaded, agent.learner.names(), {}).flows
     named = {each.destination: each.names for each in flows}
     assert named == {shared: ["a.example", "b.example"], unnamed: []}
 

@@ -2,12 +2,8 @@
 
 import socket
 
-import msgspec
-import requests
-
-from controllers.agent.flows import Flows
 from dataplane.nft.compile.flows import MAX_WITH_PORTS
-from tests.e2e.firewall.edge import DEBUG_PORT, message
+from tests.e2e.firewall.edge import flows, message
 from tests.e2e.firewall.site import DROPPED, NODE, OFFICE, PASSES, STRANGER, open_socket, ping, udp
 from tests.support.firewall import address_set, rule
 from tests.support.waiting import eventually_equal
@@ -17,13 +13,6 @@ def resolve(cluster, name, *addresses):
     """As the manager does."""
     cluster.apply(address_set(name, addresses=list(addresses)))
     cluster.patch("AddressSet", name, {"status": {"addresses": addresses}}, subresource="status")
-
-
-def flows(edge):
-    with edge.site.node.entered(), requests.Session() as session:
-        session.trust_env = False
-        reply = session.get(f"http://127.0.0.1:{DEBUG_PORT}/flows", timeout=30)
-    return msgspec.json.decode(reply.content, type=Flows)
 
 
 def test_a_set_changes_alone_and_a_missing_one_neither_widens_nor_drops_a_rule(cluster, edge):

@@ -203,7 +203,7 @@ async def test_a_rule_that_names_the_api_server_is_bypassed():
 async def test_a_rule_that_names_a_node_port_is_bypassed_by_ebpf(
     monkeypatch, interface, config, cause
 ):
-    monkeypatch.setattr(ebpf, "_has", lambda name: name == interface)
+    monkeypatch.setattr(ebpf, "has_interface", lambda name: name == interface)
     node = Node()
     if config:
         node.watches.objects["ConfigMap"] = [
@@ -215,7 +215,7 @@ async def test_a_rule_that_names_a_node_port_is_bypassed_by_ebpf(
 
 
 async def test_a_rule_that_names_a_host_port_is_bypassed_by_cilium(monkeypatch):
-    monkeypatch.setattr(ebpf, "_has", lambda name: name == "cilium_host")
+    monkeypatch.setattr(ebpf, "has_interface", lambda name: name == "cilium_host")
     config = {"metadata": {"name": "cilium-config"}, "data": {"kube-proxy-replacement": "true"}}
     node, spec = Node(), {"containers": [{"ports": [{"containerPort": 8443, "hostPort": 443}]}]}
     node.watches.objects |= {"ConfigMap": [config], "Pod": [{"metadata": {}, "spec": spec}]}

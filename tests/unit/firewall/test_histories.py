@@ -25,7 +25,7 @@ from dataplane.nft.model.failsafes import Failsafes, Peer
 from dataplane.nft.netlink.kernel import NftError
 from dataplane.nft.netlink.objects import Rule, Set
 from manager.runtime.plan import Ready
-from tests.support.agent import DnsPart, Watches
+from tests.support.agent import DnsPart, Watches, no_pods
 from tests.support.firewall import address_set, node_firewall, rule
 
 NAMES = st.sampled_from("aabc")
@@ -93,7 +93,7 @@ class Node(history.RuleBasedStateMachine):
             self.disk.proven = Content.inherited(self.disk.proven.objects)
         self.watches, self.listed = Watches(), False
         self.enforcer = Enforcer(
-            "node", self, self.disk, self.probe, self.watches, PeerResolver(), DnsPart()
+            "node", self, self.disk, self.probe, self.watches, PeerResolver(), DnsPart(), no_pods()
         )
 
     def fate(self):

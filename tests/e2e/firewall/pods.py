@@ -1,0 +1,80 @@
+"""Pods on the site's node, started as a kubelet does: the object, the network, and then status."""
+
+import contextlib
+import itertools
+
+from tests.e2e.firewall.site import NODE, connect
+from tests.support.cluster import unique
+from tests.support.netns import Host
+
+POD_RANGES = "10.77.0.0/16", "fd77::/64"
+GATEWAY = {4: "10.77.0.1", 6: "fd77::1"}
+BRIDGE = "pods0"
+_serial = itertools.count(2)
+
+
+def add_pod_network(site):
+    """Pods with a veth of their own get host routes, and all others are on the bridge."""
+    site.node.ip(
+        f"link add {BRIDGE} up address 02:00:00:00:00:01 type bridge",
+        f"address add {GATEWAY[4]}/16 dev {BRIDGE}",
+        f"address add {GATEWAY[6]}/64 dev {BRIDGE}",
+    )
+    for each, family in zip(POD_RANGES, (4, 6), strict=True):
+        site.outside.ip(f"route add {each} via {NODE[family]}")
+
+
+class Pod(contextlib.AbstractContextManager):
+    """It is scheduled at once. `like` is an earlier pod, whose addresses it gets."""
+
+    def __init__(self, edge, namespace, *, bridged=False, like=None, **metadata):
+        self._edge, self._bridged, self.host = edge, bridged, None
+        self.namespace, self.name, self._number = namespace, unique("pod"), next(_serial)
+        own = {4: f"10.77.{self._number // 250}.{self._number % 250 + 2}"}
+        self.addresses = like.addresses if like else own | {6: f"fd77::{self._number:x}"}
+        metadata |= {"name": self.name, "namespace": namespace}
+        account = {"apiVersion": "v1", "kind": "ServiceAccount"}
+        edge.cluster.apply(account | {"metadata": {"name": "default", "namespace": namespace}})
+        spec = {"nodeName": edge.name, "containers": [{"name": "main", "image": "none"}]}
+        edge.cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+
+    def __exit__(self, *_):
+        self.stop()
+        self.delete()
+
+    def start(self):
+        """Gives it its network, of which the API server knows nothing yet."""
+        node, veth, self.host = self._edge.site.node, f"veth{self._number}", Host()
+        node.link(veth, self.host, "eth0")
+        if self._bridged:
+            node.ip(f"link set {veth} master {BRIDGE}")
+        for family, address in self.addresses.items():
+            if not self._bridged:
+                node.ip(
+                    f"address add {GATEWAY[family]} dev {veth}", f"route add {address} dev {veth}"
+                )
+            self.host.ip(
+                f"address add {address} dev eth0",
+                f"route add {GATEWAY[family]} dev eth0",
+                f"route add default via {GATEWAY[family]}",
+            )
+        return self
+
+    def report(self):
+        status = {"phase": "Running", "podIPs": [{"ip": it} for it in self.addresses.values()]}
+        status["podIP"] = self.addresses[4]
+        self._edge.cluster.patch("Pod", self.name, {"status": status}, self.namespace, "status")
+        return self
+
+    def stop(self):
+        if self.host:
+            self._edge.site.node.ip(f"link delete veth{self._number}")
+            self.host.__exit__()
+            self.host = None
+
+    def delete(self):
+        flags = f"--namespace={self.namespace}", "--force", "--ignore-not-found", "--wait=false"
+        self._edge.cluster.kubectl("delete", "pod", self.name, *flags)
+
+    def reach(self, address, port, patience=0.15):
+        return connect(self.host, address, port, patience=patience)

@@ -1,0 +1,272 @@
+"""Rules for pods, from the real manager through the real agent to real packets."""
+
+import contextlib
+import re
+import signal
+import socket
+from types import SimpleNamespace
+
+import pytest
+
+from api.firewall.pods import CLUSTER_SET
+from tests.e2e.firewall.agent import Agent
+from tests.e2e.firewall.edge import DEBUG_FLAG, Edge, flows, message
+from tests.e2e.firewall.names import PORT, Resolver, look_up, mirrors, new_address
+from tests.e2e.firewall.pods import POD_RANGES, Pod, add_pod_network
+from tests.e2e.firewall.site import (
+    DROPPED,
+    OFFICE,
+    PASSES,
+    REFUSED,
+    STRANGER,
+    connect,
+    listening,
+    open_socket,
+    udp,
+)
+from tests.support import released
+from tests.support.firewall import cluster_firewall, node, rule
+from tests.support.replica import Replica
+from tests.support.waiting import eventually, eventually_equal
+
+PATIENT = 30
+NOT_ENFORCED = {"type": "Enforced", "status": "False"}
+EGRESS = {"direction": "Egress"}
+OFFICES = rule("office", "Allow", "Any", destinations=list(OFFICE.values()), **EGRESS)
+MIRROR = rule("mirror", "Allow", ports=[PORT], destinationNames=["*.mirror.example"], **EGRESS)
+REST = rule("rest", "Reject", "Any", **EGRESS)
+both_ways = pytest.mark.parametrize("bridged", [False, True], ids=["routed", "bridged"])
+
+
+@pytest.fixture(scope="module")
+def shared(cluster):
+    flags = DEBUG_FLAG, f"--trusted-resolvers={OFFICE[4]}"
+    with Replica(cluster, "firewall"), Edge(cluster, *flags) as edge, mirrors(edge.site):
+        add_pod_network(edge.site)
+        cluster.create(node(edge.name, {"pods": edge.name}) | {"spec": {"podCIDRs": POD_RANGES}})
+        ci, other = cluster.new_namespace(), cluster.new_namespace()
+        cluster.patch("Namespace", ci, {"metadata": {"labels": {"team": "ci"}}})
+        yield edge, ci, other
+        cluster.delete("Node", edge.name)
+        cluster.wait_gone("AddressSet", CLUSTER_SET)
+
+
+@pytest.fixture
+def rig(cluster, shared):
+    edge, ci, other = shared
+
+    def apply(*rules, name="ci", **spec):
+        if name != "node":
+            spec["pods"] = {"namespaceSelector": {"matchLabels": {"team": "ci"}}}
+        here = {"matchLabels": {"pods": edge.name}}
+        cluster.apply(cluster_firewall(name, *rules, nodeSelector=here, **spec))
+
+    def enforce(*rules, **spec):
+        apply(*rules, **spec)
+        cluster.wait_for("ClusterFirewall", "ci", type="Enforced")
+
+    with contextlib.ExitStack() as stack:
+        yield SimpleNamespace(
+            edge=edge,
+            site=edge.site,
+            apply=apply,
+            enforce=enforce,
+            selected=lambda **options: stack.enter_context(Pod(edge, ci, **options)),
+            other=lambda **options: stack.enter_context(Pod(edge, other, **options)),
+        )
+    cluster.delete("ClusterFirewall", None)
+    eventually_equal(lambda: cluster.list("ClusterFirewall"), [])
+    eventually_equal(edge.site.table, "")
+
+
+def first_packet(pod, family=4):
+    """What becomes of a connection to a stranger, which is refused or passes once it is decided."""
+    return pod.reach(STRANGER[family], PORT, PATIENT)
+
+
+def datagrams(rig, pod, address, port=5000, source_port=0):
+    """A receiver and a sender, neither of which repeats anything."""
+    stack = contextlib.ExitStack()
+    receiver, sender = (
+        stack.enter_context(open_socket(host, address, socket.SOCK_DGRAM))
+        for host in (rig.site.outside, pod.host)
+    )
+    receiver.bind((address, port))
+    receiver.settimeout(PATIENT)
+    sender.bind(("", source_port))
+    return stack, receiver, sender
+
+
+@both_ways
+def test_rules_see_only_what_selected_pods_send_out_of_the_cluster(rig, bridged):
+    selected, other = (it(bridged=bridged).start().report() for it in (rig.selected, rig.other))
+    rig.enforce(OFFICES, REST)
+    for family in (4, 6):
+        assert (first_packet(selected, family), first_packet(other, family)) == (REFUSED, PASSES)
+        assert selected.reach(OFFICE[family], PORT, PATIENT) == PASSES
+        assert connect(rig.site.node, STRANGER[family], PORT, patience=PATIENT) == PASSES
+        for client, server in (selected.host, other), (rig.site.outside, selected):
+            with listening(server.host, server.addresses[family], 80):
+                assert connect(client, server.addresses[family], 80, patience=PATIENT) == PASSES
+    service = f"ip daddr 10.96.0.7 dnat to {STRANGER[4]}"
+    chain = f"chain pre {{ type nat hook prerouting priority dstnat; {service}; }}"
+    rig.site.node.nft(f"table ip services {{ {chain}; }}")
+    assert selected.reach("10.96.0.7", PORT, PATIENT) == PASSES
+    rig.site.node.nft("delete table ip services")
+    listed = re.sub(r"\bqueue .*|xt target .*", "drop", rig.site.table())  # not in every kernel
+    rig.site.node.run("nft", "--check", "--file", "-", stdin=listed)
+
+
+@both_ways
+def test_the_first_packet_of_a_pod_whose_address_is_not_reported_meets_its_rules(rig, bridged):
+    rig.enforce(OFFICES, MIRROR, REST)
+    selected = rig.selected(bridged=bridged).start()
+    assert (first_packet(selected), first_packet(selected, 6)) == (REFUSED, REFUSED)
+    selected.report()
+
+    other = rig.other(bridged=bridged).start()
+    stack, receiver, sender = datagrams(rig, other, STRANGER[4])
+    with stack:
+        for number in range(5):
+            sender.sendto(bytes([number]), (STRANGER[4], 5000))
+        assert sorted(receiver.recv(1)[0] for _ in range(5)) == [*range(5)]
+    other.report()
+
+    init = rig.selected(bridged=bridged).start()
+    with Resolver(rig.site.outside, OFFICE[4]):
+        (address,) = look_up(init.host, "a.mirror.example")
+    assert init.reach(address, PORT, PATIENT) == PASSES
+    assert init.reach(new_address(), PORT, PATIENT) == REFUSED
+    assert selected.reach(address, PORT, PATIENT) == REFUSED
+
+
+def test_of_two_pods_that_start_together_each_waits_until_it_is_told_apart(rig):
+    rig.enforce(REST)
+    selected, other = rig.selected(), rig.other()
+    selected.start(), other.start()
+    stack, receiver, sender = datagrams(rig, other, STRANGER[4])
+    with stack, open_socket(selected.host, STRANGER[4], socket.SOCK_DGRAM) as leaking:
+        leaking.sendto(b"selected", (STRANGER[4], 5000))
+        sender.sendto(b"other", (STRANGER[4], 5000))
+        assert selected.reach(STRANGER[4], PORT, 1) == DROPPED
+        selected.report()  # which tells that the other sender is the other pod
+        assert receiver.recv(100) == b"other"
+        assert first_packet(selected) == REFUSED
+        receiver.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            receiver.recv(100)
+
+
+@both_ways
+def test_an_address_is_clean_for_the_next_pod(rig, bridged):
+    def exchange(pod):
+        return udp(pod.host, rig.site.outside, STRANGER[4], 5000, source_port=4000)
+
+    rig.enforce(REST)
+    first = rig.other(bridged=bridged).start().report()
+    assert (first_packet(first), exchange(first)) == (PASSES, PASSES)
+    first.stop()  # and its object still has the address
+    second = rig.selected(bridged=bridged, like=first).start()
+    assert second.reach(STRANGER[4], PORT, 1) != PASSES
+    second.report(), first.delete()
+    assert (first_packet(second), exchange(second)) == (REFUSED, REFUSED)
+    second.delete()  # by force, while it still runs
+    assert first_packet(second) == REFUSED
+    second.stop()
+    assert first_packet(rig.other(bridged=bridged, like=second).start()) == PASSES
+
+
+def test_a_dead_agent_opens_nothing_and_cuts_no_pod_that_it_knew(rig):
+    selected, quiet, past = (it().start().report() for it in (rig.selected, rig.other, rig.other))
+    rig.enforce(OFFICES, REST)
+    rig.edge.agent.kill()
+    try:
+        past.stop()
+        new = rig.selected(like=past).start().report()
+        assert (first_packet(selected), first_packet(quiet)) == (REFUSED, PASSES)
+        assert new.reach(STRANGER[4], PORT, 1) == DROPPED
+    finally:
+        rig.edge.agent.start()
+    assert (first_packet(new), new.reach(OFFICE[4], PORT, PATIENT)) == (REFUSED, PASSES)
+
+
+def test_without_the_api_server_known_pods_go_on_and_a_new_one_waits(rig):
+    selected, other = (it().start().report() for it in (rig.selected, rig.other))
+    rig.enforce(REST)
+    rig.edge.api.cut()
+    new = rig.selected().start()
+    try:
+        assert (first_packet(selected), first_packet(other)) == (REFUSED, PASSES)
+        assert new.reach(STRANGER[4], PORT, 1) == DROPPED
+    finally:
+        rig.edge.api.down = False
+    assert first_packet(new) == REFUSED
+
+
+def test_labels_move_pods_in_and_out_and_a_rule_can_narrow_them(cluster, rig):
+    builder = rig.selected(labels={"app": "builder"}).start().report()
+    plain, other = rig.selected().start().report(), rig.other(labels={"app": "builder"})
+    other.start().report()
+    builders = {"podSelector": {"matchLabels": {"app": "builder"}}}
+    rig.enforce(rule("builders", "Allow", pods=builders, **EGRESS), REST)
+    assert [first_packet(it) for it in (builder, plain, other)] == [PASSES, REFUSED, PASSES]
+    cluster.patch("Pod", builder.name, {"metadata": {"labels": {"app": "x"}}}, builder.namespace)
+    eventually_equal(lambda: first_packet(builder), REFUSED)
+
+
+def test_an_audit_holds_nothing_and_names_the_pod_of_a_first_packet(rig):
+    rig.enforce(REST, mode="Audit")
+    rig.edge.agent.process.child.send_signal(signal.SIGSTOP)
+    try:
+        selected, other = rig.selected(labels={"app": "a"}).start(), rig.other().start()
+        assert (first_packet(selected), first_packet(other)) == (PASSES, PASSES)
+    finally:
+        rig.edge.agent.process.child.send_signal(signal.SIGCONT)
+    selected.report(), other.report()
+    name = f"{selected.namespace}/{selected.name}"
+    eventually_equal(lambda: [each.pod for each in flows(rig.edge).flows], [name])
+    selected.stop(), selected.delete()
+    assert flows(rig.edge).pods == {name: {"app": "a"}}
+
+
+def test_enforced_is_false_where_pods_traffic_passes_netfilter_by(cluster, rig):
+    def why_not():
+        found = cluster.wait_for("ClusterFirewall", "ci", **NOT_ENFORCED, reason="PodsNotSeen")
+        return message(found, "Enforced")
+
+    rig.site.node.ip(f"route add default via {OFFICE[4]}")
+    beside = rig.selected().report()  # as with macvlan, the node reaches it by its uplink
+    rig.site.node.ip(f"route add {beside.addresses[4]} dev eth0")
+    rig.apply(REST)
+    assert f"lead through the node, as with macvlan or Multus: {beside.namespace}/" in why_not()
+    beside.delete()
+    cluster.wait_for("ClusterFirewall", "ci", type="Enforced")
+    rig.site.node.ip("link add bpfin.cali type bridge")
+    assert "Calico's eBPF mode" in why_not()
+    rig.site.node.ip("link delete bpfin.cali", "route delete default")
+
+
+def test_the_released_agent_widens_no_rule_and_applies_none_for_pods_to_its_node(cluster, rig):
+    def from_node(address):
+        return connect(rig.site.node, address, PORT, patience=PATIENT)
+
+    def is_refused(name):
+        found = rig.edge.wait_for(name, type="Stalled", reason="Unreadable")
+        return found["status"]["agent"]["rulesVersion"] == 2
+
+    strangers = rule("strangers", "Reject", ports=[PORT], **EGRESS)
+    rig.enforce(REST)
+    rig.apply(MIRROR, strangers, name="node")
+    cluster.wait_for("ClusterFirewall", "node", type="Enforced")
+    rig.edge.agent.terminate()
+    try:
+        with released.running(Agent(cluster, rig.site, rig.edge.name)):
+            rig.apply(REST, name="new")
+            assert all(eventually(lambda it=it: is_refused(it)) for it in ("ci", "node", "new"))
+            cluster.wait_for("ClusterFirewall", "ci", **NOT_ENFORCED, reason="NodesFailing")
+            assert from_node(STRANGER[4]) == REFUSED  # by the rules that it found
+            cluster.delete("ClusterFirewall", "node")
+            eventually_equal(lambda: from_node(STRANGER[4]), PASSES)
+    finally:
+        rig.edge.agent.start()
+    cluster.wait_for("ClusterFirewall", "ci", type="Enforced")
