@@ -145,6 +145,13 @@ items:
   - apiGroups:
     - ''
     resources:
+    - namespaces
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ''
+    resources:
     - nodes
     verbs:
     - list
