@@ -58,6 +58,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - multicluster.x-k8s.io
+  resources:
+  - serviceimports
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - netsteward.dev
   resources:
   - clusterdnspolicies

@@ -23,8 +23,17 @@ from controllers.dns.policy.reading import TEAM_POLICIES
 from controllers.dns.policy.team_enforcer import TeamEnforcer
 from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
-from controllers.dns.watches import ALWAYS, NODE_ADDRESSES, POLICIES, SERVICES, WHILE_FEDERATED
+from controllers.dns.watches import (
+    NAMESPACES,
+    NODE_ADDRESSES,
+    POLICIES,
+    SERVICES,
+    SLICES,
+    WHILE_FEDERATED,
+)
 from controllers.dns.zone.follower import ZoneFollower
+from controllers.dns.zone.imports import IMPORTS
+from controllers.dns.zone.name_server import name_server_watches
 from controllers.dns.zone.publisher import Publisher
 from dataplane.address import show
 from dataplane.dns.forward.cache import CacheOptions
@@ -55,7 +64,8 @@ class ClusterDns(Task):
         team_results: Channel[Results],
     ) -> None:
         self.watches = (
-            *ALWAYS,
+            *(SERVICES, NAMESPACES, *SLICES, IMPORTS),
+            *name_server_watches(settings),
             *WHILE_FEDERATED,
             NODE_ADDRESSES,
             POLICIES,

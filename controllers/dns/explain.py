@@ -13,17 +13,16 @@ from controllers.dns.pods.index import PodIndex
 from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import (
     ALL_SLICES,
-    ALWAYS,
     NAMESPACES,
     NODE_ADDRESSES,
-    SERVICES,
-    SLICES,
     WHILE_FEDERATED,
 )
 from controllers.dns.zone.federation import Federations
+from controllers.dns.zone.name_server import name_server_addresses, name_server_watches
 from controllers.dns.zone.pod_names import serve_pod_names
 from controllers.dns.zone.publisher import Publisher
 from controllers.dns.zone.reasons import ZoneReasons
+from controllers.dns.zone.services import sources
 from dataplane.address import Address, show
 from dataplane.dns.message.names import (
     ROOT,
@@ -102,10 +101,12 @@ class Explanation:
     depends_on_client: bool = False
 
 
-def watches(config: DnsConfig, node_names: bool) -> list[Watch[Any]]:
+def watches(config: DnsConfig, settings: DnsSettings) -> list[Watch[Any]]:
     """What an Explainer's view must hold."""
     federated = WHILE_FEDERATED if config.federations else ()
-    return [*ALWAYS, *federated, *([NODE_ADDRESSES] if node_names else ())]
+    nodes = [NODE_ADDRESSES] if settings.dns_node_names else ()
+    services = (watch for each in sources(settings) for watch in (each.services, *each.slices))
+    return [NAMESPACES, *services, *federated, *nodes, *name_server_watches(settings)]
 
 
 class Explainer:
@@ -116,9 +117,12 @@ class Explainer:
         self.namespaces = [name for _, name in view[NAMESPACES].all_keys()]
         for namespace in self.namespaces:
             publisher.namespace(namespace, True, now)
-        stores = [view[each] for each in SLICES]
-        for service in view[SERVICES].all():
-            deque(publisher.service(service.metadata.key, service, stores, now), maxlen=0)
+        for domain in publisher.domains:
+            stores = [view[each] for each in domain.source.slices]
+            for service in view[domain.source.services].all():
+                deque(domain.publish(service.metadata.key, service, stores, now), maxlen=0)
+        if stores := [view[each] for each in name_server_watches(settings)]:
+            publisher.name_server(name_server_addresses(stores), now)
         deque(publisher.configured(config, now), maxlen=0)
         for addressed in view[NODE_ADDRESSES].all() if settings.dns_node_names else ():
             publisher.node(addressed.metadata.name, addressed, now)
@@ -228,6 +232,8 @@ class Explainer:
                 "upstreamNameservers" if self.config.upstream_nameservers else "--dns-upstreams"
             )
             reason = "not the cluster's name, and in no stub domain"
+        if self.authority.apex_of(name):
+            reason = f"{self._reasons.why_absent(name)}, so it falls through"
         way = self._routes[domain]
         servers = tuple((host, way.port_for(port)) for host, port in way.servers)
         forwarded = Forwarded(to_text(name), to_text(domain), source, servers, way.transport)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from click import IntRange
 
+from api.names import CLUSTERSET
 from controllers.dns.flag_types import DOMAIN, DOMAINS, LOG_KINDS, RANGES, SERVER_NAME, UPSTREAMS
 from dataplane.address import Address
 from dataplane.dns.forward.forwarding import Forwarding, Order, Transport
@@ -29,6 +30,18 @@ class DnsSettings(ManagerSettings):
         "none",
         DOMAINS,
     )
+    dns_cluster_fallthrough: tuple[str, ...] = flag(
+        "Comma-separated domains of the cluster whose missing names are forwarded, not denied.",
+        "none",
+        DOMAINS,
+    )
+    dns_multicluster: bool = flag(f"Answer {CLUSTERSET} from ServiceImports.", False)
+    dns_endpoint_pod_names: bool = flag(
+        "Give the endpoints of all Services names: a hostname, or else that of their pod.", False
+    )
+    dns_ignore_empty_services: bool = flag(
+        "Deny the name of a ClusterIP Service that has no ready endpoint.", False
+    )
     dns_node_names: bool = flag("Answer each node's name with its internal addresses.", False)
     dns_load_balancer_domains: tuple[str, ...] = flag(
         "Comma-separated domains in which SERVICE.NAMESPACE has its external addresses.",
@@ -37,6 +50,9 @@ class DnsSettings(ManagerSettings):
     )
     dns_load_balancer_fallthrough: bool = flag(
         "Forward the other names of those domains, instead of denying them.", False
+    )
+    dns_load_balancer_headless: bool = flag(
+        "Give headless Services their endpoints' addresses in those domains.", False
     )
     dns_ttl: int = flag(
         "Seconds for which clients may keep the cluster's records and denials.",
@@ -114,24 +130,33 @@ class DnsSettings(ManagerSettings):
     nodelocaldns_namespace: str
 
     @property
-    def own_domains(self) -> tuple[str, ...]:
-        """The domains in which Services have their names."""
-        return self.cluster_domain, *self.cluster_domain_aliases
-
-    @property
     def forwarding(self) -> Forwarding:
         """The transport and order of the default upstreams."""
         transport, name = self.dns_upstream_transport, self.dns_upstream_tls_server_name
         return Forwarding((), transport, name, order=self.dns_upstream_order)
 
+    @property
+    def own_domains(self) -> tuple[str, ...]:
+        """The domains whose names are `SERVICE.NAMESPACE.svc`."""
+        clusterset = [CLUSTERSET] if self.dns_multicluster else []
+        return self.cluster_domain, *self.cluster_domain_aliases, *clusterset
+
+    @property
+    def delegated_domains(self) -> tuple[str, ...]:
+        """The load balancers' domains that are whole zones, with a name server."""
+        return () if self.dns_load_balancer_fallthrough else self.dns_load_balancer_domains
+
     def check(self) -> None:
         if self.dns_upstream_tls_server_name and self.dns_upstream_transport != "TLS":
             raise ValueError("--dns-upstream-tls-server-name needs --dns-upstream-transport=TLS")
         # A Service's name in one domain must not be another's in a second.
-        domains = self.cluster_domain, *self.cluster_domain_aliases, *self.dns_load_balancer_domains
+        domains = *self.own_domains, *self.dns_load_balancer_domains
         for inner, outer in itertools.permutations(domains, 2):
             if f".{inner}".endswith(f".{outer}"):
                 raise ValueError(
-                    f"{inner} is within {outer}: the domains of --cluster-domain, "
-                    "--cluster-domain-aliases and --dns-load-balancer-domains must not overlap"
+                    f"{inner} is within {outer}: the domains of --cluster-domain, its aliases, "
+                    "--dns-multicluster and --dns-load-balancer-domains must not overlap"
                 )
+        for domain in self.dns_cluster_fallthrough:
+            if not any(f".{domain}".endswith(f".{own}") for own in self.own_domains):
+                raise ValueError(f"--dns-cluster-fallthrough: {domain} is in no cluster domain")

@@ -7,6 +7,7 @@ from api.dnspolicy.stored import StoredPolicy
 from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Identity, Key, Model
 from api.node import NodeState
+from dataplane.dns.message.names import MAX_LABEL
 from manager.kube.watch import NODES, Watch
 
 DOMAINS_ANNOTATION = "netsteward.dev/dns-domains"
@@ -83,6 +84,10 @@ class Service(Model):
         return balancer.ingress if balancer else ()
 
     @property
+    def outside_addresses(self) -> list[str]:
+        return [*self.spec.external_ips, *(each.ip for each in self.ingress if each.ip)]
+
+    @property
     def is_alias(self) -> bool:
         return self.spec.type == "ExternalName"
 
@@ -120,6 +125,10 @@ class Endpoint(EndpointState):
     addresses: tuple[str, ...] = ()
     hostname: str = ""
 
+    @property
+    def pod_name(self) -> str:
+        return ""
+
 
 class SliceLabels(Model):
     service: str = msgspec.field(default="", name=_SERVICE_NAME)
@@ -151,6 +160,31 @@ class Slice(Model):
     def address_count(self) -> int:
         return sum([len(each.addresses) for each in self.endpoints or ()])
 
+    @property
+    def cluster(self) -> str:
+        """The cluster that an imported slice comes from."""
+        return ""
+
+
+class _Reference(Model):
+    name: str = ""
+
+
+class _PodEndpoint(Endpoint):
+    target_ref: _Reference | None = None
+
+    @property
+    def pod_name(self) -> str:
+        """Empty unless the name is one label."""
+        name = self.target_ref.name if self.target_ref else ""
+        return name if len(name) <= MAX_LABEL and "." not in name else ""
+
+
+class PodSlice(Slice):
+    """A slice with the names of its pods, which are otherwise not worth their memory."""
+
+    endpoints: tuple[_PodEndpoint, ...] | None = None
+
 
 class SliceReadiness(Model):
     """All that a federation needs to know of any Service's slice."""
@@ -171,10 +205,10 @@ SLICES = (
     Watch(ENDPOINT_SLICE, Slice, labels=f"{_MANAGED_BY}={_KUBERNETES},{_HEADLESS}"),
     Watch(ENDPOINT_SLICE, Slice, labels=f"{_MANAGED_BY}!={_KUBERNETES},{_SERVICE_NAME}"),
 )
+POD_SLICES = Watch(ENDPOINT_SLICE, PodSlice, labels=_SERVICE_NAME)
 ALL_SLICES = Watch(ENDPOINT_SLICE, SliceReadiness, labels=_SERVICE_NAME)
 NODE_ADDRESSES = Watch(NODE, NodeState)
 
-ALWAYS = (SERVICES, NAMESPACES, *SLICES)
 WHILE_FEDERATED = (ALL_SLICES, NODES)
 
 POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)

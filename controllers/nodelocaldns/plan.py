@@ -183,9 +183,9 @@ def _routes(
     scope: Scope, view: View, existing: Existing, parsed: routes.ParsedConfig, domain: str
 ) -> tuple[routes.Routes, bool]:
     """The routes, and whether the pods must mount our ConfigMap to get them."""
-    own = *scope.settings.cluster_domain_aliases, *scope.settings.dns_load_balancer_domains
     # One zone for all DNSPolicies, so that no team's edit rewrites the Corefile of every node.
     for_teams = [routes.EVERYTHING] if existing.served_by_us and len(view[TEAM_POLICIES]) else []
+    own = scope.settings.further_domains
     further = chain(for_teams, own, covered_domains(view[POLICIES].all()))
     found = routes.routes_of(parsed, further, domain, served_by_us=existing.served_by_us)
     # Changing the mount restarts every pod. So it changes once at most, and never for a bad edit,

@@ -10,7 +10,7 @@ import msgspec
 import uvloop
 
 from api.dnsconfig import DnsConfig
-from controllers.dns import watches
+from controllers.dns import explain, watches
 from controllers.dns.explain import Explainer
 from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.forward.forwarding import Forwarding
@@ -27,17 +27,26 @@ def namespace(name):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
 
 
-def view_of(objects):
+def view_of(objects, settings=None):
     def store(watch):
-        wanted = (each for each in objects if each["kind"] == watch.kind.name)
+        label = watch.labels.rpartition(",")[2].partition("=")[0]
+        wanted = (
+            each
+            for each in objects
+            if each["kind"] == watch.kind.name
+            and watch.namespace in ("", each["metadata"].get("namespace"))
+            and label in ("", *each["metadata"].get("labels", ()))
+        )
         return Store(msgspec.convert(each, watch.type) for each in wanted)
 
-    stores = {watch: store(watch) for watch in (*watches.ALWAYS, *watches.WHILE_FEDERATED)}
+    read = *explain.watches(DnsConfig(), settings or dns_settings()), *watches.WHILE_FEDERATED
+    stores = {watch: store(watch) for watch in read}
     return View(stores | {watches.SLICES[0]: Store()}, datetime(2030, 1, 1, tzinfo=UTC))
 
 
 def explainer(objects=(), config=None, **settings):
-    return Explainer(view_of(objects), dns_settings(**settings), config or DnsConfig())
+    settings = dns_settings(**settings)
+    return Explainer(view_of(objects, settings), settings, config or DnsConfig())
 
 
 class Outbox:

@@ -18,6 +18,18 @@ run:
   cluster-domain-aliases:
     default: none
     switch: false
+  dns-cluster-fallthrough:
+    default: none
+    switch: false
+  dns-multicluster:
+    default: 'false'
+    switch: true
+  dns-endpoint-pod-names:
+    default: 'false'
+    switch: true
+  dns-ignore-empty-services:
+    default: 'false'
+    switch: true
   dns-node-names:
     default: 'false'
     switch: true
@@ -25,6 +37,9 @@ run:
     default: none
     switch: false
   dns-load-balancer-fallthrough:
+    default: 'false'
+    switch: true
+  dns-load-balancer-headless:
     default: 'false'
     switch: true
   dns-ttl:

@@ -61,6 +61,16 @@ items:
   - watch
 - role: netsteward-dns
   namespace: ''
+  group: multicluster.x-k8s.io
+  resource: serviceimports
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
   group: netsteward.dev
   resource: clusterdnspolicies
   names: []

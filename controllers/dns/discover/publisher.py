@@ -10,7 +10,7 @@ import msgspec
 from api.meta import Key
 from controllers.dns.discover.reader import Reader, read_as
 from controllers.dns.discover.sources import SOURCES, Source
-from controllers.dns.zone.publisher import Steps
+from controllers.dns.zone.services import Steps
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.policy.claims import Claim, Claims
 from manager.kube.store import Store

@@ -1,4 +1,5 @@
 """The cluster's own names.
 
-`follower` hands each changed object to the `publisher`, which puts its `records` into the zone.
+`follower` hands each changed object to the `publisher`, or to `services`, which put its `records`
+into the zone.
 """

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 import structlog
 from prometheus_client import Histogram
 
-from api.kind import SERVICE
 from api.meta import Key, ObjectMeta, show_key
 from api.node import NodeState
 from controllers.dns.part import Part
@@ -16,17 +17,19 @@ from controllers.dns.settings import DnsSettings
 from controllers.dns.watches import (
     NAMESPACES,
     NODE_ADDRESSES,
-    SERVICES,
-    SLICES,
     Namespace,
     Service,
     Slice,
 )
-from controllers.dns.zone.publisher import Publisher, Steps
+from controllers.dns.zone.name_server import name_server_addresses, name_server_watches
+from controllers.dns.zone.publisher import Publisher
+from controllers.dns.zone.services import ServicePublisher, Steps
 from manager.kube.informer import Handler, Informer
+from manager.kube.store import Store
 from manager.kube.watch import T, Watch
 from manager.pacing import paced
 from manager.runtime.declaration import Context
+from manager.runtime.events import Recorder
 
 log = structlog.get_logger()
 
@@ -38,23 +41,21 @@ PROGRAMMING = Histogram(
 ).labels("headless_with_selector")
 
 
+_Follow = Callable[[Watch[Any], Handler[Any]], Informer[Any]]
+
+
 class ZoneFollower(Part):
     name = "zone"
     restarts_alone = False  # it would not learn what was deleted meanwhile
 
     def __init__(self, settings: DnsSettings, publisher: Publisher) -> None:
         super().__init__()
-        self._names_nodes = settings.dns_node_names
+        self._settings = settings
         self._publisher = publisher
-        self._due: dict[Key, None] = {}
-        self._held: dict[Key, None] = {}
-        """Headless Services that wait for a list of slices to end."""
-        self._triggered_at: dict[Key, list[float]] = {}
-        self._warned: dict[Key, str] = {}
         self._wake = asyncio.Event()
 
     async def run(self, context: Context) -> None:
-        self._events = context.events
+        publisher = self._publisher
         with contextlib.ExitStack() as stack:
 
             def follow(watch: Watch[T], handler: Handler[T]) -> Informer[T]:
@@ -63,21 +64,29 @@ class ZoneFollower(Part):
                 stack.enter_context(informer.waking(self._wake))
                 return informer
 
-            self._services = follow(SERVICES, self._service_changed)
+            def name_server_changed(*_: object) -> None:
+                publisher.name_server(name_server_addresses(stores), time.time())
+
+            domains = [
+                _ServiceFollower(each, follow, self._wake, context.events)
+                for each in publisher.domains
+            ]
+            watches = name_server_watches(self._settings)
+            if stores := [follow(each, name_server_changed).store for each in watches]:
+                name_server_changed()
             namespaces = follow(NAMESPACES, self._namespace_changed)
-            self._slices = [follow(each, self._slice_changed) for each in SLICES]
-            self._due = dict.fromkeys(self._services.store.all_keys())
             await paced(_replay(namespaces, self._namespace_changed))
-            if self._names_nodes:
+            if self._settings.dns_node_names:
                 await paced(_replay(follow(NODE_ADDRESSES, self._node_changed), self._node_changed))
             while True:  # each page of Services is published while the API server makes the next
                 self._wake.clear()
                 is_listed = all(each.synced.is_set() for each in self._informers)
-                await paced(self._publish_services())
-                if is_listed and not self._held and not self.ready.is_set():
-                    self._publisher.authority.complete = True
+                for each in domains:
+                    await paced(each.publish())
+                if is_listed and not self.ready.is_set() and not any(it.held for it in domains):
+                    publisher.authority.complete = True
                     self.ready.set()
-                    log.info("serving the cluster's names", services=len(self._services.store))
+                    log.info("serving the cluster's names", services=len(domains[0].services))
                 await self._wake.wait()
 
     def _namespace_changed(self, old: Namespace | None, new: Namespace | None) -> None:
@@ -88,34 +97,35 @@ class ZoneFollower(Part):
         if node := new or old:
             self._publisher.node(node.metadata.name, new, time.time())
 
-    def _service_changed(self, old: Service | None, new: Service | None) -> None:
-        if service := new or old:
-            self._due[service.metadata.key] = None
-            self._wake.set()
 
-    def _slice_changed(self, old: Slice | None, new: Slice | None) -> None:
-        for item in filter(None, (old, new)):
-            service = self._services.store.get(key := item.metadata.service)
-            if service and service.is_headless:
-                self._due[key] = None
-                self._wake.set()
-                is_news = item is new and self._publisher.authority.complete
-                if is_news and (triggered_at := _trigger_time(old, item)):
-                    self._triggered_at.setdefault(key, []).append(triggered_at)
+class _ServiceFollower:
+    """Collects the Services of one domain that changed, and publishes them when it is asked."""
 
-    def _publish_services(self) -> Steps:
+    def __init__(
+        self, publisher: ServicePublisher, follow: _Follow, wake: asyncio.Event, events: Recorder
+    ) -> None:
+        self._publisher, self._wake, self._events = publisher, wake, events
+        self.services: Store[Service] = follow(publisher.source.services, self._changed).store
+        self._slices = [follow(each, self._slice_changed) for each in publisher.source.slices]
+        self._due = dict.fromkeys(self.services.all_keys())
+        self.held: dict[Key, None] = {}
+        """Services that wait for a list of slices to end."""
+        self._triggered_at: dict[Key, list[float]] = {}
+        self._warned: dict[Key, str] = {}
+
+    def publish(self) -> Steps:
         if self._slices_settled():
-            self._due, self._held = self._due | self._held, {}
+            self._due, self.held = self._due | self.held, {}
         due, self._due = self._due, {}
         stores = [informer.store for informer in self._slices]
         for key in due:
-            service = self._services.store.get(key)
-            if service and service.is_headless and not self._slices_settled():
-                self._held[key] = None
+            service = self.services.get(key)
+            if not self._slices_settled() and self._publisher.reads_slices(service):
+                self.held[key] = None
                 continue
             triggers = self._triggered_at.pop(key, ())
             try:
-                yield from self._publisher.service(key, service, stores, time.time())
+                yield from self._publisher.publish(key, service, stores, time.time())
             except Exception:  # one Service must not cost the cluster its DNS
                 log.exception("cannot publish a Service", service=show_key(key))
             for triggered_at in triggers:
@@ -125,6 +135,21 @@ class ZoneFollower(Part):
             else:
                 self._warned.pop(key, None)
             yield
+
+    def _changed(self, old: Service | None, new: Service | None) -> None:
+        if service := new or old:
+            self._due[service.metadata.key] = None
+            self._wake.set()
+
+    def _slice_changed(self, old: Slice | None, new: Slice | None) -> None:
+        for item in filter(None, (old, new)):
+            service = self.services.get(key := item.metadata.service)
+            if service and self._publisher.reads_slices(service):
+                self._due[key] = None
+                self._wake.set()
+                is_news = item is new and service.is_headless and self._publisher.authority.complete
+                if is_news and (triggered_at := _trigger_time(old, item)):
+                    self._triggered_at.setdefault(key, []).append(triggered_at)
 
     def _slices_settled(self) -> bool:
         """Whether no list is under way, in which an endpoint that moved can be in no slice."""
@@ -139,7 +164,7 @@ class ZoneFollower(Part):
             )
         about = ObjectMeta(meta.name, meta.namespace, uid=meta.uid)
         reason = "ExternalNameNotAName" if service.is_alias else "TooManySRVRecords"
-        self._events.warning(SERVICE, about, reason, warning)
+        self._events.warning(self._publisher.source.services.kind, about, reason, warning)
 
 
 def _replay(informer: Informer[T], handler: Handler[T]) -> Steps:

@@ -1,71 +1,50 @@
-"""Brings the served records in line with cached objects, touching only what changed. No I/O.
+"""Owns the zone, and brings it in line with namespaces, nodes and the ConfigMap. No I/O."""
 
-Work that can be long is a generator, which yields where queries may be answered in between.
-"""
-
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-import msgspec
-
 from api.dnsconfig import DnsConfig
-from api.meta import Key
 from api.node import NodeState
 from controllers.dns.settings import DnsSettings
-from controllers.dns.watches import Service, Slice, service_of
 from controllers.dns.zone.pod_names import serve_pod_names
-from controllers.dns.zone.records import (
-    TOO_MANY_SRV,
-    Records,
-    alias_warning,
-    members,
-    srv_fits,
-)
+from controllers.dns.zone.records import name_server
+from controllers.dns.zone.services import ServicePublisher, Steps, sources
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import PTR, Record
 from dataplane.dns.message.reverse import reverse_name, reverse_zones
 from dataplane.dns.zone.authority import Authority
-from manager.kube.store import Store
-
-Steps = Generator[None, None, None]
-
-_AT_ONCE = 500  # records that one step may change
-
-
-class _Published(msgspec.Struct, gc=False):
-    """What a Service's records were made from, and so can be made from again to remove them."""
-
-    service: Service | None
-    slices: dict[tuple[int, str], Slice]
-    has_srv: bool = True
-
-
-_NOTHING = _Published(None, {})
 
 
 class Publisher:
-    """Owns the zone. Each `now` is in seconds since 1970, and gives the SOA serials."""
+    """Publishes what is no Service. Each `now` is in seconds since 1970, and gives the serials."""
 
     def __init__(self, settings: DnsSettings, now: float) -> None:
-        domain = from_text(settings.cluster_domain)
-        reverse = reverse_zones(settings.dns_reverse_cidrs)
-        aliases = [from_text(each) for each in settings.cluster_domain_aliases]
-        external = [from_text(each) for each in settings.dns_load_balancer_domains]
-        whole = [] if settings.dns_load_balancer_fallthrough else external
-        self.authority = Authority(domain, reverse, settings.dns_ttl, int(now), aliases, whole)
-        self.records = Records(domain, settings.dns_ttl, external)
+        own, *others = found = sources(settings)
+        self.records = own.records
+        delegated = [from_text(each) for each in settings.delegated_domains]
+        self.authority = Authority(
+            own.records.domain,
+            reverse_zones(settings.dns_reverse_cidrs),
+            settings.dns_ttl,
+            int(now),
+            aliases=[from_text(each) for each in settings.cluster_domain_aliases],
+            others=[*delegated, *(each.records.domain for each in others)],
+            servers={each: name_server(each) for each in delegated},
+            fallthrough=[from_text(each) for each in settings.dns_cluster_fallthrough],
+        )
+        hides_empty = settings.dns_ignore_empty_services
+        self.domains = [ServicePublisher(each, self.authority, hides_empty) for each in found]
+        self._name_server: list[Record] = []
         self._nodes: dict[str, list[Record]] = {}
         self._namespaces: set[str] = set()
-        self._published: dict[Key, _Published] = {}
         self._hosts: dict[Name, list[Record]] = {}
         self._served_hosts: dict[Name, list[Record]] = {}
         self._node_names: set[Name] = set()
-        self.authority.update(self.records.fixed(), ())
         serve_pod_names(self.authority, settings, None)
 
     def namespace(self, name: str, exists: bool, now: float) -> None:
         if exists != (name in self._namespaces):
-            records = self.records.of_namespace(name)
+            records = [it for each in self.domains for it in each.source.records.of_namespace(name)]
             if exists:
                 self._namespaces.add(name)
                 self.authority.update(records, (), now)
@@ -73,41 +52,9 @@ class Publisher:
                 self._namespaces.remove(name)
                 self.authority.update((), records, now)
 
-    def service(
-        self, key: Key, service: Service | None, stores: Sequence[Store[Slice]], now: float
-    ) -> Steps:
-        """Publishes a Service with its slices as they are now. If it fails, the old ones stay."""
-        slices = {}
-        if service is not None and service.is_headless:
-            for position, store in enumerate(stores):
-                for item in store.by(service_of, key):
-                    slices[position, item.metadata.name] = item
-        new = _Published(service, slices or _NOTHING.slices, srv_fits(slices.values()))
-        old = self._published.get(key, _NOTHING)
-        added, removed = self.records.of_service(service), self.records.of_service(old.service)
-        if (new.slices or old.slices) and (name := self.records.name_of(key)):
-            for source in new.slices | old.slices:
-                after, before = new.slices.get(source), old.slices.get(source)
-                if after is not before or new.has_srv != old.has_srv:
-                    come, gone = set(members(after)), set(members(before))
-                    for records, changed in ((added, come - gone), (removed, gone - come)):
-                        for member in changed:
-                            records += self.records.of_member(name, member)
-                            yield
-                    added += self.records.srv_of_slice(name, after if new.has_srv else None)
-                    removed += self.records.srv_of_slice(name, before if old.has_srv else None)
-                    yield
-        self._published[key] = new
-        if service is None:
-            del self._published[key]
-        yield from self._change(added, removed, now)
-
-    def warning(self, key: Key) -> str | None:
-        """What the owner of a published Service should know."""
-        published = self._published.get(key, _NOTHING)
-        if not published.has_srv:
-            return TOO_MANY_SRV
-        return alias_warning(published.service) if published.service else None
+    def name_server(self, addresses: Sequence[str], now: float) -> None:
+        old, self._name_server = self._name_server, self.records.of_name_server(addresses)
+        self.authority.update(self._name_server, old, now)
 
     def node(self, name: str, node: NodeState | None, now: float) -> None:
         records = self.records.of_node(node)
@@ -147,14 +94,3 @@ class Publisher:
             self.authority.update(new, (), now)
         if new:
             self._served_hosts[name] = new
-
-    def _change(self, added: list[Record], removed: list[Record], now: float) -> Steps:
-        """Makes a small change at once. A large one adds first, so no lasting name is denied."""
-        while len(added) > _AT_ONCE:
-            self.authority.update(added[-_AT_ONCE:], (), now)
-            del added[-_AT_ONCE:]
-            yield
-        self.authority.update(added, removed[:_AT_ONCE], now)
-        for start in range(_AT_ONCE, len(removed), _AT_ONCE):
-            yield
-            self.authority.update((), removed[start : start + _AT_ONCE], now)

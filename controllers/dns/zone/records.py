@@ -1,12 +1,15 @@
-"""The records of each kind of object, by the Kubernetes DNS specification 1.1.0. No I/O."""
+"""The records of each kind of object, by Kubernetes' DNS specifications. No I/O."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import msgspec
 
 from api.meta import Key
 from api.node import NodeState
-from controllers.dns.watches import Port, Service, Slice
+from controllers.dns.settings import DnsSettings
+from controllers.dns.watches import Endpoint, Port, Service, Slice
 from dataplane.dns.message.names import (
     MAX_NAME,
     ROOT,
@@ -29,7 +32,6 @@ from dataplane.dns.message.records import (
 from dataplane.dns.message.reverse import reverse_name
 from dataplane.dns.zone.srv import srv_set
 
-SPECIFICATION = "1.1.0"
 MAX_SRV = 50_000
 TOO_MANY_SRV = (
     f"its endpoints' addresses times their ports exceed {MAX_SRV:,}, so it has no SRV records; "
@@ -37,20 +39,22 @@ TOO_MANY_SRV = (
 )
 _PROTOCOLS = [child(each, ROOT)[:-1] for each in ("_tcp", "_udp", "_sctp")]
 
-Member = tuple[str, str]
-"""One address of a ready endpoint, with the endpoint's hostname."""
+Member = tuple[str, str, str]
+"""One address of a ready endpoint, with the endpoint's label and cluster, or else empty texts."""
+
+
+class Group(NamedTuple):
+    """A name below which a Service's endpoints have theirs."""
+
+    name: Name
+    is_headless: bool
+    """Whether the name itself has their addresses and SRV records."""
+    has_pointers: bool
 
 
 def srv_fits(slices: Iterable[Slice]) -> bool:
     """Whether addresses times ports are few enough: an answer may have to pass over each pair."""
     return sum(len(each.ports or ()) * each.address_count for each in slices) <= MAX_SRV
-
-
-def members(item: Slice | None) -> Iterator[Member]:
-    if item and item.address_type != "FQDN":
-        for endpoint in item.endpoints or ():
-            if endpoint.is_ready:
-                yield from ((address, endpoint.hostname) for address in endpoint.addresses)
 
 
 def dashed(packed: bytes) -> str:
@@ -88,15 +92,16 @@ def alias_warning(service: Service) -> str | None:
 class Records:
     """Makes records. A name that is too long for DNS is left out, and nothing else with it."""
 
-    def __init__(self, domain: Name, ttl: int, external: Sequence[Name]) -> None:
-        self.external = external
+    def __init__(self, domain: str, settings: DnsSettings, external: Iterable[str]) -> None:
+        self.domain = from_text(domain)
+        self.external = [from_text(each) for each in external]
         """The domains in which Services have their outside addresses."""
-        self.services = child("svc", domain)
-        self._domain = domain
-        self._ttl = ttl
+        self.services = child("svc", self.domain)
+        self._settings = settings
+        self._ttl = settings.dns_ttl
 
-    def fixed(self) -> list[Record]:
-        version = txt_record(child("dns-version", self._domain), self._ttl, SPECIFICATION)
+    def fixed(self, specification: str) -> list[Record]:
+        version = txt_record(child("dns-version", self.domain), self._ttl, specification)
         return [version, Record(self.services, EXISTS, self._ttl)]
 
     def name_of(self, service: Key) -> Name | None:
@@ -107,41 +112,67 @@ class Records:
             return None
 
     def of_namespace(self, namespace: str) -> list[Record]:
-        return [Record(child(namespace, self.services), EXISTS, self._ttl)]
+        zones = self.external if self._settings.delegated_domains else ()
+        return [Record(child(namespace, it), EXISTS, self._ttl) for it in (self.services, *zones)]
 
-    def of_service(self, service: Service | None) -> list[Record]:
-        """Returns a Service's own records. Those of a headless one are its members'."""
+    def of_service(self, service: Service | None, is_hidden: bool) -> list[Record]:
+        """Returns a Service's records, apart from its endpoints'. A hidden one loses its name."""
         name = service and self.name_of(service.metadata.key)
-        if not service or not name or service.is_headless:
+        if not service or not name:
             return []
         spec = service.spec
+        records = [it for each in self._outside(service) for it in self._of_balancer(each, service)]
         if service.is_alias:
-            return self._of_alias(name, spec.external_name)
-        records: list[Record] = []
-        for packed in filter(None, map(pack_address, spec.cluster_ips or (spec.cluster_ip,))):
-            records += self._of_address(name, packed)
-        if records:
+            return records + self._of_alias(name, spec.external_name)
+        texts = () if service.is_headless else spec.cluster_ips or (spec.cluster_ip,)
+        addresses = list(filter(None, map(pack_address, texts)))
+        records += (self._pointer(name, each) for each in addresses)
+        if addresses and not is_hidden:
+            records += (address_record(name, self._ttl, each) for each in addresses)
             records += self._of_ports(name, spec.ports, name)
-        for domain in self.external:
-            if outside := _below(domain, f"{service.metadata.name}.{service.metadata.namespace}"):
-                records += self._of_load_balancer(outside, service)
         return records
 
-    def of_member(self, service: Name, member: Member) -> list[Record]:
-        address, hostname = member
-        if (packed := pack_address(address)) is None:
+    def groups_of(self, service: Service | None) -> list[Group]:
+        """Lists where a Service's endpoints have names."""
+        settings = self._settings
+        if not service or service.is_alias:
             return []
-        records = [address_record(service, self._ttl, packed)]
-        if name := _target(service, address, hostname):
-            records += self._of_address(name, packed)
-            records += self._of_ports(service, (), name)  # only `_tcp` and its like
+        if not (service.is_headless or settings.dns_endpoint_pod_names):
+            return []
+        name = self.name_of(service.metadata.key)
+        groups = [Group(name, service.is_headless, True)] if name else []
+        is_balanced = service.spec.external_ips or service.ingress
+        if service.is_headless and settings.dns_load_balancer_headless and not is_balanced:
+            groups += (Group(each, True, False) for each in self._outside(service))
+        return groups
+
+    def members(self, item: Slice | None) -> Iterator[Member]:
+        if item is None or item.address_type == "FQDN":
+            return
+        for endpoint in item.endpoints or ():
+            for address in endpoint.addresses if endpoint.is_ready else ():
+                yield address, self.label_of(endpoint), item.cluster
+
+    def label_of(self, endpoint: Endpoint) -> str:
+        """Returns an endpoint's own label. Without one, it is named by its address."""
+        pod_name = endpoint.pod_name if self._settings.dns_endpoint_pod_names else ""
+        return endpoint.hostname or pod_name
+
+    def of_member(self, group: Group, member: Member) -> list[Record]:
+        if (packed := pack_address(member[0])) is None:
+            return []
+        records = [address_record(group.name, self._ttl, packed)] if group.is_headless else []
+        if name := _target(group.name, member):
+            records.append(address_record(name, self._ttl, packed))
+            records += [self._pointer(name, packed)] if group.has_pointers else ()
+            records += self._of_ports(group.name, (), name)  # only `_tcp` and its like
         return records
 
     def srv_of_slice(self, service: Name, item: Slice | None) -> list[Record]:
         """One set of SRV records for all ports, and one for each port that has a name."""
         if item is None or not item.ports:
             return []
-        names = (_target(service, address, hostname) for address, hostname in members(item))
+        names = (_target(service, member) for member in self.members(item))
         targets = b"".join(dict.fromkeys(filter(None, names)))
         numbers: dict[Name, list[int]] = {}
         for name, number in _port_names(service, item.ports if targets else ()):
@@ -170,14 +201,28 @@ class Records:
             for record in self._of_address(name, packed)
         ]
 
-    def _of_load_balancer(self, name: Name, service: Service) -> list[Record]:
+    def of_name_server(self, addresses: Iterable[str]) -> list[Record]:
+        pairs = product(self.external, filter(None, map(pack_address, addresses)))
+        return [address_record(name_server(zone), self._ttl, packed) for zone, packed in pairs]
+
+    def _outside(self, service: Service) -> Iterator[Name]:
+        """Yields a Service's names in the load balancers' domains. None is the name server's."""
+        for domain in self.external:
+            name = _below(domain, f"{service.metadata.name}.{service.metadata.namespace}")
+            if name and name != name_server(domain):
+                yield name
+
+    def _of_balancer(self, name: Name, service: Service) -> list[Record]:
         """Returns the outside addresses, or else an alias of the load balancer's host name."""
-        addresses = (*service.spec.external_ips, *(each.ip for each in service.ingress))
-        records = [address_record(name, self._ttl, it) for it in map(pack_address, addresses) if it]
-        if records:
+        addresses = filter(None, map(pack_address, service.outside_addresses))
+        if records := [address_record(name, self._ttl, each) for each in addresses]:
             return [*records, *self._of_ports(name, service.spec.ports, name)]
-        hostnames = [each.hostname for each in service.ingress if each.hostname]
-        return self._of_alias(name, hostnames[0]) if hostnames else []
+        texts = (each.hostname for each in service.ingress if each.hostname)
+        hosts = [host for text in texts if (host := _below(ROOT, text))]
+        records += (Record(name, CNAME, self._ttl, host) for host in hosts[:1])
+        for host in hosts:  # an SRV's target must not be an alias (RFC 2782)
+            records += self._of_ports(name, service.spec.ports, host)
+        return records
 
     def _of_alias(self, name: Name, target: str) -> list[Record]:
         if packed := pack_address(target.removesuffix(".")):
@@ -188,8 +233,10 @@ class Records:
             return []
 
     def _of_address(self, name: Name, packed: bytes) -> tuple[Record, Record]:
-        pointer = Record(reverse_name(packed), PTR, self._ttl, name)
-        return address_record(name, self._ttl, packed), pointer
+        return address_record(name, self._ttl, packed), self._pointer(name, packed)
+
+    def _pointer(self, name: Name, packed: bytes) -> Record:
+        return Record(reverse_name(packed), PTR, self._ttl, name)
 
     def _of_ports(self, service: Name, ports: Iterable[Port], target: Name) -> Iterator[Record]:
         for protocol in _PROTOCOLS:
@@ -207,11 +254,17 @@ def _port_names(service: Name, ports: Iterable[Port]) -> Iterator[tuple[Name, in
                 yield name, number
 
 
-def _target(service: Name, address: str, hostname: str) -> Name | None:
+def name_server(zone: Name) -> Name:
+    """The name server of a load balancers' domain, named as in CoreDNS."""
+    return from_text("ns1.dns", zone)
+
+
+def _target(service: Name, member: Member) -> Name | None:
     """The name of one endpoint."""
+    address, label, cluster = member
     try:
         packed = pack_address(address)
-        return child(hostname or dashed(packed), service) if packed else None
+        return child(label or dashed(packed), from_text(cluster, service)) if packed else None
     except ValueError:
         return None
 

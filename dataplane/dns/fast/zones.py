@@ -10,11 +10,11 @@ from dataplane.dns.message.records import (
     SRV,
     A,
     Answer,
-    srv_target,
 )
 from dataplane.dns.message.template import Template, compile_answer, denial_body
 from dataplane.dns.message.wire import AA
 from dataplane.dns.zone.authority import MAX_TARGETS, Authority
+from dataplane.dns.zone.srv import hosts_in
 
 _WIDE = 16
 """More SRV records than this make an answer wide: costly to make, and to keep."""
@@ -37,7 +37,7 @@ class ZoneTemplates:
         self._wide: dict[Name, dict[int, Answer]] = {}
         self._wide_records = 0
         self._quoting: dict[Name, set[Name]] = {}
-        """The names whose answers hold the addresses of an SRV target, by the target's parent."""
+        """The names whose answers hold the addresses of a host, by that host's parent."""
         for apex in authority.soas:
             self._drop(apex)
         authority.subscribe(self._drop)
@@ -72,7 +72,8 @@ class ZoneTemplates:
                 kept[type_] = made
             return kept.get(type_)
         if (twin := authority.in_domain(name)) not in authority.names:
-            return None if twin.endswith(authority.ruled) else self._denials[apex][NXDOMAIN]
+            is_ruled = twin.endswith(authority.ruled) or name.endswith(authority.ruled)
+            return None if is_ruled else self._denials[apex][NXDOMAIN]
         if type_ not in (A, AAAA):  # only these name no domain
             return None
         template = self.stored.get(twin, {}).get(type_) or self.of_stored(twin, type_)
@@ -100,7 +101,7 @@ class ZoneTemplates:
 
     def _keep(self, name: Name, type_: int, answer: Answer | None) -> Template | None:
         records = answer.records if answer else ()
-        for above in {parent(srv_target(each)) for each in records if each.type == SRV}:
+        for above in set(map(parent, hosts_in(records))):
             self._quoting.setdefault(above, set()).add(name)
         if template := self._compile(name, answer):
             self.stored.setdefault(name, {})[type_] = template

@@ -24,12 +24,11 @@ from dataplane.dns.message.records import (
     Cause,
     Record,
     soa_record,
-    srv_target,
 )
 from dataplane.dns.message.reverse import missing_digits
 from dataplane.dns.zone.aliases import moved, moved_records
 from dataplane.dns.zone.record_sets import RecordSets
-from dataplane.dns.zone.srv import exceeds, spelt_out
+from dataplane.dns.zone.srv import exceeds, hosts_in, spelt_out
 
 STORED_TYPES = (SOA, NS, CNAME, A, AAAA, SRV, PTR, TXT)
 MAX_ALIASES = 16
@@ -52,8 +51,14 @@ class Authority:
         serial: int,
         aliases: Sequence[Name],
         others: Sequence[Name],
+        servers: Mapping[Name, Name],
+        fallthrough: Sequence[Name],
     ) -> None:
-        """Makes empty zones. `aliases` have the names of `domain`, and `others` their own."""
+        """Makes empty zones. `aliases` have the names of `domain`, and `others` their own.
+
+        `servers` gives a zone a name server of its own. Within `fallthrough`, a name that does not
+        exist is not ours.
+        """
         self.domain = domain
         self.aliases = tuple(aliases)
         self.further = self._further_zones = (*aliases, *others)
@@ -68,18 +73,19 @@ class Authority:
         """By the apex of each zone."""
         self._subscribers: list[Callable[[Name], None]] = []
         self._wildcards: Mapping[Name, Sequence[Record]] = {}
-        self.ruled: tuple[Name, ...] = ()
-        """The names below which a rule applies."""
+        self.ruled = self._fallthrough = tuple(fallthrough)
+        """The names below which one that is not stored is not simply denied."""
         self._rules: dict[Name, Rule] = {}
         self._ttl = ttl
         self._sets = {each: RecordSets() for each in STORED_TYPES}
         self._server = child("ns", child("dns", domain))
-        self._mailbox = child("hostmaster", domain)
+        self._servers, self._others = servers, tuple(others)
         for apex in (domain, *aliases, *others, *reverse):
             self.soas[apex] = self._soa(apex, serial)
             self._add(self.soas[apex])
-            self._add(Record(apex, NS, ttl, self._server))
-        self._add(Record(self._server, EXISTS, ttl))
+            self._add(Record(apex, NS, ttl, servers.get(apex, self._server)))
+        for server in (self._server, *servers.values()):
+            self._add(Record(server, EXISTS, ttl))
         for apex in reverse:
             self.set_rule(apex, lambda name: () if missing_digits(name) else None)
 
@@ -120,7 +126,7 @@ class Authority:
             del self._rules[top]
         else:
             self._rules[top] = rule
-        self.ruled = tuple(self._rules)
+        self.ruled = (*self._fallthrough, *self._rules)
         self.version += 1
 
     def set_wildcards(self, addresses: Mapping[Name, Sequence[Record]]) -> None:
@@ -137,6 +143,8 @@ class Authority:
 
     def has(self, name: Name) -> bool:
         """Whether the name is ours to answer or deny."""
+        if self._fallthrough and closest(name, self._fallthrough):
+            return self.lookup(name, EXISTS) is not None
         return name in self.names or bool(self.apex_of(name) or self.wildcard_of(name))
 
     def in_domain(self, name: Name) -> Name:
@@ -154,13 +162,22 @@ class Authority:
         found = self._sets[type_].of(name) if type_ in self._sets else ()
         if type_ == SRV:
             return spelt_out(found)
+        if type_ == PTR and any(each.data.endswith(self.domain) for each in found):
+            # An address with a name in the cluster gets no second one from another zone.
+            found = [each for each in found if not each.data.endswith(self._others)]
         return list(found if type_ in (A, AAAA) else islice(found, _OVERFULL))
 
     def lookup(self, name: Name, type_: int) -> Answer | None:
         """Answers for a name, or gives None if it is not ours. An alias is not followed."""
+        answer = self._lookup(name, type_)
+        is_absent = answer is not None and answer.rcode == NXDOMAIN
+        return None if is_absent and closest(name, self._fallthrough) else answer
+
+    def _lookup(self, name: Name, type_: int) -> Answer | None:
         apex = self.apex_of(name)
         if name in self.names:
-            stored = self.records_of(name, CNAME if name in self._sets[CNAME] else type_)
+            is_alias = name in self._sets[CNAME] and name not in self._sets.get(type_, ())
+            stored = self.records_of(name, CNAME if is_alias else type_)
             return self._answer(stored) or self._denial(NOERROR, apex or name)
         if apex is None:
             if domain := self.wildcard_of(name):
@@ -191,7 +208,7 @@ class Authority:
 
     def _in_alias(self, name: Name, type_: int, alias: Name) -> Answer:
         twin = moved(name, alias, self.domain)
-        answer = None if twin == name else self.lookup(twin, type_)
+        answer = None if twin == name else self._lookup(twin, type_)
         if answer is None:
             return self._denial(NXDOMAIN, alias)
         if not answer.records:
@@ -211,7 +228,7 @@ class Authority:
     def _addresses_for(self, records: Sequence[Record]) -> list[Record]:
         if len(records) > MAX_TARGETS:
             return []
-        targets = dict.fromkeys(srv_target(each) for each in records if each.type == SRV)
+        targets = dict.fromkeys(hosts_in(records))
         addresses = (
             record
             for target in targets
@@ -221,7 +238,9 @@ class Authority:
         return [each for each in addresses if each.name != records[0].name or each not in records]
 
     def _soa(self, apex: Name, serial: int) -> Record:
-        return soa_record(apex, self._ttl, self._server, self._mailbox, serial)
+        server = self._servers.get(apex, self._server)
+        mailbox = child("hostmaster", parent(server) if apex in self._servers else self.domain)
+        return soa_record(apex, self._ttl, server, mailbox, serial)
 
     def _add(self, record: Record) -> bool:
         if record.type == EXISTS:

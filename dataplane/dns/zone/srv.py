@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from dataplane.dns.message.names import ROOT, Name
-from dataplane.dns.message.records import SRV, Record, srv_record
+from dataplane.dns.message.records import NS, SRV, Record, srv_record, srv_target
 from dataplane.dns.message.wire import MAX_TCP_SIZE
 
 _RECORD_BYTES = 12  # in a message, without the data
@@ -44,6 +44,13 @@ def exceeds(stored: Iterable[Record], count: int) -> bool:
         if count < 0:
             return True
     return False
+
+
+def hosts_in(records: Iterable[Record]) -> Iterator[Name]:
+    """Yields the names whose addresses an answer with these records gives too."""
+    for record in records:
+        if record.type in (SRV, NS):
+            yield srv_target(record) if record.type == SRV else record.data
 
 
 def _each_record(stored: Iterable[Record]) -> Iterator[Record]:

@@ -39,7 +39,7 @@ async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnap
         state = await dns_config(client, manager.flags)
         config, rejection = state.config, state.rejection
     settings = manager.flags
-    view = await view_of(client, watches(config, settings.dns_node_names))
+    view = await view_of(client, watches(config, settings))
     policies, unread = [], ""
     try:
         policies = await read_all(client, POLICIES)

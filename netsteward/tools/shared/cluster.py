@@ -10,7 +10,7 @@ from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.listing import snapshot
-from manager.kube.store import View
+from manager.kube.store import Store, View
 from manager.kube.watch import T, Watch
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ConnectionSettings
@@ -33,7 +33,8 @@ def with_cluster(flags: ConnectionSettings, work: Callable[[Client], Awaitable[R
 
 
 async def view_of(client: Client, watches: Iterable[Watch[Any]]) -> View:
-    return View({watch: await snapshot(client, watch) for watch in watches}, datetime.now(UTC))
+    stores = {watch: Store(await read_all(client, watch)) for watch in watches}
+    return View(stores, datetime.now(UTC))
 
 
 async def read_all(client: Client, watch: Watch[T]) -> list[T]:

@@ -174,7 +174,7 @@ def test_any_history_ends_like_a_fresh_start_and_moves_the_serial_only_with_the_
             for key in keys:
                 before, serial = content(authority), authority.serial(authority.domain)
                 stores = [view[each] for each in watches.SLICES]
-                list(publisher.service(key, view[watches.SERVICES].get(key), stores, 0))
+                list(publisher.domains[0].publish(key, view[watches.SERVICES].get(key), stores, 0))
                 after = content(authority)
                 changed = {n for n in before | after if before.get(n) != after.get(n)}
                 assert (authority.serial(authority.domain) != serial) == any(
@@ -214,7 +214,7 @@ def test_a_name_that_stays_is_never_denied_during_a_large_change():
     publisher, key = Publisher(dns_settings(), 0), ("one", "a")
     for view in (state("x", "y"), state("y", "z")):
         before = set(publisher.authority.names)
-        for _ in publisher.service(
+        for _ in publisher.domains[0].publish(
             key, view[watches.SERVICES].get(key), [view[watches.SLICES[1]]], 0
         ):
             assert len(publisher.authority.names) >= len(before)

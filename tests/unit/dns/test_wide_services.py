@@ -25,7 +25,7 @@ def publish(publisher, *slices, ports=100):
         item["ports"] = [{"name": f"p{n}", "port": 1000 + n} for n in range(ports)]
         store.put(msgspec.convert(item, Slice))
     service = msgspec.convert(headless("default", "wide"), Service)
-    list(publisher.service(("default", "wide"), service, [store], 0))
+    list(publisher.domains[0].publish(("default", "wide"), service, [store], 0))
     publisher.authority.complete = True
     return publisher.authority
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from api.names import CLUSTERSET
 from controllers.dns.watches import Service
 
 Outcome = tuple[str, list[str]]
@@ -79,12 +80,19 @@ IN_OUR_ZONES: dict[str, Callable[[Case], bool]] = {
     ),
     "Wildcard labels": lambda it: "*" in it.name and it.ours == _ABSENT,
     "NS of the cluster domain": lambda it: (
-        it.name == it.zone and it.theirs[0] != "REFUSED" and _only(it.ours, "NS", "SOA")
+        it.name == it.zone
+        and it.theirs[0] != "REFUSED"
+        and _only(it.ours, "NS", "SOA")
+        and all(" ns.dns." in record for record in it.ours[1])
     ),
 }
 ANYWHERE: dict[str, Callable[[Case], bool]] = {
     "A name that has other records, or only children": lambda it: (
         (it.zone is not None or it.is_reverse) and (it.theirs, it.ours) == (_ABSENT, _EMPTY)
+    ),
+    "PTR and version of imported Services": lambda it: (
+        it.name == f"dns-version.{CLUSTERSET}."
+        or (_only(it.ours, "PTR") and all(each.endswith(f".{CLUSTERSET}.") for each in it.ours[1]))
     ),
     "A name that no plugin answers": lambda it: (
         it.theirs == ("SERVFAIL", [])

@@ -30,6 +30,7 @@ def translate(sources: Sources) -> Translation:
     carry({"template": answers.template, "hosts": hosts.read})
     with hosts.coming_first():
         carry({"k8s_external": cluster.take_external, "kubernetes": cluster.take_own})
+        carry({"multicluster": cluster.take_own})
         carry({"file": answers.zone_file})
         carry({"file": answers.take_zones})
         routes.Router(server, result).carry()

@@ -10,11 +10,13 @@ import click
 
 from api.dnsconfig import MAX_STUB_DOMAINS, parse_config
 from api.meta import Json
+from api.names import CLUSTERSET
 from netsteward.process.roles import RUN
 from netsteward.tools.dns.corefile.effects import effect_of
 from netsteward.tools.dns.corefile.policy import check_rule, held_back
 from netsteward.tools.dns.corefile.sources import Sources
 from netsteward.tools.dns.corefile.syntax import Directive
+from netsteward.tools.dns.corefile.zones import overlap
 
 NO_EQUIVALENT = "netsteward has no equivalent"
 NOT_GIVEN = "that file is not in the input (give it, or its ConfigMap, as a further FILE)"
@@ -48,6 +50,8 @@ class Translation:
     federations: dict[str, str] = field(default_factory=dict)
     hosts: list[str] = field(default_factory=list)
     reverse_zones: list[str] = field(default_factory=list)
+    fallthrough: list[str] = field(default_factory=list)
+    """The parts of the cluster's domains whose missing names are forwarded."""
     lost: set[Remark] = field(default_factory=set)
     notes: set[Remark] = field(default_factory=set)
     hosts_ttl: str = ""
@@ -61,6 +65,16 @@ class Translation:
     @property
     def cluster_domains(self) -> list[str]:
         return self.domains or [str(_OPTIONS["--cluster-domain"].default)]
+
+    @property
+    def own_domains(self) -> list[str]:
+        return self.cluster_domains + [CLUSTERSET] * ("--dns-multicluster" in self.flags)
+
+    @property
+    def closed_zones(self) -> list[str]:
+        """The zones of which no name is forwarded."""
+        zones = *self.own_domains, *self.reverse_zones
+        return [zone for zone in zones if not overlap([zone], self.fallthrough)]
 
     def set_flag(self, flag: str, value: str | None = None) -> None:
         """Sets a flag, or a switch if there is no value. A second, different value is an error."""

@@ -1,11 +1,20 @@
 """The plugins that answer from the cluster's objects. No I/O."""
 
+from api.names import CLUSTERSET
 from netsteward.tools.dns.corefile.blocks import Block, Carry
 from netsteward.tools.dns.corefile.syntax import Directive
 from netsteward.tools.dns.corefile.translation import Translation
-from netsteward.tools.dns.corefile.zones import covers, is_reverse, overlap, range_of, zones_of
+from netsteward.tools.dns.corefile.zones import (
+    covers,
+    is_reverse,
+    overlap,
+    range_of,
+    topmost,
+    zones_of,
+)
 
 _CONNECTION = "endpoint", "kubeconfig", "tls"
+_DEFAULT_TTL = "5"
 _TUNING = "apiserver_qps", "apiserver_burst", "apiserver_max_inflight", "startup_timeout"
 
 
@@ -32,7 +41,8 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
         return
     # In a narrower block, the domain is there only for the names that are rewritten into it.
     domains = [zone for zone in zones if not is_reverse(zone) and block.within([zone])]
-    for domain in domains:
+    imported = zones_of(word for option in plugin.named("multicluster") for word in option.values)
+    for domain in (each for each in domains if each not in imported):
         if not result.domains:
             result.set_flag("--cluster-domain", domain)
         elif domain in result.domains:
@@ -44,20 +54,26 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
             result.note(plugin, "--cluster-domain should be the kubelets' domain, not an alias")
         result.domains.append(domain)
 
-    def fallthrough(option: Directive) -> None:
-        if overlap(zones_of(option.values) or [""], domains):
-            raise ValueError("unknown names of the cluster domain are never forwarded")
+    def ignore(option: Directive) -> None:
+        if option.value != "empty_service":
+            raise ValueError("only empty_service can be ignored")
+        result.set_flag("--dns-ignore-empty-services")
 
     def misplaced(option: Directive) -> None:
         result.note(option, "left out: CoreDNS takes this only in forward", plugin.name)
 
+    for option in plugin.named("multicluster"):
+        with result.carrying(option, plugin.name):
+            _serve_imports(overlap(imported, domains), result)
     result.options(
         plugin,
         pods=lambda it: result.set_flag("--dns-pods", it.value),
         ttl=lambda it: result.set_flag("--dns-ttl", it.value),
-        fallthrough=fallthrough,
+        endpoint_pod_names=lambda _: result.set_flag("--dns-endpoint-pod-names"),
+        ignore=ignore,
+        fallthrough=lambda it: _fall_through(it, domains, block, result),
         **{"except": misplaced},
-        **dict.fromkeys(("cidrs", "upstream", "resyncperiod", *_TUNING)),
+        **dict.fromkeys(("cidrs", "multicluster", "upstream", "resyncperiod", *_TUNING)),
         **dict.fromkeys(_CONNECTION, result.noting(plugin, "netsteward reads its own cluster")),
     )
     reverse = block.within(zone for zone in zones if is_reverse(zone))
@@ -65,21 +81,74 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
     claim_reverse([it for it in reverse if not any(covers(zone, it) for zone in through)], result)
 
 
+def _multicluster(plugin: Directive, block: Block, result: Translation) -> None:
+    """Translates the plugin that served ServiceImports before `kubernetes` did."""
+    _serve_imports(zones := block.within(block.zones_for(plugin.values)), result)
+    result.options(plugin, fallthrough=lambda it: _fall_through(it, zones, block, result))
+
+
+def _serve_imports(zones: list[str], result: Translation) -> None:
+    if CLUSTERSET in zones:
+        result.set_flag("--dns-multicluster")
+    if set(zones) - {CLUSTERSET}:
+        raise ValueError(f"ServiceImports are served only in {CLUSTERSET}")
+
+
+def _fall_through(option: Directive, domains: list[str], block: Block, result: Translation) -> None:
+    """Lets the names that the cluster lacks go on, where a `forward` of the block takes them."""
+    zones = overlap(zones_of(option.values) or [""], domains)
+    files = [zone for each in block.named("file") for zone in block.zones_for(each.arguments[1:])]
+    if overlap(zones, files):
+        raise ValueError("a zone file cannot add to the cluster's names")
+    forwarded = [
+        zone
+        for each in block.named("forward", "proxy")
+        for zone in overlap(zones, zones_of(each.arguments[:1]))
+        if not any(
+            covers(it, zone) for line in each.named("except") for it in zones_of(line.values)
+        )
+    ]
+    forwarded = topmost(overlap(forwarded, result.own_domains))
+    result.extend_flag("--dns-cluster-fallthrough", forwarded)
+    result.fallthrough += forwarded
+    for zone in set(zones) - set(forwarded):
+        reason = f"names within {zone} that no forward takes get NXDOMAIN, not SERVFAIL"
+        result.note(option, reason, "kubernetes")
+
+
 def _external(plugin: Directive, block: Block, result: Translation) -> None:
     if not block.named("kubernetes"):
         raise ValueError("it answers nothing without kubernetes in the same block")
     zones = block.zones_for(plugin.values)
     domains = [zone for zone in zones if not is_reverse(zone) and block.gets(zone)]
-    if overlap(domains, result.cluster_domains):
+    if overlap(domains, result.own_domains):
         raise ValueError("its zone overlaps the cluster domain")
     result.extend_flag("--dns-load-balancer-domains", domains)
     if any(map(is_reverse, zones)):
         result.lose(plugin, "it has a reverse zone", effect="external addresses have no PTR")
+    ttls = [option.value for option in plugin.named("ttl")] or [_DEFAULT_TTL]
+    if ttls[-1] != result.flags.get("--dns-ttl", _DEFAULT_TTL):
+        result.note(plugin, f"these names have the TTL of --dns-ttl, not {ttls[-1]}")
+
+    def fallthrough(option: Directive) -> None:
+        if not overlap(through := passed_on(plugin), domains):
+            return
+        if not all(any(covers(zone, each) for zone in through) for each in domains):
+            raise ValueError("all of its zones fall through, or none")
+        result.set_flag("--dns-load-balancer-fallthrough")
+        reason = "the zone's own name, its name server and NAMESPACE.ZONE are forwarded too"
+        result.note(option, reason, plugin.name)
+
+    def apex(option: Directive) -> None:
+        if option.value != "dns":
+            raise ValueError("the name server has a fixed name")
+
     result.options(
         plugin,
-        fallthrough=lambda _: result.set_flag("--dns-load-balancer-fallthrough"),
-        ttl=result.noting(plugin, "these names have the TTL of --dns-ttl"),
-        apex=result.noting(plugin, "the zone's name server is that of the cluster domain"),
+        fallthrough=fallthrough,
+        headless=lambda _: result.set_flag("--dns-load-balancer-headless"),
+        apex=apex,
+        ttl=None,
     )
 
 
@@ -101,18 +170,18 @@ def _autopath(plugin: Directive, block: Block, result: Translation) -> None:
         result.note(plugin, "left out: without `pods verified` it does nothing in CoreDNS")
 
 
-def take_external(plugin: Directive, block: Block, _: Translation) -> None:
-    if block.named("kubernetes") and not plugin.named("fallthrough"):
+def take_external(plugin: Directive, block: Block, result: Translation) -> None:
+    if block.named("kubernetes") and "--dns-load-balancer-fallthrough" not in result.flags:
         block.taken += block.zones_for(plugin.values)
 
 
 def take_own(plugin: Directive, block: Block, result: Translation) -> None:
-    ours = [*result.domains, *result.reverse_zones]
-    block.taken += [zone for zone in zones_of_kubernetes(plugin, block) if zone in ours]
+    block.taken += [it for it in zones_of_kubernetes(plugin, block) if it in result.closed_zones]
 
 
 PLUGINS: dict[str, Carry] = {
     "kubernetes": _kubernetes,
+    "multicluster": _multicluster,
     "k8s_external": _external,
     "federation": _federation,
     "autopath": _autopath,

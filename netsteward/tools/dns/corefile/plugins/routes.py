@@ -197,7 +197,10 @@ class Router:
         result = self._result
         zones = (cluster.zones_of_kubernetes(each, block) for each in block.named("kubernetes"))
         with result.carrying(block.directive, effect=f"names within {zone} are forwarded"):
-            if not is_reverse(zone) or not any(covers(it, zone) for each in zones for it in each):
+            if closest(zone, result.own_domains) is not None:  # a rule would hide its names
+                if closest(zone, result.fallthrough) is not None:
+                    raise ValueError(f"{zone} cannot be kept from falling through")
+            elif not is_reverse(zone) or not any(covers(it, zone) for each in zones for it in each):
                 for scope in block.scopes([zone], but=region.below):
                     result.add_rule(block.directive, scope, FAIL)
             elif region.below:
@@ -208,7 +211,7 @@ class Router:
                 result.note(block.directive, reason)
 
     def _own_zone_over(self, zone: str) -> str | None:
-        return closest(zone, {*self._result.cluster_domains, *self._result.reverse_zones})
+        return closest(zone, self._result.closed_zones)
 
     def _without(self, zone: str) -> str:
         if not zone:
