@@ -8,12 +8,16 @@ import time
 
 import dnslib
 
+from api.firewall.pods import CLUSTER_SET
 from bench import rows
 from bench.nft import lone_agent
-from bench.report import Report, cpu_seconds
+from bench.report import Report, cpu_seconds, memory_mib
+from controllers.agent.names.saved import FILE_NAME
 from tests.e2e.firewall.names import MIRRORS, PORT, mirrors
+from tests.e2e.firewall.pods import POD_RANGES, Pod, add_pod_network
 from tests.e2e.firewall.site import OFFICE, PASSES, connect, open_socket
-from tests.support.firewall import rule
+from tests.support.firewall import address_set, rule
+from tests.support.waiting import eventually
 
 TO_MIRRORS = {"direction": "Egress", "ports": [PORT]}
 RULES = (
@@ -105,7 +109,32 @@ def rate(report):
     report.row(f"replies with a new address, {at_once} at a time", measured, "5,000", met)
 
 
-ROWS = {"first": first, "delay": delay, "rate": rate}
+def memory(report):
+    """Each pod has a network namespace of its own, and looks up 250 addresses."""
+    with node_rig() as (edge, lookups, _), contextlib.ExitStack() as stack:
+        add_pod_network(edge.site)
+        edge.cluster.apply(address_set(CLUSTER_SET, nodes={}))
+        members = {"status": {"addresses": POD_RANGES}}
+        edge.cluster.patch("AddressSet", CLUSTER_SET, members, subresource="status")
+        pods = [Pod(edge, "default").start().report() for _ in range(200)]
+        for pod in pods:
+            stack.callback(pod.stop)
+        edge.enforce("names", *RULES, pods={})
+        failed = 0
+        for pod in pods:
+            client = lookups.client(pod.host)
+            found = [address for _ in range(10) for address in lookups.ask(client, 25)]
+            failed += sum(pod.reach(each, PORT, 0.9) != PASSES for each in (found[0], found[-1]))
+        saved = edge.cluster.plane.folder / "state" / FILE_NAME
+        asked = time.time()
+        eventually(lambda: saved.exists() and saved.stat().st_mtime > asked)
+        peak = memory_mib(edge.agent.process.child.pid)
+    measured = f"{peak:.0f} MiB; {failed} of 400 connections fail"
+    met = peak < 150 and not failed
+    report.row("200 pods with 50,000 learned addresses", measured, "under 150 MiB", met)
+
+
+ROWS = {"first": first, "delay": delay, "rate": rate, "memory": memory}
 
 if __name__ == "__main__":
     chosen = rows.parse(__doc__, ROWS, needs=["nft"]).rows

@@ -4,15 +4,17 @@ import contextlib
 import re
 import signal
 import socket
+import struct
 from types import SimpleNamespace
 
+import dnslib
 import pytest
 
 from api.firewall.pods import CLUSTER_SET
 from tests.e2e.firewall.agent import Agent
 from tests.e2e.firewall.edge import DEBUG_FLAG, Edge, flows, message
-from tests.e2e.firewall.names import PORT, Resolver, look_up, mirrors, new_address
-from tests.e2e.firewall.pods import POD_RANGES, Pod, add_pod_network
+from tests.e2e.firewall.names import PORT, Resolver, look_up, mirrors, new_address, reply_to
+from tests.e2e.firewall.pods import GATEWAY, POD_RANGES, Pod, add_pod_network
 from tests.e2e.firewall.site import (
     DROPPED,
     OFFICE,
@@ -270,3 +272,69 @@ def test_the_released_agent_widens_no_rule_and_applies_none_for_pods_to_its_node
     finally:
         rig.edge.agent.start()
     cluster.wait_for("ClusterFirewall", "ci", type="Enforced")
+
+
+@both_ways
+def test_a_name_opens_for_the_pod_that_asked_until_that_is_gone(rig, bridged):
+    def held():
+        return rig.edge.agent.metric("netsteward_firewall_dns_replies_total")
+
+    def outcomes(pod):
+        return [pod.reach(each, PORT, PATIENT) for each in found]
+
+    pods = rig.selected, rig.selected, rig.other, rig.other
+    asking, silent, other, server = (it(bridged=bridged).start().report() for it in pods)
+    rig.enforce(MIRROR, REST)
+    service = f"ip daddr {OFFICE[4]} th dport 53 dnat to {server.addresses[4]}"
+    rig.site.node.nft(f"""table ip services {{ chain pre {{
+        type nat hook prerouting priority dstnat; meta l4proto {{ tcp, udp }} {service}; }}; }}""")
+    with Resolver(server.host, server.addresses[4]):
+        before = held()
+        look_up(other.host, "a.mirror.example")
+        assert held() == before
+        ways = [(family, OFFICE[4], tcp) for family in (4, 6) for tcp in (False, True)]
+        found = [look_up(asking.host, "a.mirror.example", *way)[0] for way in ways]
+    rig.site.node.nft("delete table ip services")
+    assert (outcomes(asking), outcomes(silent)) == ([PASSES] * 4, [REFUSED] * 4)
+
+    rig.edge.agent.kill()
+    rig.site.node.ip("neighbour flush all")
+    rig.edge.agent.start()
+    assert outcomes(asking) == [PASSES] * 4
+
+    asking.stop(), asking.delete()
+    following = rig.selected(bridged=bridged, like=asking).start().report()
+    assert following.reach(found[0], PORT, PATIENT) == REFUSED
+
+
+@both_ways
+def test_a_pod_cannot_answer_its_own_query(rig, bridged):
+    pod, server = (it(bridged=bridged).start().report() for it in (rig.selected, rig.other))
+    rig.enforce(OFFICES, MIRROR, REST)
+    rig.site.node.nft(f"""table ip services {{ chain pre {{ type nat hook prerouting priority dstnat
+        ip daddr {OFFICE[4]} udp dport 53 dnat to {server.addresses[4]}; }}; }}""")
+    query = dnslib.DNSRecord.question("a.mirror.example").pack()
+    forged, true = reply_to(query, {}), reply_to(query, {})
+    with (
+        open_socket(pod.host, OFFICE[4], socket.SOCK_DGRAM) as client,
+        open_socket(server.host, OFFICE[4], socket.SOCK_DGRAM) as resolver,
+        pod.host.entered(),
+        socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as wire,
+    ):
+        resolver.bind(("", 53))
+        client.sendto(query, (OFFICE[4], 53))
+        _, origin = resolver.recvfrom(512)
+        ends = socket.inet_aton(server.addresses[4]) + socket.inet_aton(origin[0])
+        start = struct.pack("!BBHIBB", 0x45, 0, 28 + len(forged), 0, 64, socket.IPPROTO_UDP)
+        header = start + (-int.from_bytes(start + ends) % 0xFFFF).to_bytes(2) + ends
+        datagram = struct.pack("!4H", 53, origin[1], 8 + len(forged), 0) + forged
+        gateway = re.search(r"lladdr (\S+)", pod.host.ip(f"neighbour show {GATEWAY[4]}"))[1]
+        wire.sendto(
+            header + datagram, ("eth0", 0x0800, 0, 0, bytes.fromhex(gateway.replace(":", "")))
+        )
+        assert client.recv(512) == forged
+        resolver.sendto(true, origin)
+        assert client.recv(512) == true
+    rig.site.node.nft("delete table ip services")
+    addresses = (socket.inet_ntoa(each[-4:]) for each in (forged, true))
+    assert [pod.reach(each, PORT, PATIENT) for each in addresses] == [REFUSED, PASSES]
