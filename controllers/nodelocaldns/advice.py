@@ -130,7 +130,7 @@ def firewall_warnings(firewalls: Iterable[Firewall]) -> Iterator[Outcome]:
     rules = [
         (f"{firewall.metadata.name}/{rule.name}", rule)
         for firewall in ordered
-        if firewall.spec.mode == "Enforce"
+        if firewall.spec.mode == "Enforce" and not firewall.spec.pods
         for rule in firewall.spec.cluster_rules
     ]
     for protocol in ("TCP", "UDP"):
@@ -146,6 +146,8 @@ def firewall_warnings(firewalls: Iterable[Firewall]) -> Iterator[Outcome]:
 def _decides_queries(rule: FirewallRule, protocol: str) -> bool:
     """Whether the rule takes the cache's queries. A narrow Allow is taken to, a narrow Deny not."""
     if rule.direction != "Egress" or rule.protocol not in (protocol, "Any") or rule.protocol_number:
+        return False
+    if rule.destination_names and not (rule.destinations or rule.destination_sets):
         return False
     spans = [[int(end) for end in str(port).split("-")] for port in rule.ports]
     if spans and not any(span[0] <= 53 <= span[-1] for span in spans):

@@ -78,7 +78,7 @@ SHOP = [
         [
             of_pod("db-abc", "10.1.0.4"),
             of_pod("db-def", "10.1.0.5", hostname="primary"),
-            of_pod("x" * 64, "10.1.0.6"),
+            endpoint("10.1.0.6"),
         ],
     ),
     headless("shop", "pinned", externalIPs=["192.0.2.14"]),

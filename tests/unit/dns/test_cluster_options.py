@@ -26,6 +26,7 @@ DNS = [{"name": "dns", "port": 53, "protocol": "UDP"}]
 OBJECTS = [
     *map(namespace, ("shop", "empty", "dns")),
     *SHOP,
+    endpoint_slice("shop", "web-2", "web", [of_pod("x" * 64, "10.1.0.8")]),
     service_import("shop", "api", "10.42.0.1", "fd42::1"),
     imported_slice("shop", "api", "east", endpoint("10.2.0.9", hostname="api-0")),
     service_import("shop", "derived", "10.96.0.11"),
@@ -87,7 +88,7 @@ CASES = {
     "pods": [
         (f"db-abc.db.{OWN}", "A", ["10.1.0.4"], ""),
         (f"db-def.db.{OWN}", "A", "NXDOMAIN", "no ready endpoint named db-def"),
-        (f"10-1-0-6.db.{OWN}", "A", ["10.1.0.6"], ""),
+        (f"10-1-0-8.web.{OWN}", "A", ["10.1.0.8"], ""),
         (f"web.{OWN}", "A", ["10.96.0.11"], ""),
         (f"web.{OWN}", "SRV", [f"0 100 80 web.{OWN}."], ""),
         ("1.0.1.10.in-addr.arpa", "PTR", [f"web-abc.web.{OWN}."], ""),

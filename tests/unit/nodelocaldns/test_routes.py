@@ -211,3 +211,15 @@ DENY = rule("rest", "Deny", "Any", direction="Egress")
 def test_a_firewall_that_stops_the_caches_own_queries_is_warned_of(rules, stopped):
     plan = planned(cluster_firewall("base", *rules))
     assert [re.search(r"to (\w+) port 53", each)[1] for each in plan.status.warnings] == stopped
+
+
+def test_only_rules_for_the_nodes_own_queries_decide_the_warning():
+    def warned(*rules, **spec):
+        rules = [{"name": f"r{at}", "direction": "Egress", **it} for at, it in enumerate(rules)]
+        body = {"metadata": {"name": "a"}, "spec": {"clusterRules": rules, **spec}}
+        return "QueriesDenied" in reasons(planned({"kind": "ClusterFirewall", **body}))
+
+    deny, by_name = {"action": "Deny"}, {"action": "Allow", "destinationNames": ["a.example"]}
+    assert warned(deny) and warned(by_name, deny)
+    assert not warned({"action": "Allow", "destinations": ["10.0.0.0/8"]}, deny)
+    assert not warned(deny, pods={"podSelector": {}})

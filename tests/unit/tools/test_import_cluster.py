@@ -90,3 +90,10 @@ def test_k8s_external(options, headless, falls, note, loss):
         falls,
     )
     assert (note in notes if note else not notes) and (loss in lost if loss else not lost)
+
+
+def test_an_option_of_one_block_that_now_holds_for_all_is_noted():
+    other = "k8s.test {\nkubernetes\n}"
+    flags, _, notes, _ = imported("endpoint_pod_names;ignore empty_service", blocks=other)
+    assert flags.dns_endpoint_pod_names and flags.dns_ignore_empty_services
+    assert notes.count("other kubernetes blocks") == 2

@@ -62,6 +62,9 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
     def misplaced(option: Directive) -> None:
         result.note(option, "left out: CoreDNS takes this only in forward", plugin.name)
 
+    for option in plugin.named("endpoint_pod_names", "ignore", "pods", "ttl"):
+        if not all(each.named(option.name) for each, _ in block.server.directives("kubernetes")):
+            result.note(option, "it now holds for the other kubernetes blocks too", plugin.name)
     for option in plugin.named("multicluster"):
         with result.carrying(option, plugin.name):
             _serve_imports(overlap(imported, domains), result)
@@ -166,6 +169,8 @@ def _autopath(plugin: Directive, block: Block, result: Translation) -> None:
     pods = [it.arguments for each in block.named("kubernetes") for it in each.named("pods")]
     if pods == [["verified"]]:
         result.set_flag("--dns-autopath")
+        if result.fallthrough:
+            result.note(plugin, "where names fall through, pods walk their search paths themselves")
     else:
         result.note(plugin, "left out: without `pods verified` it does nothing in CoreDNS")
 
