@@ -40,7 +40,9 @@ def _slips(rule: PolicyRule) -> Iterator[str]:
     match = rule.match
     is_narrowed = match.names or match.regex or match.types or rule.dns64 or rule.ttl
     if "." in match.domains and not (is_narrowed or _spares_stub_domains(rule)):
-        if rule.forward or match.except_domains:
+        if rule.discover:
+            yield "lets any namespace take any outside name"
+        elif rule.forward or match.except_domains:
             yield "takes every outside name, those of stub domains too"
         else:
             yield "takes every name, the cluster's own too"
@@ -64,7 +66,7 @@ def _takes_all_in_scope(rule: PolicyRule) -> bool:
     match = rule.match
     narrowed = match.except_domains or (match.names and match.domains) or _spares_stub_domains(rule)
     leaves_some = rule.rewrite and (rule.rewrite.once or rule.rewrite.needs_namespace)
-    return not (narrowed or leaves_some or rule.dns64 or rule.ttl)
+    return not (narrowed or leaves_some or rule.dns64 or rule.ttl or rule.discover)
 
 
 def _spares_stub_domains(rule: PolicyRule) -> bool:
@@ -72,8 +74,8 @@ def _spares_stub_domains(rule: PolicyRule) -> bool:
 
 
 def _outdoes(first: PolicyRule, later: PolicyRule) -> bool:
-    if first.forward and not later.forward:  # it leaves the cluster's names to later rules
-        return False
+    if first.forward and not (later.forward or later.discover):
+        return False  # it leaves the cluster's names to later rules
     ours, theirs = first.match, later.match
     if theirs.aliases and not (ours.aliases or first.pass_):
         return False

@@ -18,6 +18,8 @@ def show_action(rule: PolicyRule) -> str:
         return f"answer {some([f'{it.type} {it.value[:60]}' for it in rule.answer.records])}"
     if rule.answer:
         return f"answer {rule.answer.rcode}"
+    if rule.discover:
+        return f"answer for the {' or '.join(rule.discover.kinds)} that claims the name"
     if rule.zone:
         return "answer from a zone file"
     if rule.ttl:

@@ -17,7 +17,7 @@ MAX_RULES = 2000
 MAX_ENTRIES = 10_000
 """In one list of a rule's match."""
 MAX_ZONE_CHARACTERS = 256 * 1024
-ACTIONS = "pass", "rewrite", "answer", "zone", "forward", "dns64", "ttl"
+ACTIONS = "pass", "rewrite", "answer", "zone", "forward", "dns64", "ttl", "discover"
 TEAM_ACTIONS = "pass", "rewrite", "answer", "zone"
 MAX_TEAM_RULES = 64
 """In all DNSPolicies of a namespace."""
@@ -251,6 +251,18 @@ class TtlBounds(Model):
     )
 
 
+class Discover(Model):
+    """Answers the names that objects claim. Other names go on to later rules."""
+
+    kinds: Annotated[
+        tuple[Literal["Ingress", "HTTPRoute", "GRPCRoute", "TLSRoute", "Service"], ...],
+        _list("Whose names count. A Service claims those in external-dns's annotation.", 16),
+    ]
+    cluster_ip: Annotated[
+        bool, Field("Answer with the ClusterIP of the Service that has the balancer's address.")
+    ] = msgspec.field(default=False, name="clusterIP")
+
+
 def _one_of(actions: tuple[str, ...]) -> Rule:
     return Rule(
         " + ".join(f"(has(self.{action}) ? 1 : 0)" for action in actions) + " == 1",
@@ -278,13 +290,21 @@ class PolicyRule(Model):
     forward: Forward | None = None
     dns64: Dns64 | None = None
     ttl: TtlBounds | None = None
+    discover: Discover | None = None
 
     @property
     def action(self) -> str:
         """The name of the action's field."""
         return next((each for each in ACTIONS if getattr(self, each, None)), "pass")
 
-    validations: ClassVar = (_one_of(ACTIONS),)
+    validations: ClassVar[tuple[Rule, ...]] = (
+        _one_of(ACTIONS),
+        Rule(
+            "!has(self.discover) || has(self.match.domains) || has(self.match.names)",
+            "discover needs match.domains or match.names, within which objects may claim names",
+            lambda rule: "discover" not in rule or bool({"domains", "names"} & set(rule["match"])),
+        ),
+    )
 
 
 class ClusterDNSPolicySpec(Model):

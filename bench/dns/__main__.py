@@ -6,7 +6,7 @@ from statistics import median
 
 import msgspec
 
-from bench.dns import blocklists, changes, peers, pods, policies
+from bench.dns import blocklists, changes, discovery, peers, pods, policies
 from bench.dns.chart import chart
 from bench.dns.dnsperf import dnsperf
 from bench.dns.rig import Rig, wait_until_idle
@@ -23,7 +23,7 @@ SERVICES, MANY_SERVICES = 5000, 50_000
 ROWS = [
     *(*WORK, "latency", "memory", *peers.AGAINST_UNBOUND, "tls", "replicas", *LOADS),
     *("rules", "lookup", "start", "propagation", "disturbance", "viewers", "wide", "scale", "pods"),
-    "blocklists",
+    *("blocklists", "discovery"),
 ]
 
 
@@ -124,6 +124,7 @@ def main():
             peers.tls,
             peers.replicas,
             policies.rules,
+            discovery.discovery,
             blocklists.blocklists,
             pods.lookup,
             start,

@@ -45,7 +45,7 @@ def rules(report, rig):
         rig.netsteward() as plain,
         rig.coredns(plugins="\n".join(_PLUGINS)) as coredns,
     ):
-        _cut_off_from_policies(rig, plain)
+        cut_off_from(rig, plain, CLUSTER_DNS_POLICY.plural)
         rig.cluster.apply(_POLICY)
         eventually(lambda: _has(ruled))
         wait_until_idle(ruled.process)
@@ -66,13 +66,12 @@ def _has(replica):
     return result(ask(replica.dns_port, min(HOSTS))) == ["NOERROR", HOSTS[min(HOSTS)]]
 
 
-def _cut_off_from_policies(rig, replica):
+def cut_off_from(rig, replica, resource):
     """It keeps the rules that it has, once its watch has run out."""
-    replica.without(CLUSTER_DNS_POLICY.plural)
+    replica.without(resource)
     eventually(
         lambda: any(
-            each["objectRef"]["resource"] == CLUSTER_DNS_POLICY.plural
-            and each["responseStatus"]["code"] == 403
+            each["objectRef"]["resource"] == resource and each["responseStatus"]["code"] == 403
             for each in rig.cluster.audit(replica.account.user)
         ),
         interval=1,

@@ -348,6 +348,30 @@ spec:
                         message: give min, max or both
                       - rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
                         message: min must not be above max
+                    discover:
+                      type: object
+                      properties:
+                        kinds:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                            - Ingress
+                            - HTTPRoute
+                            - GRPCRoute
+                            - TLSRoute
+                            - Service
+                          description: Whose names count. A Service claims those in external-dns's annotation.
+                          minItems: 1
+                          maxItems: 16
+                        clusterIP:
+                          type: boolean
+                          description: Answer with the ClusterIP of the Service that has the balancer's
+                            address.
+                          default: false
+                      description: Answers the names that objects claim. Other names go on to later rules.
+                      required:
+                      - kinds
                   description: Some queries, and exactly one action for them.
                   required:
                   - name
@@ -355,9 +379,12 @@ spec:
                   x-kubernetes-validations:
                   - rule: '(has(self.pass) ? 1 : 0) + (has(self.rewrite) ? 1 : 0) + (has(self.answer)
                       ? 1 : 0) + (has(self.zone) ? 1 : 0) + (has(self.forward) ? 1 : 0) + (has(self.dns64)
-                      ? 1 : 0) + (has(self.ttl) ? 1 : 0) == 1'
+                      ? 1 : 0) + (has(self.ttl) ? 1 : 0) + (has(self.discover) ? 1 : 0) == 1'
                     message: 'a rule needs exactly one of pass, rewrite, answer, zone, forward, dns64,
-                      ttl; pass is written pass: {}'
+                      ttl, discover; pass is written pass: {}'
+                  - rule: '!has(self.discover) || has(self.match.domains) || has(self.match.names)'
+                    message: discover needs match.domains or match.names, within which objects may claim
+                      names
                 description: 'In order: the first match decides.'
                 maxItems: 2000
                 x-kubernetes-list-type: map

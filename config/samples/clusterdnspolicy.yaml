@@ -8,6 +8,9 @@ spec:
     - name: apps
       match: {names: ["*.apps.example.com"]}
       rewrite: {to: ingress.edge.svc.cluster.local}
+    - name: ours
+      match: {domains: [example.com], exceptTypes: [MX, TXT]}
+      discover: {kinds: [Ingress, HTTPRoute]}
     - name: printer
       match: {names: [printer.example]}
       answer:

@@ -12,6 +12,8 @@ from prometheus_client import REGISTRY
 
 from api.dnsconfig import DnsConfig
 from controllers.dns.configuration import ConfigFollower
+from controllers.dns.discover.follower import Discovery
+from controllers.dns.discover.sources import KINDS, watches_for
 from controllers.dns.node_cache import KeyFollower, NodeCache
 from controllers.dns.part import Part
 from controllers.dns.pods.follower import PodFollower
@@ -71,6 +73,7 @@ class ClusterDns(Task):
             POLICIES,
             TEAM_POLICIES,
             PODS,
+            *watches_for(KINDS),
             node_cache.config_map,
         )
         self._node_cache = node_cache
@@ -129,7 +132,8 @@ class ClusterDns(Task):
         settings, confirmed, clients_changed = self._settings, self._confirmed, asyncio.Event()
         pods = PodFollower(settings, server, clients_changed)
         replica, rules_changed = Replica(settings, server, pods, confirmed), asyncio.Event()
-        policies = Enforcer(replica, self._results, clients_changed, rules_changed)
+        discovery = Discovery(settings, server.pipeline, clients_changed)
+        policies = Enforcer(replica, discovery, self._results, clients_changed, rules_changed)
         teams = TeamEnforcer(
             replica, self._team_results, rules_changed, self._channel, policies.in_force
         )
@@ -141,6 +145,7 @@ class ClusterDns(Task):
             policies,
             teams,
             pods,
+            discovery,
             KeyFollower(self._node_cache, server.resolver.node_caches, confirmed, clients_changed),
         ]
 

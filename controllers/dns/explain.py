@@ -2,12 +2,15 @@
 
 import copy
 from collections import deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.changes import show_ttl
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from controllers.dns.delegation import Delegations
+from controllers.dns.discover.publisher import ClaimPublisher
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
 from controllers.dns.settings import DnsSettings
@@ -45,6 +48,7 @@ from dataplane.dns.message.records import (
     type_name,
 )
 from dataplane.dns.message.wire import Question
+from dataplane.dns.policy.rule import Discover, kinds_of
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.request import (
     BoundTtl,
@@ -59,7 +63,7 @@ from dataplane.dns.request import (
 )
 from dataplane.dns.resolve.pipeline import Pipeline
 from dataplane.dns.zone.authority import MAX_ALIASES
-from manager.kube.store import View
+from manager.kube.store import Store, View
 from manager.kube.watch import NODES, Watch
 
 
@@ -114,6 +118,7 @@ class Explainer:
         self._settings, self.config = settings, config
         publisher = Publisher(settings, now := view.now.timestamp())
         self.authority = publisher.authority
+        self._owners = Delegations(view[NAMESPACES].all(), settings.own_domains).owners
         self.namespaces = [name for _, name in view[NAMESPACES].all_keys()]
         for namespace in self.namespaces:
             publisher.namespace(namespace, True, now)
@@ -149,6 +154,14 @@ class Explainer:
         pipeline.enforce(rules)
         return pipeline
 
+    def know_claims(self, stores: Mapping[Watch[Any], Store[Any]]) -> None:
+        """Takes the stores of `watches_for` the kinds that its rules discover."""
+        policy, domain = self.pipeline.policy, self._settings.cluster_domain
+        policy.claims.delegate(self._owners)
+        publisher = ClaimPublisher(policy.claims, domain, lambda name: None, lambda *fault: None)
+        publisher.follow(kinds_of(policy.in_force.rules), stores)
+        deque(publisher.publish(), maxlen=0)
+
     def know_pods(self, pods: PodIndex) -> None:
         """Tells clients apart by these pods. Autopath lacks the nodes' search domains here."""
         self.pipeline.askers.know_pods(pods.asker_at)
@@ -173,6 +186,7 @@ class Explainer:
         names = [name for name, _, _ in request.trace.decisions]
         names += [each.data for each in found.records if each.type == PTR]
         objects = [(CLUSTER_DNS_POLICY.name, "", rule.partition("/")[0]) for rule in rules]
+        objects += self._claimants(request)
         objects += [item for name in names for item in self._reasons.objects_behind(name)]
         detours = _detours(request.trace)
         reason = "; ".join(filter(None, (*detours, found.reason)))
@@ -186,6 +200,15 @@ class Explainer:
             audit=tuple(audited(request.trace.rules)),
             is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trace.decisions),
         )
+
+    def _claimants(self, request: Request) -> Iterator[tuple[str, str, str]]:
+        """Yields the objects whose claims a `discover` rule has answered."""
+        policy, trace = self.pipeline.policy, request.trace
+        for name in (name for name, step, _ in trace.decisions if step is policy):
+            for rule in policy.rules_of(name):
+                if isinstance(rule.action, Discover) and rule in trace.rules and not rule.would:
+                    for claim in policy.claims.winners(name, rule.action, request.asker.namespace):
+                        yield claim.kind, claim.namespace, claim.name
 
     def _resolved(self, request: Request) -> Explanation:
         """Runs the pipeline up to the first name that an upstream would decide."""

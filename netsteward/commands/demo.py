@@ -26,7 +26,8 @@ netsteward is running. In another terminal:
   {dig} web.default.svc.cluster.local
   {dig} _postgres._tcp.db.default.svc.cluster.local SRV
   {dig} shop.apps.example.com
-  netsteward explain dns shop.apps.example.com
+  {dig} www.example.com
+  netsteward explain dns www.example.com
   kubectl get clusterdnspolicies,clusterfirewalls,nodefirewalls,networkegresses
   kubectl -n kube-system patch configmap kube-dns -p '{{"data":{{"hosts":"198.51.100.7 printer"}}}}'
   {dig} printer

@@ -48,7 +48,8 @@ def dns(stack: Stack) -> str:
     _expect(lambda: _addresses(stack, "db.default.svc.cluster.local"), "10.244.0.10 10.244.0.11")
     _expect_ready(stack, "clusterdnspolicy/site")
     _expect(lambda: _addresses(stack, "shop.apps.example.com"), "10.96.0.80")
-    return "a ClusterIP and a headless Service resolve, and a ClusterDNSPolicy rewrites a name"
+    _expect(lambda: _addresses(stack, "www.example.com"), "192.0.2.80")
+    return "Services resolve, and a ClusterDNSPolicy rewrites a name and answers an Ingress's"
 
 
 def dnsconfig(stack: Stack) -> str:

@@ -40,6 +40,16 @@ spec:
     - name: apps
       match: {names: ["*.apps.example.com"]}
       rewrite: {to: web.default.svc.cluster.local}
+    - name: ours
+      match: {domains: [example.com]}
+      discover: {kinds: [Ingress]}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: www, namespace: default}
+spec:
+  defaultBackend: {service: {name: web, port: {name: http}}}
+  rules: [{host: www.example.com}]
 ---
 apiVersion: v1
 kind: Service

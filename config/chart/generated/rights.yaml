@@ -61,6 +61,56 @@ items:
   - watch
 - role: netsteward-dns
   namespace: ''
+  group: gateway.networking.k8s.io
+  resource: gateways
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
+  group: gateway.networking.k8s.io
+  resource: grpcroutes
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
+  group: gateway.networking.k8s.io
+  resource: httproutes
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
+  group: gateway.networking.k8s.io
+  resource: listenersets
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
+  group: gateway.networking.k8s.io
+  resource: tlsroutes
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
   group: multicluster.x-k8s.io
   resource: serviceimports
   names: []
@@ -107,6 +157,16 @@ items:
   - controller:dns: 'true'
   verbs:
   - update
+- role: netsteward-dns
+  namespace: ''
+  group: networking.k8s.io
+  resource: ingresses
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
 - role: netsteward-dns
   namespace: <leader-elect-resource-namespace>
   group: ''

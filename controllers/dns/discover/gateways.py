@@ -156,8 +156,8 @@ def _parent_and_gateway(
         return gateway, gateway
     parent = reader.get(LISTENER_SETS, ref.key(namespace))
     if ref.kind == LISTENER_SETS.kind.name and parent and parent.status.is_accepted:
-        above = parent.spec.parent_ref
-        return parent, above and reader.get(GATEWAYS, above.key(parent.metadata.namespace))
+        above = parent.spec.parent_ref or ParentRef("")
+        return parent, reader.get(GATEWAYS, above.key(parent.metadata.namespace))
     return None, None
 
 

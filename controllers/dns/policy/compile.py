@@ -15,7 +15,7 @@ from dataplane.dns.message.reverse import reverse_zones
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.dns64 import Reversing
 from dataplane.dns.policy.packed import NameSet
-from dataplane.dns.policy.rule import Action, Match, Rule, Unroutable
+from dataplane.dns.policy.rule import Action, Discover, Match, Rule, Unroutable
 from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import BoundTtl, Forward, Translate
 
@@ -27,7 +27,7 @@ def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
     rules = []
     for each in valid.rules:
         would = show_action(each) if valid.mode == "Audit" else ""
-        label, is_team_set = f"{policy}/{each.name}", "/" in policy
+        label, is_team_set = f"{policy}/{each.name}", "/" in policy or each.discover is not None
         rules.append(rule := Rule(label, _match(each), _action(each), would, 0, is_team_set))
         if isinstance(rule.action, Translate):
             rules.append(_reversing(rule, rule.action.prefix))
@@ -107,6 +107,8 @@ def _action(rule: spec.PolicyRule) -> Action:
         return Forward(_forwarding(rule.forward), rule.forward.except_stub_domains)
     if rule.dns64:
         return Translate(parse.parse_prefix(rule.dns64.prefix), rule.dns64.translate_all)
+    if rule.discover:
+        return Discover(frozenset(rule.discover.kinds), rule.discover.cluster_ip)
     if rule.ttl:
         return BoundTtl(rule.ttl.min or 0, rule.ttl.max)
     return None

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import structlog
 
 from api.dnspolicy.stored import StoredPolicy
+from controllers.dns.discover.follower import Discovery
 from controllers.dns.policy.follower import PolicyFollower, Replica
 from controllers.dns.policy.reading import cluster_names, select_versions
 from controllers.dns.policy.selection import VersionSelector
@@ -26,6 +27,7 @@ class Enforcer(PolicyFollower):
     def __init__(
         self,
         replica: Replica,
+        discovery: Discovery,
         results: Channel[Results],
         changed: asyncio.Event,
         enforced: asyncio.Event,
@@ -33,6 +35,7 @@ class Enforcer(PolicyFollower):
         super().__init__(replica, results, changed)
         self._selector = VersionSelector(cluster_names(replica.settings, None))
         self._confirmation: dict[str, str] = {}
+        self._discovery = discovery
         self._enforced = enforced
 
     async def _enforce(self, context: Context, policies: Sequence[StoredPolicy]) -> Verdicts:
@@ -41,12 +44,17 @@ class Enforcer(PolicyFollower):
         verdicts = await select_versions(self._selector, policies, context.client)
         if self._needs_pods(verdicts):  # first, or a rule would miss its pods for a while
             await self._pods.need(self.name, True)
+        versions = (each.in_force for each in verdicts.values() if each.in_force)
+        kinds = {kind for version in versions for kind in version.summary.kinds}
+        await self._discovery.need(kinds | self._discovery.kinds)  # the old rules still apply
         knows_pods = self._pods.known
-        if (confirmed := confirmation(verdicts, knows_pods=knows_pods)) != self._confirmation:
+        confirmed = confirmation(verdicts, self._discovery.unread, knows_pods=knows_pods)
+        if confirmed != self._confirmation:
             rules = await asyncio.to_thread(self._selector.rule_set, knows_pods=knows_pods)
             self._server.enforce(rules)
             self._confirmation = confirmed
             log.info("DNS policies are in force", policies=len(verdicts), rules=len(rules.rules))
+        await self._discovery.need(kinds)
         self._confirmed.confirm(TOPIC, confirmed)
         self._enforced.set()
         return verdicts

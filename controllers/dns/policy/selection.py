@@ -19,7 +19,7 @@ from controllers.dns.policy import guard
 from controllers.dns.policy.compile import compiled_usage, except_for, rules_of, without_pods
 from controllers.dns.policy.guard import ClusterNames, Pod, SampledRule
 from controllers.dns.policy.verdict import Fault, Summary, Verdict, Verdicts, Version
-from dataplane.dns.policy.rule import Rule
+from dataplane.dns.policy.rule import Rule, kinds_of
 from dataplane.dns.policy.ruleset import RuleSet
 
 T = TypeVar("T")
@@ -172,6 +172,7 @@ class VersionSelector:
             depends_on_client=any(rule.match.depends_on_client for rule in rules),
             usage=Usage.total([Usage.of(spec), *map(compiled_usage, rules)]),
             sampled=sampled,
+            kinds=kinds_of(rules),
         )
 
     def _names_taken(

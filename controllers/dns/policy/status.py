@@ -1,5 +1,6 @@
 """The status of a policy: what the replicas have confirmed, and its last good spec. No I/O."""
 
+from collections.abc import Set
 from functools import partial
 from typing import Any
 
@@ -16,16 +17,17 @@ from manager.runtime.declaration import Reads, Reconciler, every
 from manager.runtime.plan import Outcome, Plan, Progressing, Ready, Stalled, Waiting
 
 TOPIC, TEAM_TOPIC = "policies", "teams"
-_WITHOUT_PODS = "-no-pods"
+_WITHOUT_PODS, _WITHOUT_OBJECTS = "-no-pods", "-unread"
 
 
-def confirmation(verdicts: Verdicts, *, knows_pods: bool) -> dict[str, str]:
+def confirmation(verdicts: Verdicts, unread: Set[str], *, knows_pods: bool) -> dict[str, str]:
     """What a replica says of the policies that it has in force. It names their content."""
     found = {}
     for uid, verdict in verdicts.items():
         if version := verdict.in_force:
             is_blind = not knows_pods and version.summary.names_namespaces
-            found[_short(uid)] = _short(version.packed.digest) + _WITHOUT_PODS * is_blind
+            lacks = _WITHOUT_OBJECTS * bool(unread & version.summary.kinds)
+            found[_short(uid)] = _short(version.packed.digest) + (_WITHOUT_PODS * is_blind or lacks)
             found[_short(uid)] += f"-{len(verdict.excepted)}" if verdict.excepted else ""
     return found
 
@@ -102,6 +104,12 @@ def _outcome(verdict: Verdict, members: list[ServingReplica]) -> Outcome:
             "PodsUnknown",
             f"{blind[0]} may not list and watch pods, so no rule for a namespace applies there: "
             "apply the RBAC of `netsteward manifests`",
+        )
+    if blind := [name for name in held if held[name] == content + _WITHOUT_OBJECTS]:
+        return Waiting(
+            "ObjectsUnread",
+            f"{blind[0]} cannot list a kind that discover names, so those names go on to later "
+            "rules there: apply the RBAC of `netsteward manifests`, or see that replica's log",
         )
     if why := awaited(members, topic, key, content):
         return Progressing("Spreading", why)

@@ -26,6 +26,8 @@ class Summary:
     depends_on_client: bool
     usage: Usage
     sampled: tuple[SampledRule, ...]
+    kinds: frozenset[str]
+    """Those that its rules discover."""
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,17 @@
 """The names that objects claim, and the action `discover`, which answers them. No I/O."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 
 import msgspec
 
 from dataplane.dns.message.names import ROOT, Name, closest, lineage, parent
 from dataplane.dns.message.records import ANY, CNAME, NOERROR, Answer, Record, address_record
 from dataplane.dns.policy.actions import made_up_soa
+from dataplane.dns.policy.rule import Discover
 
 STAR = b"\x01*"
 _MAX_JOINED = 16  # objects of one namespace whose addresses make up an answer
-
-
-class Discover(msgspec.Struct, frozen=True):
-    kinds: frozenset[str]
-    cluster_ip: bool
 
 
 class Target(msgspec.Struct, frozen=True, gc=False):
@@ -110,8 +106,9 @@ class Claims:
             ):
                 yield claim, None if owner else first[0]
 
-    def answer(self, name: Name, type_: int, how: Discover, winners: Sequence[Claim]) -> Answer:
+    def answer(self, name: Name, type_: int, how: Discover, namespace: str) -> Answer:
         """Joins the winners' addresses. Without any, the answer is the oldest one's alias."""
+        winners = self.winners(name, how, namespace)
         targets = [each.inside if how.cluster_ip else each.target for each in winners]
         addresses = dict.fromkeys(each for target in targets for each in target.addresses)
         records = [address_record(name, self._ttl, each) for each in addresses]

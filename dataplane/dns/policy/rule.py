@@ -1,7 +1,7 @@
 """One rule: the queries that it takes, and its action."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,25 @@ from dataplane.dns.request import Asker, BoundTtl, Decision, Forward, Translate
 
 _UNUSUAL = re.compile(rb"[^!-\-/-\[\]-~]")  # unprintable, a dot or a backslash
 
+
+@dataclass(frozen=True)
+class Discover:
+    """The action that answers from `Claims`."""
+
+    kinds: frozenset[str]
+    cluster_ip: bool
+
+
 Groups = Callable[[], Mapping[str, str]]
 """What fills {0}, {1} and so on, and {namespace}. Most actions never ask."""
-Action = Callable[[Name, int, Groups], Decision | None] | Forward | Translate | BoundTtl | None
+Action = (
+    Callable[[Name, int, Groups], Decision | None]
+    | Forward
+    | Translate
+    | BoundTtl
+    | Discover
+    | None
+)
 """None is `pass`. A function may return None, to leave the name to later rules."""
 
 
@@ -107,3 +123,9 @@ class Rule:
     hits: int = 0
     is_team_set: bool = False
     """Whether a team can choose its answers."""
+
+
+def kinds_of(rules: Iterable[Rule]) -> frozenset[str]:
+    """Collects the kinds that the rules discover."""
+    actions = (rule.action for rule in rules)
+    return frozenset(kind for it in actions if isinstance(it, Discover) for kind in it.kinds)

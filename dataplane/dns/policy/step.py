@@ -10,7 +10,8 @@ from dataplane.dns.message.names import MAX_NAME, ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A, Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
-from dataplane.dns.policy.rule import Rule, Unroutable
+from dataplane.dns.policy.claims import Claims
+from dataplane.dns.policy.rule import Discover, Rule, Unroutable
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.teams import Teams
 from dataplane.dns.policy.zonefile import ZoneFile
@@ -20,13 +21,14 @@ from dataplane.dns.zone.authority import Authority
 _MAX_REMEMBERED = 65_536
 _MAX_STEPS_OUT_OF_TURN = 100_000  # under a millisecond
 _RULES_PER_NAME = 16  # that take as much memory as one more name
-_FORWARDS = Forward, Unroutable
+_SPARING = Forward, Unroutable, Discover
 
 
 class Policy:
     def __init__(self, authority: Authority, route_for: Callable[[Name], object]) -> None:
         self.in_force = RuleSet()
         self.teams = Teams({}, {}, authority.domain)
+        self.claims = Claims(authority.soas[authority.domain].ttl)
         self._concerning: dict[Name, tuple[Rule, ...]] = {}
         """The rules of the names that were asked lately, and that `suffixes` may match."""
         self._weight = 0
@@ -79,6 +81,8 @@ class Policy:
                     if isinstance(rule.action, ZoneFile) and not self._is_ours(name):
                         delegating = rule, rule.action
                     continue
+            elif isinstance(rule.action, Discover):
+                decision = self.claims.answer(name, type_, rule.action, request.asker.namespace)
             else:
                 decision = rule.action
             if not isinstance(decision, request.barred):
@@ -152,7 +156,7 @@ class Policy:
         for rule in rules:
             if not rule.match.fits(type_, None):
                 continue
-            if isinstance(rule.action, _FORWARDS) and self._is_spared(name, rule):
+            if isinstance(rule.action, _SPARING) and self._is_spared(name, rule):
                 continue
             if isinstance(rule.action, Translate) and type_ != AAAA:
                 continue
@@ -160,6 +164,8 @@ class Policy:
                 trace.note_client(changes_answer=not rule.would)
                 if not rule.match.fits(type_, asker):
                     continue
+            if isinstance(rule.action, Discover) and not self._is_claimed(name, rule, asker, trace):
+                continue
             if rule.would:
                 policy = rule.label.rpartition("/")[0]
                 if policy == audited or _passes_on(rule, name, asker):
@@ -167,6 +173,12 @@ class Policy:
                 if not isinstance(rule.action, Translate | BoundTtl):  # later rules still apply
                     audited = policy
             yield rule
+
+    def _is_claimed(self, name: Name, rule: Rule, asker: Asker, trace: Trace) -> bool:
+        assert isinstance(rule.action, Discover)
+        if self.claims.depends_on_client(name):
+            trace.note_client(changes_answer=not rule.would)
+        return bool(self.claims.winners(name, rule.action, asker.namespace))
 
     def _enforced(self, name: Name, type_: int, asker: Asker) -> Iterator[Rule]:
         fitting = self._fitting(name, type_, asker, Trace())
@@ -207,7 +219,7 @@ class Policy:
         self._weight = 0
 
     def _is_spared(self, name: Name, rule: Rule) -> bool:
-        """Whether a `forward` leaves the name alone, as one of ours or as a stub domain's."""
+        """Whether `forward` or `discover` leaves the name alone, as ours or a stub domain's."""
         if isinstance(rule.action, Forward) and rule.action.except_stub_domains:
             route = self._route_for(name)  # None while the stub domains are not known
             domain = closest(name, rule.match.domains) or ROOT

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.stored import StoredPolicy
+from controllers.dns.discover.sources import watches_for
 from controllers.dns.explain import Explainer, watches
 from controllers.dns.policy.reading import cluster_names, select_versions
 from controllers.dns.policy.selection import VersionSelector
 from controllers.dns.watches import POLICIES, SERVICES
+from dataplane.dns.policy.rule import kinds_of
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
-from manager.kube.store import View
+from manager.kube.store import Store, View
 from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import read_all, view_of
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
@@ -30,6 +32,8 @@ class DnsSnapshot:
     policies: Sequence[StoredPolicy]
     unread: str
     """Why the policies could not be read, if so."""
+    unread_claims: str
+    """Why some objects whose names a rule discovers could not be read, if so."""
 
 
 async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnapshot:
@@ -48,4 +52,17 @@ async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnap
     selector = VersionSelector(cluster_names(settings, view[SERVICES]))
     await select_versions(selector, policies, client)
     explainer = Explainer(view, settings, config).under(selector.rule_set())
-    return DnsSnapshot(explainer, view, manager, rejection, selector, policies, unread)
+    lacking = await read_claims(client, explainer)
+    return DnsSnapshot(explainer, view, manager, rejection, selector, policies, unread, lacking)
+
+
+async def read_claims(client: Client, explainer: Explainer) -> str:
+    """Gives the explainer the objects that its rules discover. Returns why any are left out."""
+    stores, unread = {}, ""
+    for watch in watches_for(kinds_of(explainer.pipeline.policy.in_force.rules)):
+        try:
+            stores[watch] = Store(await read_all(client, watch))
+        except Forbidden as error:
+            stores[watch], unread = Store(), str(error)
+    explainer.know_claims(stores)
+    return unread

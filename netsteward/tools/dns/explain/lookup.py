@@ -198,6 +198,8 @@ def _policy_notes(
 ) -> Iterator[str]:
     if snapshot.unread:
         yield f"policies are left out: {snapshot.unread}"
+    if snapshot.unread_claims:
+        yield f"discovered names are left out: {snapshot.unread_claims}"
     involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
     rules = snapshot.explainer.pipeline.policy.in_force
     concerning = (rule for query in queries for rule in rules.concerning(from_text(query.name)))

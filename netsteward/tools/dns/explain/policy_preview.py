@@ -11,6 +11,7 @@ from api.meta import ObjectMeta
 from controllers.dns.explain import Explainer
 from controllers.dns.policy.reading import select_versions
 from controllers.dns.policy.verdict import Verdict, Verdicts
+from dataplane.dns.message.names import to_text
 from manager.kube.client import Client
 from netsteward.tools.dns.explain.answer_diff import (
     AnswerDiff,
@@ -19,7 +20,7 @@ from netsteward.tools.dns.explain.answer_diff import (
     edited_names,
     mentioned,
 )
-from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
+from netsteward.tools.dns.snapshot import DnsSnapshot, read_claims, read_snapshot
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ManagerSearchSettings
 
@@ -40,23 +41,28 @@ async def preview(
     deleted: Collection[str],
 ) -> Preview:
     snapshot = await read_snapshot(client, flags)
-    if snapshot.unread:
-        fail(snapshot.unread)
+    if unread := snapshot.unread or snapshot.unread_claims:
+        fail(unread)
     for name in set(deleted) - {each.metadata.name for each in snapshot.policies}:
         fail(f"there is no {CLUSTER_DNS_POLICY.name} {name} to delete")
 
     async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
         applied = _applied(snapshot.policies, policies, deleted)
         verdicts = await select_versions(snapshot.selector, applied, client)
-        return verdicts, snapshot.explainer.under(snapshot.selector.rule_set())
+        explainer = snapshot.explainer.under(snapshot.selector.rule_set())
+        if unread := await read_claims(client, explainer):
+            fail(unread)
+        return verdicts, explainer
 
     now = snapshot.selector.verdicts
     then, after = await outcome(given)
-    diff = answer_diff(snapshot.explainer, after, _known_names(snapshot, now, then))
+    diff = answer_diff(snapshot.explainer, after, _known_names(snapshot, after, now, then))
     if any(each.spec.mode == "Audit" for each in given):
         enforcing = [replace(it, spec=replace(it.spec, mode="Enforce")) for it in given]
         later, enforced = await outcome(enforcing)
-        audit = answer_diff(after, enforced, _known_names(snapshot, then, later), audit=True)
+        audit = answer_diff(
+            after, enforced, _known_names(snapshot, enforced, then, later), audit=True
+        )
         diff = AnswerDiff(diff.changes + audit.changes, diff.untried + audit.untried)
     diff.alias_rules = tuple(sorted({*_edited_alias_rules(now, then)}))
     named = {each.metadata.name for each in given}
@@ -83,10 +89,12 @@ def _applied(
     return [each for name, each in policies.items() if name not in deleted]
 
 
-def _known_names(snapshot: DnsSnapshot, old: Verdicts, new: Verdicts) -> Names:
-    """The cluster's own, stub domains, and those of rules that change or lead to other names."""
+def _known_names(snapshot: DnsSnapshot, edited: Explainer, old: Verdicts, new: Verdicts) -> Names:
+    """The cluster's own, stub domains, claimed ones, and those of rules that change or lead on."""
     sources: list[Names] = [dict(sorted(snapshot.explainer.names().items()))]
     sources.append({f"{domain}.": () for domain in snapshot.explainer.config.stub_domains})
+    for explainer in (snapshot.explainer, edited):
+        sources.append({to_text(name): () for name in explainer.pipeline.policy.claims.names()})
     for uid in {**old, **new}:
         before, after = _in_force(old, uid), _in_force(new, uid)
         leading = (it for it in after.rules if it.rewrite or (it.answer and it.answer.records))

@@ -1,0 +1,154 @@
+"""Watches the kinds that rules discover, and tells each loser of a name with an Event."""
+
+import asyncio
+import contextlib
+from collections.abc import Set
+from functools import partial
+from typing import Any
+
+from api.meta import ObjectMeta, show_key
+from controllers.dns.delegation import Delegations, changes_domains
+from controllers.dns.discover.publisher import ClaimPublisher
+from controllers.dns.discover.sources import KINDS, watches_for
+from controllers.dns.part import Part
+from controllers.dns.settings import DnsSettings
+from controllers.dns.watches import NAMESPACES
+from controllers.dns.zone.services import Steps
+from dataplane.dns.message.names import Name, to_text
+from dataplane.dns.policy.claims import Claim
+from dataplane.dns.policy.rule import Discover
+from dataplane.dns.resolve.pipeline import Pipeline
+from manager.kube.informer import NOT_LISTED
+from manager.kube.store import Store
+from manager.kube.watch import Watch
+from manager.pacing import paced
+from manager.runtime.declaration import Context
+
+_PATIENCE_SECONDS = 10.0
+"""With a kind that cannot be listed. It must not keep the policies, or a replica, out for good."""
+
+
+class Discovery(Part):
+    """Sets `unread_changed` when `unread` does."""
+
+    name = "discovery"
+    restarts_alone = False  # a change of claims may be half done
+
+    def __init__(
+        self, settings: DnsSettings, pipeline: Pipeline, unread_changed: asyncio.Event
+    ) -> None:
+        super().__init__()
+        self.ready.set()  # the policies wait for it
+        self.unread: Set[str] = set()
+        """The named kinds whose objects are forbidden to us, or have never been listed."""
+        self._settings = settings
+        self._pipeline, self._claims = pipeline, pipeline.policy.claims
+        self._publisher = ClaimPublisher(
+            self._claims, settings.cluster_domain, self._name_changed, self._warn
+        )
+        self._unread_changed = unread_changed
+        self.kinds: Set[str] = set()
+        self._wake, self._caught_up = asyncio.Event(), asyncio.Event()
+        self._must_delegate = True
+        self._stores: dict[Watch[Any], Store[Any]] = {}
+        self._to_judge: dict[Name, None] = {}
+
+    def problem(self) -> str | None:
+        if forbidden := [each.watch for each in self._informers if each.is_forbidden]:
+            return (
+                f"may not list and watch {forbidden[0]}: apply the RBAC of `netsteward manifests`"
+            )
+        return super().problem()
+
+    async def need(self, kinds: Set[str]) -> None:
+        """Says which kinds rules name. Returns once the claims of any new ones are known."""
+        is_new, self.kinds = not kinds <= self.kinds, kinds
+        self._wake.set()
+        if is_new:
+            self._caught_up.clear()
+        while is_new and not self._caught_up.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._caught_up.wait(), _PATIENCE_SECONDS)
+            if any(each.problem not in (None, NOT_LISTED) for each in self._informers):
+                return
+
+    async def run(self, context: Context) -> None:
+        self._events, running = context.events, contextlib.ExitStack()
+        kinds: Set[str] = set()
+        rules = None
+        try:
+            while True:
+                self._wake.clear()
+                if kinds != self.kinds:
+                    with running:  # only then, or the watches that stay would list again
+                        running = self._watch(context, kinds := self.kinds)
+                is_listed = all(each.synced.is_set() for each in self._informers)
+                self._delegate()
+                await paced(self._publisher.publish())
+                self._note_unread(kinds)
+                if is_listed and kinds == self.kinds:
+                    self._caught_up.set()
+                if rules is not (rules := self._pipeline.policy.in_force):
+                    self._to_judge = dict.fromkeys(self._claims.names())
+                await paced(self._tell_losers())
+                await self._wake.wait()
+        finally:
+            running.close()
+
+    def _watch(self, context: Context, kinds: Set[str]) -> contextlib.ExitStack:
+        stack, stores = contextlib.ExitStack(), {}
+        for watch in (*watches_for(kinds), NAMESPACES) if kinds else ():
+            informer = stack.enter_context(self._watching(context, watch))
+            stack.enter_context(informer.subscribed(partial(self._changed, watch)))
+            stack.enter_context(informer.waking(self._wake))
+            stores[watch] = informer.store
+        self._stores, self._must_delegate = stores, True
+        self._publisher.follow(kinds, stores)
+        return stack
+
+    def _changed(self, watch: Watch[Any], old: Any, new: Any) -> None:
+        if watch is NAMESPACES:
+            self._must_delegate |= changes_domains(old, new)
+        else:
+            self._publisher.note(watch, old, new)
+        self._wake.set()
+
+    def _delegate(self) -> None:
+        if self._must_delegate and NAMESPACES in self._stores:
+            self._must_delegate = False
+            namespaces = self._stores[NAMESPACES].all()
+            self._claims.delegate(Delegations(namespaces, self._settings.own_domains).owners)
+            self._pipeline.changed()
+            self._to_judge = dict.fromkeys(self._claims.names())
+
+    def _note_unread(self, kinds: Set[str]) -> None:
+        lacking = {it.watch for it in self._informers if it.is_forbidden or not it.synced.is_set()}
+        unread = {kind for kind in kinds if lacking and lacking.intersection(watches_for([kind]))}
+        if unread != self.unread:
+            self.unread = unread
+            self._unread_changed.set()
+
+    def _name_changed(self, name: Name) -> None:
+        self._pipeline.changed()
+        self._to_judge[name] = None
+
+    def _tell_losers(self) -> Steps:
+        names, self._to_judge = self._to_judge, {}
+        for name in names:
+            for rule in self._pipeline.policy.rules_of(name):
+                if isinstance(rule.action, Discover) and not rule.would:
+                    for loser, winner in self._claims.losers(name, rule.action):
+                        self._warn(loser, "NameTaken", self._why_lost(name, winner))
+                        yield
+            yield
+
+    def _why_lost(self, name: Name, winner: Claim | None) -> str:
+        if winner is None:
+            why = f"its domain was given to the namespace {self._claims.owner_of(name)}"
+        else:
+            why = f"the older {winner.kind} {show_key((winner.namespace, winner.name))} claims it"
+        return f"{to_text(name)[:-1]} does not lead here within the cluster: {why}"
+
+    def _warn(self, claim: Claim, reason: str, message: str) -> None:
+        about = ObjectMeta(claim.name, claim.namespace, uid=claim.uid)
+        self._events.warning(KINDS[claim.kind], about, reason, message)
