@@ -3,7 +3,7 @@
 import uuid
 from statistics import median
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
 from bench.dns.policies import cut_off_from
 from bench.dns.rig import NAMESPACES, service_name, wait_until_idle
 from bench.dns.throughput import WORK, Work, in_turns, repeated
@@ -21,8 +21,7 @@ _ROUNDS = 5
 
 def discovery(report, rig):
     with rig.netsteward() as ruled, rig.netsteward() as plain:
-        for resource in (CLUSTER_DNS_POLICY.plural, "dnspolicies"):
-            cut_off_from(rig, plain, resource)
+        cut_off_from(rig, plain, CLUSTER_DNS_POLICY.plural, DNS_POLICY.plural)
         before = _memory_under_load(ruled, rig)
         _add_ingresses(rig)
         _add_teams(rig)
@@ -48,7 +47,7 @@ def discovery(report, rig):
         report.row(f"{title}: memory", f"{growth:+.0f} MiB", "under 40 MiB", growth < 40)
     rig.cluster.delete(CLUSTER_DNS_POLICY.name, "bench")
     for number in range(TEAMS):
-        rig.cluster.delete("DNSPolicy", "own", f"own-{number}")
+        rig.cluster.delete(DNS_POLICY.name, "own", f"own-{number}")
 
 
 def _has(replica, name, address):
@@ -88,7 +87,6 @@ def _add_teams(rig):
             answer(f"A {_OWN}", names=f"db.{domain}"),
             rewrite(service_name(number), names="api.vendor.example"),
         )
-        own = policy("own", *rules) | {"kind": "DNSPolicy"}
+        own = policy("own", *rules) | DNS_POLICY.type_meta
         own["metadata"]["namespace"] = namespace
-        del own["spec"]["priority"]
         rig.cluster.create(own)

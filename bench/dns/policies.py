@@ -66,13 +66,14 @@ def _has(replica):
     return result(ask(replica.dns_port, min(HOSTS))) == ["NOERROR", HOSTS[min(HOSTS)]]
 
 
-def cut_off_from(rig, replica, resource):
-    """It keeps the rules that it has, once its watch has run out."""
-    replica.without(resource)
-    eventually(
-        lambda: any(
-            each["objectRef"]["resource"] == resource and each["responseStatus"]["code"] == 403
-            for each in rig.cluster.audit(replica.account.user)
-        ),
-        interval=1,
-    )
+def cut_off_from(rig, replica, *resources):
+    """It keeps the rules that it has, once its watches have run out."""
+
+    def refused():
+        entries = rig.cluster.audit(replica.account.user)
+        return {
+            it["objectRef"]["resource"] for it in entries if it["responseStatus"]["code"] == 403
+        }
+
+    replica.without(*resources)
+    eventually(lambda: refused() >= set(resources), interval=1)

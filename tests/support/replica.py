@@ -145,13 +145,13 @@ class Replica(Role):
         account.grant(self.rbac)
         super().__init__(account, "run", *arguments)
 
-    def without(self, resource):
-        """Takes away the cluster-wide rights to a resource, until `rbac` is granted again."""
+    def without(self, *resources):
+        """Takes away the cluster-wide rights to resources, until `rbac` is granted again."""
         for role in (each for each in self.rbac if each["kind"] == "ClusterRole"):
             rules = [
                 rule | {"resources": others}
                 for rule in role["rules"]
-                if (others := [each for each in rule["resources"] if each != resource])
+                if (others := [each for each in rule["resources"] if each not in resources])
             ]
             self.account.grant([role | {"rules": rules}])
         return self

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Generator, Hashable, Mapping
 from typing import Any
 
 import msgspec
+import structlog
 
 from api.meta import Key
 from controllers.dns.discover.reader import Reader, read_as
@@ -15,6 +16,8 @@ from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.policy.claims import Claim, Claims
 from manager.kube.store import Store
 from manager.kube.watch import Watch
+
+log = structlog.get_logger()
 
 MAX_CLAIMS = 20_000
 """Of one namespace. The objects that would pass it claim nothing."""
@@ -88,7 +91,12 @@ class ClaimPublisher:
             if not self._readers[each]:
                 del self._readers[each]
         item = self._stores[source.watch].get(key) if source in self._sources else None
-        new = (yield from self._claims_of(subject, item, reader)) if item else {}
+        try:
+            new = (yield from self._claims_of(subject, item, reader)) if item else {}
+        except Exception:  # one object must not cost the cluster its DNS
+            log.exception("cannot read an object's names", kind=source.watch.kind.name, key=key)
+            new = dict.fromkeys(old.claims)
+        self._note_reads(subject, reader)
         self._refused[namespace].pop(subject, None)
         if self._counts[namespace] - len(old.claims) + len(new) > self._limit:
             limit = f"the objects of a namespace may claim at most {self._limit} names"
@@ -128,7 +136,6 @@ class ClaimPublisher:
                 if len(found) > self._limit:
                     return found
                 yield
-        self._note_reads(subject, reader)
         return found
 
     def _note_reads(self, subject: _Subject, reader: Reader) -> None:
