@@ -22,6 +22,9 @@ def add_pod_network(site):
     )
     for each, family in zip(POD_RANGES, (4, 6), strict=True):
         site.outside.ip(f"route add {each} via {NODE[family]}")
+    outward = f"oifname eth0 ip saddr {POD_RANGES[0]} masquerade"
+    chain = f"chain post {{ type nat hook postrouting priority srcnat; {outward}; }}"
+    site.node.nft(f"table ip plugin {{ {chain}; }}")
 
 
 class Pod(contextlib.AbstractContextManager):

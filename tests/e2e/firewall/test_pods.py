@@ -86,16 +86,15 @@ def first_packet(pod, family=4):
     return pod.reach(STRANGER[family], PORT, PATIENT)
 
 
-def datagrams(rig, pod, address, port=5000, source_port=0):
+def datagrams(rig, pod, address):
     """A receiver and a sender, neither of which repeats anything."""
     stack = contextlib.ExitStack()
     receiver, sender = (
         stack.enter_context(open_socket(host, address, socket.SOCK_DGRAM))
         for host in (rig.site.outside, pod.host)
     )
-    receiver.bind((address, port))
+    receiver.bind((address, 5000))
     receiver.settimeout(PATIENT)
-    sender.bind(("", source_port))
     return stack, receiver, sender
 
 
@@ -162,16 +161,19 @@ def test_of_two_pods_that_start_together_each_waits_until_it_is_told_apart(rig):
 @both_ways
 def test_an_address_is_clean_for_the_next_pod(rig, bridged):
     def exchange(pod):
-        return udp(pod.host, rig.site.outside, STRANGER[4], 5000, source_port=4000)
+        """The same flow each time, in both families."""
+        return {udp(pod.host, rig.site.outside, it, 5000, None, 4000) for it in STRANGER.values()}
 
     rig.enforce(REST)
     first = rig.other(bridged=bridged).start().report()
-    assert (first_packet(first), exchange(first)) == (PASSES, PASSES)
+    assert (first_packet(first), first_packet(first, 6)) == (PASSES, PASSES)
+    assert exchange(first) == {PASSES}
     first.stop()  # and its object still has the address
     second = rig.selected(bridged=bridged, like=first).start()
     assert second.reach(STRANGER[4], PORT, 1) != PASSES
     second.report(), first.delete()
-    assert (first_packet(second), exchange(second)) == (REFUSED, REFUSED)
+    assert (first_packet(second), first_packet(second, 6)) == (REFUSED, REFUSED)
+    assert exchange(second) == {REFUSED}
     second.delete()  # by force, while it still runs
     assert first_packet(second) == REFUSED
     second.stop()
