@@ -48,8 +48,10 @@ class Senders:
     def saw(self, address: IpAddress, link: Link) -> None:
         """Notes a sender. It replaces the last one of its address, unless it is forging that."""
         if old := self.by_address.get(address):
-            is_a_pod = any(it.uid and it.link == link for it in self.by_address.values())
-            if old.link == link or (old.uid and (is_a_pod or old.link.interface != link.interface)):
+            if old.link == link:
+                return
+            is_another_pod = self._pod_at().get(link, old.uid) != old.uid
+            if old.uid and (is_another_pod or old.link.interface != link.interface):
                 return
             self._remove(address)
         elif len(self.by_address) >= MAX_SENDERS:
@@ -58,10 +60,10 @@ class Senders:
 
     def attribute(self) -> None:
         """Gives senders to the pods that have their addresses, and narrows the others down."""
-        for pod in sorted(self._pods.values(), key=lambda it: it.metadata.creation_timestamp or ""):
+        for pod in sorted(self._pods.values(), key=_created, reverse=True):
             for address in addresses_of(pod):  # of two with one address, the newer has it
                 self._claim(pod, address)
-        pod_at = {it.link: it.uid for it in self.by_address.values() if it.uid}
+        pod_at = self._pod_at()
         for address, sender in self.by_address.items():
             if uid := sender.uid or pod_at.get(sender.link):  # a pod may have further addresses
                 sender.candidates = {uid: self._pods[uid]}
@@ -104,14 +106,21 @@ class Senders:
     def has_seen(self, pod: NetworkedPod) -> bool:
         return bool(self._links.get(pod.metadata.uid))
 
+    def _pod_at(self) -> dict[Link, str]:
+        return {it.link: it.uid for it in self.by_address.values() if it.uid}
+
     def _claim(self, pod: NetworkedPod, address: IpAddress) -> None:
-        """Gives the sender to the pod, unless the pod had this address on another link."""
+        """Gives the sender to the pod, unless its link is another pod's.
+
+        If the pod had this address on another link, as a stale neighbour entry may also say, the
+        sender could be the next pod. Then there must be no other candidate.
+        """
         uid, sender = pod.metadata.uid, self.by_address.get(address)
-        if sender is None or sender.uid == uid:
+        if sender is None or sender.uid == uid or self._pod_at().get(sender.link, uid) != uid:
             return
         had = self._links[uid].get(address)
         if had is None or (had != sender.link and list(sender.candidates or ()) == [uid]):
-            if sender.uid or (sender.candidates and uid not in sender.candidates):
+            if sender.candidates and uid not in sender.candidates:
                 self.vacated.add(address)
             sender.uid, self._links[uid][address] = uid, sender.link
 
@@ -126,6 +135,10 @@ class Senders:
     def _remove(self, address: IpAddress) -> None:
         if self.by_address.pop(address).candidates:
             self.vacated.add(address)
+
+
+def _created(pod: NetworkedPod) -> str:
+    return pod.metadata.creation_timestamp or ""
 
 
 def addresses_of(pod: NetworkedPod) -> list[IpAddress]:

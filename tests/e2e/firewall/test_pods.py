@@ -306,7 +306,7 @@ def test_a_name_opens_for_the_pod_that_asked_until_that_is_gone(rig, bridged):
 
     asking.stop(), asking.delete()
     following = rig.selected(bridged=bridged, like=asking).start().report()
-    assert following.reach(found[0], PORT, PATIENT) == REFUSED
+    assert outcomes(following) == [REFUSED] * 4
 
 
 @both_ways

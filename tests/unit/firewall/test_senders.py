@@ -17,8 +17,8 @@ BRIDGE, DOCKER = 1, 2
 SELECTED, FREE = frozenset(["ci"]), frozenset()
 
 
-def pod(name, address=None, has_sandbox=True):
-    status = {"podIPs": [{"ip": str(address)}] if address else []}
+def pod(name, *addresses, has_sandbox=True):
+    status = {"podIPs": [{"ip": str(each)} for each in addresses]}
     status["conditions"] = [{"type": "PodReadyToStartContainers", "status": str(has_sandbox)}]
     return msgspec.convert(
         {"metadata": {"name": name, "uid": name}, "status": status}, NetworkedPod
@@ -72,6 +72,8 @@ def test_a_pod_keeps_its_rules_under_another_address_and_cannot_take_a_neighbour
     found = node.run(*pods, pod("new"), sees=[(third, BRIDGE, b"a"), (B, BRIDGE, b"a")])
     assert found == {A: SELECTED, B: FREE, third: SELECTED}
     assert (node.senders.by_address[B].link.mac, node.senders.vacated) == (b"b", set())
+    silent = pod("other", third)
+    assert node.run(*pods, silent)[third] == SELECTED
 
 
 def test_an_address_from_before_a_reboot_is_not_believed(node):
@@ -127,3 +129,11 @@ def test_a_selector_can_be_read_back_from_the_name_of_its_set():
 def test_cilium_passes_netfilter_by_only_with_its_own_host_routing(settings, passes_by):
     plain = {"metadata": {}, "data": dict.fromkeys(settings.split(), "true")}
     assert bool(by_cilium([msgspec.convert(plain, ConfigMap)])) == passes_by
+
+
+def test_a_pod_is_known_in_both_families_though_the_neighbours_named_its_predecessor(node):
+    ours = pod("ci", A, B)
+    node.run(ours, sees=[(A, BRIDGE, b"new"), (B, BRIDGE, b"old")])
+    for _ in range(2):
+        assert node.run(ours, pod("web"), sees=[(B, BRIDGE, b"new")]) == {A: SELECTED, B: SELECTED}
+    assert (node.senders.by_address[B].link.mac, node.senders.by_address[B].uid) == (b"new", "ci")
