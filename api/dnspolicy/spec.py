@@ -255,8 +255,15 @@ class Discover(Model):
     """Answers the names that objects claim. Other names go on to later rules."""
 
     kinds: Annotated[
-        tuple[Literal["Ingress", "HTTPRoute", "GRPCRoute", "TLSRoute", "Service"], ...],
-        _list("Whose names count. A Service claims those in external-dns's annotation.", 16),
+        tuple[
+            Literal["Ingress", "HTTPRoute", "GRPCRoute", "TLSRoute", "Service", "NetworkEgress"],
+            ...,
+        ],
+        _list(
+            "Whose names count. A Service claims those in external-dns's annotation, and a "
+            "NetworkEgress its target's, for the pods of its own namespace.",
+            16,
+        ),
     ]
     cluster_ip: Annotated[
         bool, Field("Answer with the ClusterIP of the Service that has the balancer's address.")

@@ -361,7 +361,9 @@ spec:
                             - GRPCRoute
                             - TLSRoute
                             - Service
-                          description: Whose names count. A Service claims those in external-dns's annotation.
+                            - NetworkEgress
+                          description: Whose names count. A Service claims those in external-dns's annotation,
+                            and a NetworkEgress its target's, for the pods of its own namespace.
                           minItems: 1
                           maxItems: 16
                         clusterIP:

@@ -100,6 +100,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - netbird.io
+  resources:
+  - networkegresses
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - netsteward.dev
   resources:
   - clusterdnspolicies

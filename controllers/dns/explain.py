@@ -4,12 +4,14 @@ import copy
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.changes import show_ttl
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
 from controllers.dns.delegation import Delegations
+from controllers.dns.discover.egresses import is_router
 from controllers.dns.discover.publisher import ClaimPublisher
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
@@ -158,6 +160,7 @@ class Explainer:
         """Takes the stores of `watches_for` the kinds that its rules discover."""
         policy, domain = self.pipeline.policy, self._settings.cluster_domain
         policy.claims.delegate(self._owners)
+        self.pipeline.askers.know_routers(partial(is_router, stores))
         publisher = ClaimPublisher(policy.claims, domain, lambda name: None, lambda *fault: None)
         publisher.follow(kinds_of(policy.in_force.rules), stores)
         deque(publisher.publish(), maxlen=0)
@@ -207,7 +210,7 @@ class Explainer:
         for name in (name for name, step, _ in trace.decisions if step is policy):
             for rule in policy.rules_of(name):
                 if isinstance(rule.action, Discover) and rule in trace.rules and not rule.would:
-                    for claim in policy.claims.winners(name, rule.action, request.asker.namespace):
+                    for claim in policy.claims.winners(name, rule.action, request.asker):
                         yield claim.kind, claim.namespace, claim.name
 
     def _resolved(self, request: Request) -> Explanation:

@@ -26,6 +26,8 @@ class Asker(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """The lists of ranges, among those that rules name, which hold its address."""
     is_server: bool = False
     """Whether the lookup is the server's own, which no rule about clients takes."""
+    is_router: bool = False
+    """Whether the pod is an egress router's, which needs the real address of each target."""
 
 
 ANONYMOUS = Asker()

@@ -370,8 +370,10 @@ items:
                                 - GRPCRoute
                                 - TLSRoute
                                 - Service
+                                - NetworkEgress
                               description: Whose names count. A Service claims those in external-dns's
-                                annotation.
+                                annotation, and a NetworkEgress its target's, for the pods of its own
+                                namespace.
                               minItems: 1
                               maxItems: 16
                             clusterIP:

@@ -121,6 +121,16 @@ items:
   - watch
 - role: netsteward-dns
   namespace: ''
+  group: netbird.io
+  resource: networkegresses
+  names: []
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - list
+  - watch
+- role: netsteward-dns
+  namespace: ''
   group: netsteward.dev
   resource: clusterdnspolicies
   names: []

@@ -8,6 +8,7 @@ from typing import Any
 
 from api.meta import ObjectMeta, show_key
 from controllers.dns.delegation import Delegations, changes_domains
+from controllers.dns.discover.egresses import ROUTER_SLICES, is_router, router_pods
 from controllers.dns.discover.publisher import ClaimPublisher
 from controllers.dns.discover.sources import KINDS, watches_for
 from controllers.dns.part import Part
@@ -104,11 +105,15 @@ class Discovery(Part):
             stores[watch] = informer.store
         self._stores, self._must_delegate = stores, True
         self._publisher.follow(kinds, stores)
+        self._pipeline.askers.know_routers(partial(is_router, stores))
         return stack
 
     def _changed(self, watch: Watch[Any], old: Any, new: Any) -> None:
         if watch is NAMESPACES:
             self._must_delegate |= changes_domains(old, new)
+        elif watch in ROUTER_SLICES:
+            for _, address in (pod for it in (old, new) if it for pod in router_pods(it)):
+                self._pipeline.askers.pop(address, None)
         else:
             self._publisher.note(watch, old, new)
         self._wake.set()

@@ -7,7 +7,7 @@ from typing import Any
 
 from api.kind import Kind
 from api.meta import Model
-from controllers.dns.discover import gateways
+from controllers.dns.discover import egresses, gateways
 from controllers.dns.discover.reader import (
     Claimed,
     Reader,
@@ -44,7 +44,7 @@ class Source:
     watch: Watch[Any]
     claims: Callable[[Any, Reader], Claimed]
     reads: tuple[Watch[Any], ...] = ()
-    """What `claims` asks its reader for, besides Services."""
+    """What the kind needs besides Services, such as what `claims` asks its reader for."""
 
 
 def _ingress_claims(ingress: Ingress, reader: Reader) -> Claimed:
@@ -70,9 +70,11 @@ def _service_claims(service: Service, reader: Reader) -> Claimed:
 
 
 _OF_ROUTES = gateways.GATEWAYS, gateways.LISTENER_SETS, gateways.NAMESPACE_LABELS
+_OF_EGRESSES = egresses.EGRESS_SERVICES, *egresses.ROUTER_SLICES
 SOURCES = (
     Source(INGRESSES, _ingress_claims),
     Source(SERVICES, _service_claims),
+    Source(egresses.EGRESSES, egresses.egress_claims, _OF_EGRESSES),
     *(
         Source(it, partial(gateways.route_claims, it.kind.name), _OF_ROUTES)
         for it in gateways.ROUTES

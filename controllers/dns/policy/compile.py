@@ -7,6 +7,7 @@ from ipaddress import IPv6Network
 from api.dnspolicy import parse, spec
 from api.dnspolicy.changes import show_action
 from api.dnspolicy.limits import Usage
+from api.egress.spec import NETWORK_EGRESS
 from api.firewall.faults import network
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import Name, from_text
@@ -108,7 +109,8 @@ def _action(rule: spec.PolicyRule) -> Action:
     if rule.dns64:
         return Translate(parse.parse_prefix(rule.dns64.prefix), rule.dns64.translate_all)
     if rule.discover:
-        return Discover(frozenset(rule.discover.kinds), rule.discover.cluster_ip)
+        kinds = frozenset(rule.discover.kinds)
+        return Discover(kinds, rule.discover.cluster_ip, NETWORK_EGRESS.name in kinds)
     if rule.ttl:
         return BoundTtl(rule.ttl.min or 0, rule.ttl.max)
     return None

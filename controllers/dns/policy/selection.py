@@ -168,8 +168,8 @@ class VersionSelector:
         return Summary(
             spec.priority,
             is_audit=spec.mode == "Audit",
-            names_namespaces=any(it.match.namespaces or it.match.any_namespace for it in rules),
-            depends_on_client=any(rule.match.depends_on_client for rule in rules),
+            names_namespaces=any(rule.reads_namespace for rule in rules),
+            depends_on_client=any(it.reads_namespace or it.match.depends_on_client for it in rules),
             usage=Usage.total([Usage.of(spec), *map(compiled_usage, rules)]),
             sampled=sampled,
             kinds=kinds_of(rules),

@@ -1,6 +1,5 @@
 """The names that objects claim, and the action `discover`, which answers them. No I/O."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 
 import msgspec
@@ -9,6 +8,7 @@ from dataplane.dns.message.names import ROOT, Name, closest, lineage, parent
 from dataplane.dns.message.records import ANY, CNAME, NOERROR, Answer, Record, address_record
 from dataplane.dns.policy.actions import made_up_soa
 from dataplane.dns.policy.rule import Discover
+from dataplane.dns.request import Asker
 
 STAR = b"\x01*"
 _MAX_JOINED = 16  # objects of one namespace whose addresses make up an answer
@@ -49,7 +49,8 @@ class Claims:
         self._ttl = ttl
         self._held: dict[tuple[Name, str], set[Claim]] = {}
         """By the name, which may start with a star, and by `only_for`."""
-        self._private: Counter[Name] = Counter()
+        self.private: dict[Name, set[str]] = {}
+        """The namespaces that have a name for themselves."""
         self._owners: Mapping[Name, str] = {}
         self._first: dict[Hashable, list[Claim]] = {}
         """A memo, so that a name with many claims costs a query no more than another."""
@@ -57,17 +58,16 @@ class Claims:
     def add(self, name: Name, claim: Claim) -> None:
         self._held.setdefault((name, claim.only_for), set()).add(claim)
         if claim.only_for:
-            self._private[name] += 1
+            self.private.setdefault(name, set()).add(claim.only_for)
         self._first.clear()
 
     def remove(self, name: Name, claim: Claim) -> None:
         self._held[name, claim.only_for].remove(claim)
         if not self._held[name, claim.only_for]:
             del self._held[name, claim.only_for]
-        if claim.only_for:
-            self._private[name] -= 1
-            if not self._private[name]:
-                del self._private[name]
+            self.private.get(name, set()).discard(claim.only_for)
+            if not self.private.get(name):
+                self.private.pop(name, None)
         self._first.clear()
 
     def delegate(self, owners: Mapping[Name, str]) -> None:
@@ -80,13 +80,14 @@ class Claims:
     def owner_of(self, name: Name) -> str:
         return self._owners.get(closest(name, self._owners) or b"", "")
 
-    def depends_on_client(self, name: Name) -> bool:
-        return name in self._private
+    def depends_on_client(self, name: Name, how: Discover) -> bool:
+        return how.by_namespace and name in self.private
 
-    def winners(self, name: Name, how: Discover, namespace: str) -> list[Claim]:
-        """Lists the claims that answer the name for a pod of the namespace."""
+    def winners(self, name: Name, how: Discover, asker: Asker) -> list[Claim]:
+        """Lists the claims that answer the name. A router must not be sent to itself."""
+        namespace = "" if asker.is_router else asker.namespace
         if namespace and (own := self._first_of(name, namespace, how.kinds, "", far=False)):
-            return [each for each in own if _leads_on(name, each.target)]
+            return [each for each in own[:1] if each.target.addresses]  # another has other ports
         owner = self.owner_of(name)
         for depth, above in enumerate(lineage(name)):
             found = self._first_of(STAR + above if depth else name, "", how.kinds, owner, depth > 1)
@@ -105,10 +106,13 @@ class Claims:
                 and claim.target not in targets
             ):
                 yield claim, None if owner else first[0]
+        for namespace in tuple(self.private.get(name, ())):
+            own = self._first_of(name, namespace, how.kinds, "", far=False)
+            yield from ((claim, own[0]) for claim in own[1:])
 
-    def answer(self, name: Name, type_: int, how: Discover, namespace: str) -> Answer:
+    def answer(self, name: Name, type_: int, how: Discover, asker: Asker) -> Answer:
         """Joins the winners' addresses. Without any, the answer is the oldest one's alias."""
-        winners = self.winners(name, how, namespace)
+        winners = self.winners(name, how, asker)
         targets = [each.inside if how.cluster_ip else each.target for each in winners]
         addresses = dict.fromkeys(each for target in targets for each in target.addresses)
         records = [address_record(name, self._ttl, each) for each in addresses]

@@ -19,6 +19,8 @@ class Discover:
 
     kinds: frozenset[str]
     cluster_ip: bool
+    by_namespace: bool
+    """Whether some of the kinds claim names for one namespace only."""
 
 
 Groups = Callable[[], Mapping[str, str]]
@@ -123,6 +125,12 @@ class Rule:
     hits: int = 0
     is_team_set: bool = False
     """Whether a team can choose its answers."""
+
+    @property
+    def reads_namespace(self) -> bool:
+        """Whether it needs to know the pod that asks."""
+        is_private = isinstance(self.action, Discover) and self.action.by_namespace
+        return bool(is_private or self.match.namespaces or self.match.any_namespace)
 
 
 def kinds_of(rules: Iterable[Rule]) -> frozenset[str]:

@@ -82,7 +82,7 @@ class Policy:
                         delegating = rule, rule.action
                     continue
             elif isinstance(rule.action, Discover):
-                decision = self.claims.answer(name, type_, rule.action, request.asker.namespace)
+                decision = self.claims.answer(name, type_, rule.action, request.asker)
             else:
                 decision = rule.action
             if not isinstance(decision, request.barred):
@@ -176,9 +176,9 @@ class Policy:
 
     def _is_claimed(self, name: Name, rule: Rule, asker: Asker, trace: Trace) -> bool:
         assert isinstance(rule.action, Discover)
-        if self.claims.depends_on_client(name):
+        if self.claims.depends_on_client(name, rule.action):
             trace.note_client(changes_answer=not rule.would)
-        return bool(self.claims.winners(name, rule.action, asker.namespace))
+        return bool(self.claims.winners(name, rule.action, asker))
 
     def _enforced(self, name: Name, type_: int, asker: Asker) -> Iterator[Rule]:
         fitting = self._fitting(name, type_, asker, Trace())

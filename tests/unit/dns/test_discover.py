@@ -85,7 +85,7 @@ class Rig:
         return [self.ask(f"{host}.example.com") for host in hosts]
 
     def losers(self, name):
-        found = self.claims.losers(from_text(name), Discover(frozenset(KINDS), False))
+        found = self.claims.losers(from_text(name), Discover(frozenset(KINDS), False, True))
         return sorted((loser.name, winner and winner.name) for loser, winner in found)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from ipaddress import ip_network
-from itertools import product
+from itertools import chain, product
 
 from msgspec.structs import replace
 
@@ -119,9 +119,12 @@ class _Lookups:
         self.made = 0
         self._explainers = before, after
         self._namespaces, self._places = _namespace_groups(matches), _range_groups(matches)
+        private = (it.pipeline.policy.claims.private.values() for it in self._explainers)
+        apart = set[str]().union(*chain(*private))
         if any(match.any_namespace for match in matches):
-            listed = {each for group in self._namespaces for each in group}
-            self._namespaces = [(), *((each,) for each in sorted({*listed, *after.namespaces}))]
+            apart.update(after.namespaces)
+        if apart:
+            self._namespaces = [(), *((each,) for each in sorted(apart.union(*self._namespaces)))]
 
     def changes(self, name: str, type_: str) -> Iterator[tuple[str, str, str]]:
         """Yields clients in words, with their old answer and their new one."""

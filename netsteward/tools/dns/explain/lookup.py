@@ -201,9 +201,14 @@ def _policy_notes(
     if snapshot.unread_claims:
         yield f"discovered names are left out: {snapshot.unread_claims}"
     involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
-    rules = snapshot.explainer.pipeline.policy.in_force
-    concerning = (rule for query in queries for rule in rules.concerning(from_text(query.name)))
-    by_client = [rule.label for rule in concerning if rule.match.depends_on_client]
+    step = snapshot.explainer.pipeline.policy
+    rules = step.in_force
+    by_client = [
+        rule.label
+        for name in (from_text(query.name) for query in queries)
+        for rule in rules.concerning(name)
+        if rule.match.depends_on_client or (rule.reads_namespace and name in step.claims.private)
+    ]
     # Where a node cache hides the pod, such a rule can take the query though it does not here.
     involved |= {label.partition("/")[0] for label in by_client}
     for policy in snapshot.policies:
