@@ -9,5 +9,6 @@ resources:
 - addressset.yaml
 - clusterfirewall.yaml
 - dns-configmap.yaml
+- dnspolicy.yaml
 - networkegress.yaml
 - nodelocaldns.yaml

@@ -11,8 +11,13 @@ import dns.edns
 import dns.message
 import dns.query
 import dns.rcode
+import msgspec
 import pytest
 
+from api.meta import Object
+from api.nodelocaldns import client_addresses
+from controllers.dns.watches import DOMAINS_ANNOTATION
+from dataplane.dns.message.marks import TEAM_SET
 from dataplane.dns.resolve.node_cache import KEY_OPTION
 from netsteward.demo import binaries
 from netsteward.demo.process import free_port, netsteward
@@ -21,7 +26,7 @@ from tests.e2e.harness.lookups import resolve, resolver_of
 from tests.e2e.harness.node_cache import caches, holding
 from tests.support import released
 from tests.support.cluster import running_cluster
-from tests.support.dns_policy import answer, packed, policy
+from tests.support.dns_policy import answer, packed, policy, team_policy
 from tests.support.dns_upstream import Upstream, answering, reply_to
 from tests.support.netns import Host
 from tests.support.nodelocaldns import (
@@ -208,9 +213,9 @@ def test_the_tools_name_the_pod(rig):
     assert not any("not Ready" in note for note in explained["notes"])
 
 
-def other_cache(rig, folder, local, upstream, *around):
+def other_cache(rig, folder, local, upstream, *around, **options):
     around = service("kube-dns", upstream), service("kube-dns-upstream"), *around
-    children = children_of(plan_for(resource(dnsIP=local, healthPort=8081), *around))
+    children = children_of(plan_for(resource(dnsIP=local, healthPort=8081), *around, **options))
     data = children["ConfigMap", NAME]["data"]
     data["Corefile"] = data["Corefile"].replace(":9253", ":9255")
     return caches(children, folder, "", rig.folder / "resolv.conf")
@@ -234,6 +239,38 @@ def test_a_replica_of_the_last_release_answers_the_cache_and_passes_nothing_on(r
         rig.cluster.wait_for(POLICY, "site", status="Unknown", reason="Spreading")
         old.terminate()
     rig.cluster.wait_for(POLICY, "site")
+
+
+def test_a_teams_rules_hold_behind_the_cache_and_leave_it_to_the_others(rig, tmp_path):
+    given = {"metadata": {"annotations": {DOMAINS_ANNOTATION: "shop.example"}}}
+    rig.cluster.patch("Namespace", "shop", given)
+    rules = (
+        answer("A 192.0.2.9", domains=["shop.example", "vendor.example"]),
+        answer(types="A", exceptDomains="cluster.local"),
+    )
+    rig.cluster.create(team_policy("shop", *rules))
+    stalled = rig.cluster.wait_for("DNSPolicy", "own", "shop", type="Stalled")
+    assert "rule r1 cannot apply: for so many names" in str(stalled["status"])
+
+    def written():
+        corefile = rig.cluster.get("ConfigMap", NAME, "kube-system")["data"]["Corefile"]
+        return "__PILLAR__UPSTREAM__SERVERS__" not in corefile
+
+    eventually(written)
+    local, own = "169.254.20.11", ["NOERROR", "192.0.2.9"]
+    around = own_service(), team_policy("shop", *rules)
+    key = client_addresses(msgspec.convert(rig.children["ConfigMap", NAME], Object)).key
+    with holding(rig.node, local), other_cache(rig, tmp_path, local, REPLICA, *around, key=key):
+        for pod, expected in [(SANDBOX, FOUND), (SHOP, own)] * 2:
+            assert ask(rig, pod[0], "vendor.example", local) == expected
+        before = rig.replica.metric("netsteward_dns_team_rule_queries_total")
+        for pod in (SANDBOX, SHOP, SHOP):
+            reply = exchange(rig, pod[0], "a.shop.example", local)
+            assert result(reply) == own
+            assert [each.name.to_wire() for each in reply.additional] == [TEAM_SET]
+        assert rig.replica.metric("netsteward_dns_team_rule_queries_total") == before + 1
+        assert exchange(rig, SHOP[0], "kept.example", local).answer[0].ttl > 0
+    rig.cluster.delete("DNSPolicy", "own", "shop")
 
 
 def test_a_policy_is_not_ready_while_a_patch_hides_the_addresses(rig):

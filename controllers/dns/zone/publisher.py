@@ -31,6 +31,7 @@ class Publisher:
             others=[*delegated, *(each.records.domain for each in others)],
             servers={each: name_server(each) for each in delegated},
             fallthrough=[from_text(each) for each in settings.dns_cluster_fallthrough],
+            team_set=[*map(from_text, settings.own_domains[1:]), *own.records.external],
         )
         hides_empty = settings.dns_ignore_empty_services
         self.domains = [ServicePublisher(each, self.authority, hides_empty) for each in found]

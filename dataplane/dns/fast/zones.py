@@ -1,6 +1,9 @@
 """Keeps the answers for our own names, each until a change touches its records. No I/O."""
 
-from dataplane.dns.message.names import MAX_LABEL, MAX_NAME, Name, is_well_formed, parent
+from msgspec.structs import replace
+
+from dataplane.dns.message.marks import TEAM_MARK
+from dataplane.dns.message.names import MAX_LABEL, MAX_NAME, Name, closest, is_well_formed, parent
 from dataplane.dns.message.records import (
     AAAA,
     ANY,
@@ -19,6 +22,7 @@ from dataplane.dns.zone.srv import hosts_in
 _WIDE = 16
 """More SRV records than this make an answer wide: costly to make, and to keep."""
 _MAX_WIDE_RECORDS = 30_000
+_MARK = denial_body(TEAM_MARK)
 
 
 class ZoneTemplates:
@@ -77,7 +81,11 @@ class ZoneTemplates:
         if type_ not in (A, AAAA):  # only these name no domain
             return None
         template = self.stored.get(twin, {}).get(type_) or self.of_stored(twin, type_)
-        return self._denials[apex][NOERROR] if template and not template.answers else template
+        if template is None or not template.answers:
+            return template and self._denials[apex][NOERROR]
+        if template.stride:
+            template.rotate()
+        return _with_mark(template)
 
     def lookup(self, name: Name, type_: int) -> Answer | None:
         """Does `Authority.lookup`, and keeps a wide answer. Callers must not change it."""
@@ -117,6 +125,11 @@ class ZoneTemplates:
         types = {answer.records[0].type, answer.records[-1].type}
         if CNAME in types or (len(answer.records) > MAX_TARGETS and types not in ({A}, {AAAA})):
             return None
+        if closest(name, self._authority.team_set) and any(
+            each.type in (A, AAAA) for each in answer.records
+        ):
+            template = compile_answer(name, answer) if types in ({A}, {AAAA}) else None
+            return template and _with_mark(template)
         return compile_answer(name, answer)
 
     def _drop(self, name: Name) -> None:
@@ -128,3 +141,7 @@ class ZoneTemplates:
             for each in (name, *self._quoting.pop(parent(name), ())):
                 self.stored.pop(each, None)
                 self._wide.pop(each, None)
+
+
+def _with_mark(addresses: Template) -> Template:
+    return replace(addresses, additional=1, body=addresses.body + _MARK)

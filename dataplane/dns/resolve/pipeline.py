@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from msgspec.structs import replace
 
 from dataplane.dns.message.aliases import chain
-from dataplane.dns.message.names import Name
+from dataplane.dns.message.names import Name, closest
 from dataplane.dns.message.records import (
     AAAA,
     ANY,
@@ -128,9 +128,10 @@ class Pipeline:
         return decision
 
     def _passes_for_outside(self, name: Name, trace: Trace) -> bool:
-        """Whether this is a Service's or a pod's name, and a reply does not show that."""
+        """Whether this is a Service's or a pod's name, and an agent cannot tell from the reply."""
         is_rewritten = any(isinstance(each, Rewrite) for _, _, each in trace.decisions)
-        return is_rewritten and name.endswith(self.authority.domain)
+        is_hidden = is_rewritten and name.endswith(self.authority.domain)
+        return is_hidden or closest(name, self.authority.team_set) is not None
 
     def carry_out(self, request: Request, decision: Decision) -> Resolution:
         match decision:

@@ -53,6 +53,7 @@ class Authority:
         others: Sequence[Name],
         servers: Mapping[Name, Name],
         fallthrough: Sequence[Name],
+        team_set: Sequence[Name],
     ) -> None:
         """Makes empty zones. `aliases` have the names of `domain`, and `others` their own.
 
@@ -61,6 +62,8 @@ class Authority:
         """
         self.domain = domain
         self.aliases = tuple(aliases)
+        self.team_set = frozenset(team_set)
+        """The domains besides `domain` in which Services have names, and so teams choose them."""
         self.further = self._further_zones = (*aliases, *others)
         """The domains besides `domain`, and besides the reverse zones, whose names are ours."""
         self.complete = False

@@ -11,6 +11,7 @@ import pytest
 from api.dnsconfig import DnsConfig, parse_config
 from api.dnspolicy.spec import DNS_POLICY_CRD
 from api.schema.validate import admit
+from controllers.agent.names.answers import resolution_in
 from controllers.dns.delegation import Delegations
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.reach import Surroundings
@@ -39,7 +40,10 @@ CONFIG = parse_config(
     {"hosts": "192.0.2.9 nas.lan", "stubDomains": '{"stub.example": ["192.0.2.53"]}'},
     "cluster.local",
 )
-OBJECTS = [namespace("shop"), service("shop", "web", clusterIP="10.96.0.7")]
+OBJECTS = [
+    namespace("shop"),
+    service("shop", "web", clusterIP="10.96.0.7", externalIPs=["192.0.2.80"]),
+]
 ZONE = explainer(OBJECTS, CONFIG, dns_upstreams=(("192.0.2.53", 53),))
 NO_RULES = in_force()
 TLS = {"servers": ["192.0.2.1"], "transport": "TLS", "exceptStubDomains": True}
@@ -287,6 +291,8 @@ def is_marked(reply):
         ("admin.example", False),
         ("to-host.example", False),
         (WEB, False),
+        ("web.shop.svc.k8s.example", True),
+        ("web.shop.lb.example", True),
     ],
 )
 def test_addresses_that_a_team_could_choose_are_marked_for_the_firewall(name, marked):
@@ -304,13 +310,21 @@ def test_addresses_that_a_team_could_choose_are_marked_for_the_firewall(name, ma
         rewrite("admin.example", names="moved.example.com"),
         answer("CNAME admin.example", names="alias.example.com"),
     )
-    with without_sockets(explainer(OBJECTS, CONFIG).authority) as server:
+    further = {
+        "cluster_domain_aliases": ("k8s.example",),
+        "dns_load_balancer_domains": ("lb.example",),
+    }
+    with without_sockets(explainer(OBJECTS, CONFIG, **further).authority) as server:
         enforce(server.pipeline, team, cluster=in_force(cluster))
         responder, source = server.responder(tcp=False), packed(PODS["dev"])
         packet = dns.message.make_query(name, "A").to_wire()
         reply = general(responder, packet, source)
         assert dns.message.from_wire(reply).answer and is_marked(reply) == marked
         assert responder.at_once(packet, 0.0, source) == reply
+        learned = resolution_in(reply, from_text("cluster.local"))
+        assert (learned is None or learned.is_team_set) == (
+            marked or "service" in name or name == WEB
+        )
 
 
 def test_no_size_of_reply_leaves_the_mark_out_unless_it_is_truncated():
