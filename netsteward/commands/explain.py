@@ -33,7 +33,8 @@ def dns(flags: ExplainDnsSettings) -> None:
 def packet(flags: ExplainPacketSettings) -> None:
     """Show the verdict on a new connection, and the rule or failsafe that decides it.
 
-    Failsafe flags that you do not give are read from the agent's DaemonSet.
+    With --pod it is a connection of that pod. No name is looked up. Failsafe flags that you
+    do not give are read from the agent's DaemonSet.
     """
     from netsteward.tools.firewall.explain import explain_packet
     from netsteward.tools.shared.cluster import with_cluster

@@ -1,7 +1,9 @@
 import pytest
 
+from netsteward.install.bundle import Install
 from tests.e2e.harness.machine import unmet_needs
 from tests.e2e.harness.node import running_node
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +18,20 @@ def node(tmp_path_factory):
             error.add_note(running.describe())
             raise
         yield running
+
+
+@pytest.fixture
+def agents(node):
+    objects = Install().agent()
+    for each in objects:
+        node.apply(each)
+    yield
+    node.delete("ClusterFirewall", None)
+    try:
+        eventually(lambda: "netsteward" not in node.run("nft", "list", "tables"))
+    finally:
+        for each in reversed(objects):
+            node.delete(each["kind"], each["metadata"]["name"], each["metadata"].get("namespace"))
 
 
 def pytest_configure(config):

@@ -73,7 +73,12 @@ def documented(heading, language, page="install.md", project=PROJECT):
 
 
 def follow(cluster, heading, page="install.md", block=0, programs=(), folder=PROJECT):
-    """Runs one of a section's shell blocks against the cluster, with `programs` in its PATH."""
+    """Runs one of a section's shell blocks."""
+    return run_shell(cluster, documented(heading, "sh", page)[block], programs, folder)
+
+
+def run_shell(cluster, commands, programs=(), folder=PROJECT):
+    """Returns what commands print against the cluster, with `programs` in their PATH."""
     plane = cluster.plane
     path = [plane.bin, Path(sys.executable).parent, *programs, os.defpath]
     env = {
@@ -82,7 +87,8 @@ def follow(cluster, heading, page="install.md", block=0, programs=(), folder=PRO
         "HOME": str(plane.folder),
         "IMAGE": DEFAULT_IMAGE,
     }
-    command = ["bash", "-exo", "pipefail", "-c", documented(heading, "sh", page)[block]]
+    command = ["bash", "-exo", "pipefail", "-c", commands]
     with getattr(cluster, "network", contextlib.nullcontext)():  # the real node has its own
         result = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout

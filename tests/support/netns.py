@@ -27,9 +27,13 @@ def entered(namespace):
 class Host(contextlib.AbstractContextManager):
     """A namespace without a name, so that it ends with this process however that ends."""
 
-    def __init__(self):
+    def __init__(self, *, new=True):
+        """Without `new`, it is the namespace that this thread has entered."""
         if os.geteuid() or not (shutil.which("nft") and shutil.which("ip")):
             raise RuntimeError("this needs root, and the packages nftables and iproute2")
+        if not new:
+            self._namespace = _OWN.open()
+            return
         with _OWN.open() as home, entered(home):
             _check(_libc.unshare(_CLONE_NEWNET))
             self._namespace = _OWN.open()

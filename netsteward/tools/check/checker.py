@@ -21,7 +21,7 @@ from netsteward.tools.check.faults import (
 from netsteward.tools.check.headers import header_faults, is_ours, namesake_faults
 from netsteward.tools.check.report import Checked, Finding, Severity
 from netsteward.tools.egress.router_check import is_router, router_faults
-from netsteward.tools.firewall.shadows import lone_deny_alls, shadowed_rules
+from netsteward.tools.firewall.shadows import doubtful_names, lone_deny_alls, shadowed_rules
 from netsteward.tools.shared import files
 from netsteward.tools.shared.documents import Document, documents
 
@@ -168,9 +168,10 @@ class Checker:
         objects = [typed for typed, _ in kept.values()]
         warnings = list(CHECKS[kind].warnings(objects))
         if kind == CLUSTER_FIREWALL.name:  # takes the code of both the controller and the agent
-            warnings += ((("", name), fault) for name, fault in shadowed_rules(objects))
+            found = [*shadowed_rules(objects), *doubtful_names(objects, self._domains[0])]
             if not self._with_cluster:  # which shows what a deny-all would really cut
-                warnings += ((("", name), fault) for name, fault in lone_deny_alls(objects))
+                found += lone_deny_alls(objects)
+            warnings += ((("", name), fault) for name, fault in found)
         for key, fault in warnings:
             self._note(kept[key][1], "warning", [fault])
 

@@ -48,7 +48,8 @@ def cuts(
         tester = _NeedTester(firewalls, failsafes)
         for need in (need for node in ("", *names) for need in by_node[node]):
             on = {need.node} if need.node else members
-            own = addresses_of(directory.nodes[need.node or names[0]])
+            node = directory.nodes[need.node or names[0]]
+            own = [need.sender] if need.sender else addresses_of(node)
             # Another node of the group also needs to hear from the one that stands for it.
             peers = [peer for peer in need.peers if len(on) > 1 or peer not in own]
             if (peers or not need.peers) and (hit := tester.stopping(need, own, peers)):
@@ -88,7 +89,7 @@ class _NeedTester:
         ]
         hit = None
         for interface in sorted(named) or [""]:
-            packet = replace(sent, interface=interface)
+            packet = replace(sent, interface=interface, from_pod=bool(need.sender))
             result = verdict(self._firewalls, self._failsafes, packet)
             hit = result.decided_by
             if hit is None or result.action == "Allow" or not _is_catch_all(hit.rule.match):

@@ -1,90 +1,53 @@
-"""What a node's firewalls do with one packet, and why."""
+"""What a node's firewalls do with one packet of the node or of a pod, and why."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 
 import msgspec
 
 from api.firewall.addressset import ADDRESS_SET, Members
 from api.firewall.faults import rule_faults
 from api.firewall.node import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec
-from api.kind import NODE
+from api.firewall.pods import CLUSTER_SET
+from api.firewall.rule import sets_needed
+from api.kind import NODE, POD
+from api.meta import show_key
 from api.node import NodeState
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.firewall.liveness import NOT_REPORTED, NotEnforcedReason
-from dataplane.nft.model.rules import IpAddress, Packet
+from controllers.firewall.watches import NAMESPACES, NODE_STATES
+from dataplane.nft.model.rules import Firewall, IpAddress, Match, Packet
 from dataplane.nft.model.verdict import Hit, Verdict, verdict
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.cuts import address_sets
-from netsteward.tools.firewall.directory import addresses_of
+from netsteward.tools.firewall.directory import Directory, addresses_of, read_directory
 from netsteward.tools.firewall.enforcement import doubts
+from netsteward.tools.firewall.explanation import (
+    UNKNOWN,
+    MatchedRule,
+    PacketExplained,
+    assumptions,
+    assumptions_of_names,
+    in_words,
+)
 from netsteward.tools.firewall.failsafes import kubelet_peers, read_failsafes
-from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.rule_diff import describe
-from netsteward.tools.firewall.settings import ExplainPacketSettings
-from netsteward.tools.firewall.visibility import visibility
+from netsteward.tools.firewall.settings import ICMP_FAMILY, ExplainPacketSettings
+from netsteward.tools.firewall.visibility import visibility, visibility_from_pod
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import read_all, read_one
+from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one
 from netsteward.tools.shared.installed import find_agent
-from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod
 
 _ECHO_REQUEST = {"ICMP": 8, "ICMPv6": 128}
+_PUBLIC = {
+    4: [ip_address(f"{first}.0.0.1") for first in range(1, 10)],
+    6: [ip_address(f"{first}::1") for first in range(2600, 2610)],
+}
+"""For a name, which is not looked up, the one of these that the fewest rules name is taken."""
 _EPHEMERAL_PORT = 49152
-_UNKNOWN = "Unknown"
-
-
-class Match(Report):
-    firewall: str
-    rule: str
-    priority: int
-    text: str
-
-    def __str__(self) -> str:
-        return f"firewall {self.firewall} (priority {self.priority}), rule {self.rule}: {self.text}"
-
-
-class PacketExplained(Report):
-    node: str
-    packet: str
-    verdict: str
-    decided_by: Match | None
-    failsafe: str | None
-    overridden: Match | None
-    audited: list[Match]
-    flags_from: str
-    notes: list[str]
-    rules_say: str = ""
-    """The verdict if the node enforces its rules. `verdict` is Unknown where that is in doubt."""
-    enforced: bool = False
-    """Whether the rules are known to be in the node's kernel now."""
-    unseen: str | None = None
-    """Why no rule sees the packet."""
-    only_if_held: str | None = None
-    """An address that the node may not hold. If it does not, the packet passes unseen."""
-
-    def show(self) -> None:
-        failsafe = self.failsafe and f"failsafe: {self.failsafe}"
-        unseen = self.unseen and f"No rule sees this packet: {self.unseen}"
-        verdict = self.verdict
-        if self.only_if_held:
-            verdict = f"Allow, unless the node holds {self.only_if_held}; then {self.rules_say}"
-        elif verdict == _UNKNOWN:
-            verdict += ": the node is not known to enforce its rules"
-        elif self.decided_by and not self.enforced:
-            verdict += ", once the node enforces its rules"
-        output.fields(
-            [
-                ("Packet", f"{self.packet} on {self.node}"),
-                ("Verdict", verdict),
-                ("Decided by", str(self.decided_by or failsafe or unseen or "no rule matches")),
-                ("Overrides", str(self.overridden or "")),
-                *(("Audited by", str(match)) for match in self.audited),
-                ("Failsafes", self.flags_from),
-                *(("Note", note) for note in self.notes),
-            ]
-        )
 
 
 @dataclass(frozen=True)
@@ -107,8 +70,10 @@ class _NodeRules:
 
     @property
     def in_doubt(self) -> bool:
-        """Whether the kernel may hold other rules. Those that only await an agent do not count."""
-        return bool(self.missing) or any(it is not NOT_REPORTED for it in self.doubts.values())
+        """Whether the rules may not act. Those that only await an agent do not count."""
+        passed_by = any(it.spec.pods and it.status.condition(BYPASSED) for it in self.resources)
+        failing = any(it is not NOT_REPORTED for it in self.doubts.values())
+        return bool(self.missing) or failing or passed_by
 
     def caveats(self) -> Iterator[str]:
         for name, doubt in self.doubts.items():
@@ -118,31 +83,80 @@ class _NodeRules:
 
 
 async def explain_packet(client: Client, given: ExplainPacketSettings) -> PacketExplained:
-    name = given.node
-    node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
-    rules, agents = await _rules_of(client, name), await find_agent(client, given.overrides)
-    packet, specs = _packet(given, node), rules.usable
-    failsafes = await read_failsafes(client, agents.flags)
-    if packet.direction == "Egress":
-        failsafes = replace(failsafes, peers=(*failsafes.peers, *await kubelet_peers(client, name)))
-    where = await visibility(client, packet, node, failsafes.local_dns)
-    unseen, notes, result = where.unseen, list(where.notes), Verdict("Allow")
-    if not unseen:
-        sets = address_sets({each: found or () for each, found in rules.members.items()})
-        firewalls = [to_firewall(owner, spec, sets) for owner, spec in specs.items()]
-        result = verdict(firewalls, failsafes, packet)
-        notes += [*rules.caveats(), *_assumptions(rules.resources, packet, result.action)]
+    pod = await _sending_pod(client, given)
+    if pod is None:
+        return await _explain(client, given, given.node or "", None)
+    if pod.spec.host_network:
+        found = await _explain(client, given, pod.spec.node_name, None)
+        found.notes.append("the pod is on the host's network, so its packets are the node's")
+        return found
+    nodes = Directory(await read_if_allowed(client, NODE_STATES) if given.destination else ())
+    holder = given.destination and nodes.holder(given.destination)
+    if not given.destination or not holder or holder.kind != "node":
+        return await _explain(client, given, pod.spec.node_name, pod)
+    to, source = (given.destination,), _of_family(pod.addresses, given)
+    arriving = replace(given, pod=None, source=source, to=to, direction_given="Ingress")
+    found = await _explain(client, arriving, holder.name, None)
+    found.notes.append(
+        "it stays in the cluster, so only the rules of the node that it goes to count"
+    )
+    return found
 
-    def match(hit: Hit) -> Match:
+
+async def _sending_pod(client: Client, given: ExplainPacketSettings) -> Pod | None:
+    """Finds the pod that --pod names, or that has the source address of an Egress packet."""
+    if given.pod:
+        pod = msgspec.json.decode(await client.get(POD, given.pod), type=Pod)
+        return pod if pod.spec.node_name else output.fail("the pod is on no node yet")
+    if given.direction == "Ingress" or not given.source:
+        return None
+    here = replace(UNFINISHED_PODS, fields=f"{UNFINISHED_PODS.fields},spec.nodeName={given.node}")
+    return Directory(pods=await read_if_allowed(client, here)).pods_by_address.get(given.source)
+
+
+async def _explain(
+    client: Client, given: ExplainPacketSettings, name: str, pod: Pod | None
+) -> PacketExplained:
+    node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
+    rules = await _rules_of(client, name, for_pods=pod is not None)
+    agents = await find_agent(client, given.overrides)
+    specs, source = rules.usable, _of_family(pod.addresses if pod else addresses_of(node), given)
+    members = {each: found or () for each, found in rules.members.items()}
+    if pod:
+        members |= await _own_sets(client, pod, source, specs.values())
+    sets = address_sets(members)
+    firewalls = [to_firewall(owner, spec, sets) for owner, spec in specs.items()]
+    packet = _packet(given, source, pod, firewalls, agents.flags.cluster_domain)
+    failsafes = await read_failsafes(client, agents.flags)
+    if pod:
+        cluster = sets[CLUSTER_SET].networks if CLUSTER_SET in sets else ()
+        inside = *cluster, *map(ip_network, failsafes.local_dns)
+        directory = await read_directory(client) if given.destination else Directory()
+        where = visibility_from_pod(packet.destination, directory, inside)
+    else:
+        if packet.direction == "Egress":
+            peers = await kubelet_peers(client, name)
+            failsafes = replace(failsafes, peers=(*failsafes.peers, *peers))
+        where = await visibility(client, packet, node, failsafes.local_dns)
+    unseen, notes, result = where.unseen, list(where.notes), Verdict("Allow")
+    seeing = [each for each in firewalls if each.sees(packet)]
+    if pod and not unseen and not seeing and not rules.in_doubt:
+        unseen = f"it comes from pod {show_key(pod.metadata.key)}, which no firewall selects"
+    if not unseen:
+        result = verdict(firewalls, failsafes, packet)
+        notes += [*rules.caveats(), *assumptions(rules.resources, seeing, packet, result.action)]
+        notes += assumptions_of_names(given, seeing, packet, result)
+
+    def match(hit: Hit) -> MatchedRule:
         rule = specs[hit.firewall.name].rules[hit.firewall.rules.index(hit.rule)]
-        return Match(hit.firewall.name, rule.name, hit.firewall.priority, describe(rule))
+        return MatchedRule(hit.firewall.name, rule.name, hit.firewall.priority, describe(rule))
 
     only_if_held = where.unsure if result.action != "Allow" else None
     in_doubt = only_if_held or (rules.in_doubt and not unseen and not result.failsafe)
     return PacketExplained(
         name,
-        _in_words(packet),
-        _UNKNOWN if in_doubt else result.action,
+        in_words(packet, given, pod),
+        UNKNOWN if in_doubt else result.action,
         match(result.decided_by) if result.decided_by else None,
         result.failsafe,
         match(result.overridden) if result.overridden else None,
@@ -156,10 +170,10 @@ async def explain_packet(client: Client, given: ExplainPacketSettings) -> Packet
     )
 
 
-async def _rules_of(client: Client, node: str) -> _NodeRules:
+async def _rules_of(client: Client, node: str, *, for_pods: bool) -> _NodeRules:
     watch = Watch(NODE_FIREWALL, NodeFirewall, fields=f"spec.nodeName={node}")
-    resources = await read_all(client, watch)
-    named = {name for each in resources for rule in each.spec.rules for name in rule.sets}
+    resources = [it for it in await read_all(client, watch) if bool(it.spec.pods) == for_pods]
+    named = {name for it in resources for name in sets_needed(it.spec.rules, it.spec.pods)}
     sets = {
         it: await read_one(client, Watch(ADDRESS_SET, Members, name=it)) for it in sorted(named)
     }
@@ -167,58 +181,61 @@ async def _rules_of(client: Client, node: str) -> _NodeRules:
     return _NodeRules(resources, members, await doubts(client, resources, node))
 
 
-def _packet(given: ExplainPacketSettings, node: NodeState) -> Packet:
-    peer = given.source or given.destination
-    assert peer is not None  # the command asks for one of them
-    own = _own_address(node, peer.version)
+async def _own_sets(
+    client: Client, pod: Pod, address: IpAddress, specs: Iterable[NodeFirewallSpec]
+) -> dict[str, tuple[str, ...]]:
+    """Gives each selector's set this pod's address, or none."""
+    namespace = await read_one(client, replace(NAMESPACES, name=pod.metadata.namespace))
+    labels = pod.metadata.labels, namespace.metadata.labels if namespace else {}
+    selectors = (each for spec in specs for each in spec.selectors.items())
+    return {name: (str(address),) if it.matches(*labels) else () for name, it in selectors}
+
+
+def _packet(
+    given: ExplainPacketSettings,
+    own: IpAddress,
+    pod: Pod | None,
+    firewalls: Sequence[Firewall],
+    cluster_domain: str,
+) -> Packet:
+    names, destination = (given.name,) if given.name else (), given.destination
+    if f".{given.name}".endswith(f".{cluster_domain}"):
+        names = ()  # no rule by name believes it
+        if not destination:
+            output.fail(f"{given.name} is within the cluster's domain: give --to its address")
+    if names and not destination:
+        matches = [rule.match for each in firewalls for rule in each.rules]
+        destination = min(
+            _PUBLIC[own.version], key=lambda it: sum(_names_address(each, it) for each in matches)
+        )
     icmp_type = given.icmp_type
     return Packet(
         given.direction,
         given.protocol,
         given.source or own,
-        given.destination or own,
+        destination or own,
         given.port or 0,
         given.interface or "",
         given.source_port or _EPHEMERAL_PORT,
         _ECHO_REQUEST.get(given.protocol) if icmp_type is None else icmp_type,
         given.icmp_code,
         protocol_number=given.protocol_number,
+        names=names,
+        from_pod=pod is not None,
     )
 
 
-def _own_address(node: NodeState, family: int) -> IpAddress:
-    own = (each for each in addresses_of(node) if each.version == family)
-    return next(own, ip_address("0.0.0.0" if family == 4 else "::"))
+def _names_address(match: Match, address: IpAddress) -> bool:
+    ends = match.families.get(address.version)
+    return ends is not None and int(address) in ends.destinations
 
 
-def _in_words(packet: Packet) -> str:
-    source, destination = (
-        "the node" if each.is_unspecified else each for each in (packet.source, packet.destination)
-    )
-    what = f" type {packet.icmp_type}" if packet.icmp_type is not None else ""
-    what += f" port {packet.port}" if packet.port else ""
-    via = f" via {packet.interface}" if packet.interface else ""
-    protocol = Port(packet.number or 0).protocol_name
-    return f"{packet.direction} {protocol} from {source} to {destination}{what}{via}"
-
-
-def _assumptions(resources: Sequence[NodeFirewall], packet: Packet, action: str) -> Iterator[str]:
-    """Lists what the verdict takes for granted."""
-    if not resources:
-        yield "this node has no NodeFirewall"
-    rules = [
-        rule for each in resources for rule in each.spec.rules if rule.direction == packet.direction
-    ]
-    for each in resources:
-        if bypassed := each.status.condition(BYPASSED):
-            yield f"in firewall {firewall_name(each)}, {bypassed.message}"
-    if not packet.interface and any(rule.interfaces for rule in rules):
-        yield "rules that name interfaces are taken not to match: give --interface"
-    if packet.destination.is_unspecified and any(
-        it.destinations or it.destination_sets for it in rules
-    ):
-        yield "some rules name destinations, and the node's address is unknown: give --to"
-    if packet.source.is_unspecified and any(it.sources or it.source_sets for it in rules):
-        yield "some rules name sources, and the node's address is unknown: give --from"
-    if packet.direction == "Egress" and action != "Allow":
-        yield "the API server's load balancer passes too, where the agent or the kubelet uses one"
+def _of_family(addresses: Sequence[IpAddress], given: ExplainPacketSettings) -> IpAddress:
+    """Picks the sender's or receiver's address that suits the packet, or the unspecified one."""
+    if given.source and given.source in addresses:
+        return given.source
+    known = given.source or given.destination
+    usual = addresses[0].version if addresses else 4
+    family = known.version if known else ICMP_FAMILY.get(given.protocol, usual)
+    fitting = (each for each in addresses if each.version == family)
+    return next(fitting, ip_address("0.0.0.0" if family == 4 else "::"))

@@ -1,6 +1,7 @@
 """What each Deny and Reject rule caught, summed over the fleet."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import click
 
 from api.kind import POD
-from api.wording import some_names
+from api.wording import some, some_names
 from controllers.agent.flows import Flows
 from controllers.firewall.watches import AGENT_PODS
 from dataplane.nft.model.rules import IpAddress
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory, read_directory
+from netsteward.tools.firewall.pods import PodGroup
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.settings import WhichFlowsSettings
 from netsteward.tools.shared import debug, output
@@ -22,6 +24,7 @@ from netsteward.tools.shared.cluster import with_cluster
 from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import Report, count
 
+_ANY_ADDRESS = ip_address("::")
 _BATCH = 128  # so that the reports of a large fleet are not all held at once
 
 
@@ -36,6 +39,10 @@ class FlowKey(NamedTuple):
     peer: IpAddress
     """The source for Ingress, the destination for Egress."""
     port: Port
+    pod: str
+    """The sender as namespace/name, in a firewall for pods."""
+    names: tuple[str, ...]
+    """What the sender looked up, and so came to the peer."""
 
 
 @dataclass
@@ -55,17 +62,22 @@ class Overflow(Report):
 class FleetFlows:
     flows: dict[FlowKey, Tally] = field(default_factory=dict)
     overflow: list[Overflow] = field(default_factory=list)
+    groups: dict[str, PodGroup] = field(default_factory=dict)
+    """The workload of each sending pod, which may have gone by now."""
     agents: int = 0
     unreadable: list[str] = field(default_factory=list)
 
     def add(self, report: Flows, firewalls: tuple[str, ...] = ()) -> None:
         self.agents += 1
+        for pod, labels in report.pods.items():
+            self.groups[pod] = PodGroup.of(pod.partition("/")[0], labels)
         for it in report.flows:
             if firewalls and it.firewall not in firewalls:
                 continue
             peer = ip_address(it.source if it.direction == "Ingress" else it.destination)
             port = Port(it.protocol_number, it.icmp_type if it.port is None else it.port)
-            key = FlowKey(it.firewall, it.rule, it.action, it.mode, it.direction, peer, port)
+            rule = it.firewall, it.rule, it.action, it.mode, it.direction
+            key = FlowKey(*rule, peer, port, it.pod, tuple(it.names))
             tally = self.flows.setdefault(key, Tally())
             tally.packets += it.packets
             tally.bytes += it.bytes
@@ -99,7 +111,7 @@ class Row(Report):
     mode: str
     direction: str
     source: str | None
-    """None where it is the node itself, as `destination` is for Ingress."""
+    """None where it is the node itself or `pod`, as `destination` is for Ingress."""
     destination: str | None
     peer: str
     """Who has that address, if it is known."""
@@ -111,14 +123,23 @@ class Row(Report):
     packets: int
     bytes: int
     nodes: list[str]
+    pod: str
+    names: list[str]
+    other_destinations: list[str]
+    """The further addresses that those names led to. The counts include them."""
 
     def cells(self) -> tuple[object, ...]:
-        who = f"{'from' if self.source else 'to'} {self.source or self.destination}"
+        address = self.source or self.destination
+        if self.names:
+            far, known_as = some_names(self.names), some([address, *self.other_destinations], 1)
+        else:
+            far, known_as = str(address), self.peer
+        who = f"{self.pod} {'from' if self.source else 'to'} {far}".lstrip()
         port = Port(self.protocol_number, self.icmp_type if self.port is None else self.port)
         return (
             f"{self.firewall}/{self.rule}",
             f"would {self.action}" if self.mode == "Audit" else self.action,
-            f"{who} ({self.peer})" if self.peer else who,
+            f"{who} ({known_as})" if known_as else who,
             f"{port} ({self.service})" if self.service else port,
             self.packets,
             some_names(self.nodes),
@@ -181,16 +202,20 @@ async def read_flows(client: Client | None, flags: WhichFlowsSettings) -> FleetF
 
 
 def flow_report(seen: FleetFlows, directory: Directory, limit: int) -> FlowReport:
-    """Lists the busiest flows first. A `limit` of 0 is none."""
-    busiest = sorted(seen.flows.items(), key=lambda item: (-item[1].packets, str(item[0])))
-    rows = [_row(*item, directory) for item in busiest[: limit or None]]
+    """Lists the busiest flows first, a name's addresses as one. A `limit` of 0 is none."""
+    alike: dict[FlowKey, dict[FlowKey, Tally]] = defaultdict(dict)
+    for key, tally in sorted(seen.flows.items(), key=lambda it: (-it[1].packets, str(it[0]))):
+        alike[key._replace(peer=_ANY_ADDRESS) if key.names else key][key] = tally
+    busiest = sorted(alike.values(), key=lambda flows: -sum(it.packets for it in flows.values()))
+    rows = [_row(flows, directory) for flows in busiest[: limit or None]]
     notes = [*seen.gaps, *directory.notes]
     if hidden := len(busiest) - len(rows):
         notes.append(f"{count(hidden, 'quieter flow')} not shown: --limit 0 shows all")
     return FlowReport(seen.agents, rows, seen.overflow, seen.unreadable, notes)
 
 
-def _row(caught: FlowKey, tally: Tally, directory: Directory) -> Row:
+def _row(flows: dict[FlowKey, Tally], directory: Directory) -> Row:
+    (caught, *others), tallies = flows, flows.values()
     port, ingress = caught.port, caught.direction == "Ingress"
     return Row(
         *caught[:5],
@@ -202,7 +227,10 @@ def _row(caught: FlowKey, tally: Tally, directory: Directory) -> Row:
         port=None if port.is_icmp else port.number,
         icmp_type=port.number if port.is_icmp else None,
         service=port.name,
-        packets=tally.packets,
-        bytes=tally.bytes,
-        nodes=sorted(tally.nodes),
+        packets=sum(each.packets for each in tallies),
+        bytes=sum(each.bytes for each in tallies),
+        nodes=sorted({node for each in tallies for node in each.nodes}),
+        pod=caught.pod,
+        names=list(caught.names),
+        other_destinations=[str(each.peer) for each in others],
     )

@@ -22,6 +22,7 @@ from netsteward.tools.shared.objects import (
 
 _KUBELET = port("TCP", 10250)
 _DNS = port("UDP", 53)
+_DNS_SERVERS = {("k8s-app", "kube-dns"), ("app.kubernetes.io/name", "netsteward")}
 _FLANNEL_BACKEND = "flannel.alpha.coreos.com/backend-type"
 _FLANNEL = {
     "vxlan": port("UDP", 8472),
@@ -48,6 +49,8 @@ class Need:
     node: str = ""
     """Empty for every node."""
     with_pods: bool = False
+    sender: IpAddress | None = None
+    """The pod that sends it out of the cluster, if it is not the node's own traffic."""
 
 
 async def read_needs(client: Client, directory: Directory) -> list[Need]:
@@ -131,6 +134,11 @@ def _of_pod(pod: Pod, nodes: Sequence[IpAddress]) -> Iterator[Need]:
     node, name = pod.spec.node_name, show_key(pod.metadata.key)
     is_typha = pod.metadata.labels.get("k8s-app") == "calico-typha"
     is_node_cache = pod.metadata.labels.get("k8s-app") == "node-local-dns"
+    if pod.metadata.labels.items() & _DNS_SERVERS and not pod.spec.host_network:
+        for address in pod.addresses[:1]:
+            yield Need(
+                "the cluster DNS's way to its upstreams", "Egress", _DNS, (), node, sender=address
+            )
     for container in pod.spec.containers:
         for each in container.ports:
             number = each.container_port if pod.spec.host_network else each.host_port

@@ -1,8 +1,8 @@
-"""Groups the peers that `suggest` allows into AddressSets and ranges. No I/O."""
+"""Groups the peers that `suggest` allows into AddressSets, ranges and names. No I/O."""
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from itertools import count as count_from
 from typing import NamedTuple
@@ -14,21 +14,24 @@ from api.meta import Json
 from api.selector import LabelSelector
 from dataplane.nft.model.rules import IpAddress, Network
 from netsteward.tools.firewall.directory import Directory, addresses_of
-from netsteward.tools.firewall.flows import FleetFlows
-from netsteward.tools.firewall.ports import Port
+from netsteward.tools.firewall.flows import FleetFlows, FlowKey
+from netsteward.tools.firewall.pods import PodGroup
+from netsteward.tools.firewall.wildcards import is_host_name, with_wildcards
 
-_MAX_LITERALS = 8
+MAX_LITERALS = 8
+_SHORT_LIST = 20  # of names
 _POD_PREFIX = {4: 16, 6: 48}
 """The usual length of a pod network's prefix. Today's pods may fill only a corner of it."""
 _GROUPING_LABEL = re.compile("role|pool|nodegroup")
 
 
 class Peers(NamedTuple):
-    """The far end of a rule. With neither sets nor ranges it is anyone."""
+    """The far end of a rule. With no sets, ranges or names it is anyone."""
 
-    sets: tuple[str, ...]
-    ranges: tuple[str, ...]
-    caution: str = ""
+    sets: tuple[str, ...] = ()
+    ranges: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     """Why a person should look at such a rule."""
 
 
@@ -39,6 +42,9 @@ class PeerGroups:
         self, directory: Directory, existing: Iterable[AddressSet], seen: FleetFlows
     ) -> None:
         self.new: list[Json] = []
+        running = (it.metadata for it in directory.pods if not it.spec.host_network)
+        self.workloads = {PodGroup.of(it.namespace, it.labels) for it in running}
+        self.workloads.update(seen.groups.values())
         self._directory = directory
         self._specs = {each.metadata.name: each.spec for each in existing}
         self._pod_networks = dict(_around_all_pods(directory))
@@ -62,10 +68,18 @@ class PeerGroups:
         is_pod = holder and holder.kind == "pod" and not self._directory.pod_range(peer)
         return bool(is_pod) and not self._only_pods[peer.version]
 
-    def covering(self, peers: set[IpAddress], port: Port) -> Peers:
+    def names_of(self, flow: FlowKey) -> list[str]:
+        """Lists the names by which a rule can allow the flow. A node or a pod goes by its set."""
+        holder = self._directory.holder(flow.peer)
+        is_outside = holder is None or holder.kind == "load balancer"
+        return [name for name in flow.names if is_outside and is_host_name(name)]
+
+    def covering(self, flows: Sequence[FlowKey]) -> Peers:
+        """Describes the peers of these flows, which have one port."""
+        names = with_wildcards({name for flow in flows for name in self.names_of(flow)})
         nodes: dict[IpAddress, str] = {}
         sets, networks, others = set(), set(), set()
-        for peer in peers:
+        for peer in {flow.peer for flow in flows if not self.names_of(flow)}:
             holder, pods = self._directory.holder(peer), self._pod_networks.get(peer.version)
             if holder and holder.kind == "node":
                 nodes[peer] = holder.name
@@ -76,16 +90,20 @@ class PeerGroups:
             else:  # only Egress has these
                 others.add(peer)
         others = {each for each in others if not any(each in it for it in networks)}
-        if len(others) > _MAX_LITERALS:
+        if len(others) > MAX_LITERALS:
             caution = f"allows every destination, since it saw {len(others)}: narrow it if you can"
-            return Peers((), (), caution)
+            return Peers(cautions=(caution,))
         if nodes:
-            sets.add(self._of_nodes(nodes, everyone=port.is_mesh))
+            sets.add(self._of_nodes(nodes, everyone=flows[0].port.is_mesh))
         cautions = [f"guesses that all of {each} is the pod network" for each in networks]
         if not all(map(self._directory.holder, others)):
             cautions.append("names only the addresses that were seen, and a DNS name may move")
+        if wide := [name.removeprefix("*.") for name in names if name.startswith("*.")]:
+            cautions.append(f"allows every name below {', '.join(wide)}")
+        if len(names) > _SHORT_LIST:
+            cautions.append(f"lists {len(names)} names, and may well miss others")
         ranges = tuple(sorted(map(str, (*networks, *others))))
-        return Peers(tuple(sorted(sets)), ranges, "; ".join(sorted(cautions)))
+        return Peers(tuple(sorted(sets)), ranges, tuple(names), tuple(sorted(cautions)))
 
     def _is_a_pod(self, peer: IpAddress) -> bool:
         """Takes an unknown address for that of a pod that has gone, if only pods are around it."""

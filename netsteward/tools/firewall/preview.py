@@ -9,6 +9,7 @@ from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewall, ClusterFirew
 from api.firewall.faults import rule_faults
 from api.firewall.node import NodeFirewall, NodeFirewallSpec
 from api.firewall.node_budget import NodeUsage, excess
+from api.firewall.pods import PodSelector
 from api.node import NodeState
 from api.schema.validate import Fault
 from api.wording import some, some_names
@@ -16,7 +17,7 @@ from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps
 from controllers.firewall.sets import NO_NODE_LEFT, loses_every_node, members
 from controllers.firewall.shares import Shares
-from controllers.firewall.watches import FIREWALLS, NODE_FIREWALLS, NODE_STATES, SETS
+from controllers.firewall.watches import FIREWALLS, NAMESPACES, NODE_FIREWALLS, NODE_STATES, SETS
 from dataplane.nft.model.failsafes import Failsafe, Failsafes
 from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
@@ -25,9 +26,17 @@ from netsteward.tools.firewall.cuts import Cuts, address_sets, cuts, denies_all
 from netsteward.tools.firewall.directory import read_directory
 from netsteward.tools.firewall.failsafes import read_failsafes, taken_by_ebpf
 from netsteward.tools.firewall.needs import read_needs
-from netsteward.tools.firewall.rule_diff import RuleChange, Specs, rule_changes, set_changes
+from netsteward.tools.firewall.pods import Selection
+from netsteward.tools.firewall.rule_diff import (
+    RuleChange,
+    Specs,
+    pod_changes,
+    rule_changes,
+    set_changes,
+)
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import find_agent
+from netsteward.tools.shared.objects import UNFINISHED_PODS
 from netsteward.tools.shared.output import count, fail
 
 _Members = dict[str, tuple[str, ...]]
@@ -86,7 +95,13 @@ async def preview(client: Client, change: Change) -> Preview:
     failsafes = await read_failsafes(client, (await find_agent(client, {})).flags)
     warnings = [*_missing_sets(given, new), *_held_sets(users, held), *_without_room(given, after)]
     warnings += _open_ports(given, failsafes, await taken_by_ebpf(client))
-    now, then = await _cuts(client, failsafes, (before, old), (after, new))
+    of_pods: _Members = {}
+    if selectors := _selectors(before, after):
+        selection = await _read_selection(client)
+        changes += pod_changes([*given, *emptied], before, after, selection)
+        warnings += _without_pods(given, selection)
+        of_pods = {name: tuple(each) for name, each in selection.members(selectors).items()}
+    now, then = await _cuts(client, failsafes, (before, old | of_pods), (after, new | of_pods))
     for (name, rule), stopped in then.items():
         if name not in {each.metadata.name for each in given}:  # then only what is new counts
             known = now.get((name, rule), {})
@@ -118,6 +133,18 @@ def _specs_after(
     return then
 
 
+async def _read_selection(client: Client) -> Selection:
+    pods = [pod for pod in await read_all(client, UNFINISHED_PODS) if not pod.spec.host_network]
+    namespaces = (each.metadata for each in await read_all(client, NAMESPACES))
+    return Selection(pods, {each.name: each.labels for each in namespaces})
+
+
+def _selectors(*states: Specs) -> dict[str, PodSelector]:
+    specs = (spec for state in states for of_node in state.values() for spec in of_node.values())
+    distinct = {(it.settings, *map(id, it.rules)): it for it in specs if it.pods}
+    return {name: each for spec in distinct.values() for name, each in spec.selectors.items()}
+
+
 async def _cuts(
     client: Client, failsafes: Failsafes, *states: tuple[Specs, _Members]
 ) -> list[Cuts]:
@@ -135,7 +162,7 @@ def _compiled(specs: Specs, sets: _Members) -> dict[str, tuple[Firewall, ...]]:
     made: dict[object, Firewall | None] = {}
 
     def firewall(name: str, spec: NodeFirewallSpec) -> Firewall | None:
-        key = name, spec.priority, spec.mode, tuple(map(id, spec.rules))  # rules are shared
+        key = name, spec.settings, tuple(map(id, spec.rules))  # rules are shared
         if key not in made:
             made[key] = (
                 None if any(rule_faults(spec.rules, "")) else to_firewall(name, spec, loaded)
@@ -163,6 +190,21 @@ def _missing_sets(given: Sequence[ClusterFirewall], sets: _Members) -> Iterator[
                 yield firewall.metadata.name, Fault(("spec", "clusterRules", position), cause)
 
 
+def _without_pods(
+    given: Sequence[ClusterFirewall], selection: Selection
+) -> Iterator[tuple[str, Fault]]:
+    """Finds selectors that fit no running pod, as a misspelt label makes them."""
+    for firewall in given:
+        spec, name = firewall.spec, firewall.metadata.name
+        pods = [pod for pod in selection.pods if spec.pods and selection.has(spec.pods, pod)]
+        if spec.pods and not pods:
+            yield name, Fault(("spec", "pods"), "selects no running pod")
+        for position, rule in enumerate(spec.cluster_rules):
+            if pods and rule.pods and not any(selection.has(rule.pods, pod) for pod in pods):
+                path = "spec", "clusterRules", position, "pods"
+                yield name, Fault(path, "selects none of the firewall's running pods")
+
+
 def _without_room(given: Sequence[ClusterFirewall], specs: Specs) -> Iterator[tuple[str, Fault]]:
     """Names, for each firewall, the first node that its rules would take over the limits."""
     pending, seen = {each.metadata.name for each in given}, set()
@@ -179,7 +221,7 @@ def _without_room(given: Sequence[ClusterFirewall], specs: Specs) -> Iterator[tu
 def _open_ports(
     given: Sequence[ClusterFirewall], failsafes: Failsafes, unseen: Sequence[Failsafe]
 ) -> Iterator[tuple[str, Fault]]:
-    for firewall in given:
+    for firewall in (each for each in given if not each.spec.pods):  # pods have no failsafes
         name, spec = firewall.metadata.name, firewall.spec
         rules = to_firewall(
             name, NodeFirewallSpec("", spec.priority, spec.mode, spec.cluster_rules)

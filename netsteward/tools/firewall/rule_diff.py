@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from api.firewall.cluster import ClusterFirewall
-from api.firewall.faults import network
+from api.firewall.faults import dns_name, network
 from api.firewall.node import NodeFirewallSpec
 from api.firewall.rule import FirewallRule
+from api.meta import show_key
 from api.wording import some
+from netsteward.tools.firewall.pods import Selection, describe_pods
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.shared import output
-from netsteward.tools.shared.output import Report
+from netsteward.tools.shared.output import Report, count
 
 _some = partial(some, shown=5, between=",")
 _LISTS = {
@@ -26,6 +28,7 @@ _SETS = {"sources": "source_sets", "destinations": "destination_sets"}
 Specs = dict[str, dict[str, NodeFirewallSpec]]
 """By node and firewall."""
 _Change = tuple[str, str, str]
+_WithPods = FirewallRule | NodeFirewallSpec
 
 
 class RuleChange(Report):
@@ -52,6 +55,30 @@ def rule_changes(
             for change in _changes(before[node].get(name), specs.get(name)):
                 affected[change].append(node)
         yield from (RuleChange(name, *change, sorted(on)) for change, on in affected.items())
+
+
+def pod_changes(
+    firewalls: Iterable[ClusterFirewall], before: Specs, after: Specs, selection: Selection
+) -> Iterator[RuleChange]:
+    """Lists the running pods that would come under each firewall, or leave it."""
+
+    def under(specs: Specs, firewall: str) -> dict[str, str]:
+        by_node = ((node, of_node.get(firewall)) for node, of_node in specs.items())
+        selectors = {node: spec.pods for node, spec in by_node if spec and spec.pods}
+        return {
+            show_key(pod.metadata.key): pod.spec.node_name
+            for pod in selection.pods
+            if (selector := selectors.get(pod.spec.node_name)) and selection.has(selector, pod)
+        }
+
+    for name in (each.metadata.name for each in firewalls):
+        old, new = under(before, name), under(after, name)
+        for change, these, others in (("gain", new, old), ("lose", old, new)):
+            if pods := sorted(these.keys() - others.keys()):
+                nodes = sorted({these[pod] for pod in pods})
+                yield RuleChange(
+                    name, change, "", f"{count(len(pods), 'pod')}: {_some(pods)}", nodes
+                )
 
 
 def set_changes(
@@ -97,12 +124,14 @@ def describe(rule: FirewallRule) -> str:
     lists = ((word, _entries(rule, field)) for field, word in _LISTS.items())
     parts = [f"{word} {_some(values)}" for word, values in lists if values]
     logged = ["logged"] if rule.log else []
-    return " ".join((rule.action, rule.direction, _protocol(rule), *parts, *logged))
+    pods = [f"for {describe_pods(rule.pods)}"] if rule.pods else []
+    return " ".join((rule.action, rule.direction, _protocol(rule), *parts, *pods, *logged))
 
 
 def _entries(rule: FirewallRule, field: str) -> list[str]:
     sets = getattr(rule, _SETS[field]) if field in _SETS else ()
-    return [*map(str, getattr(rule, field)), *(f"set {name}" for name in sets)]
+    names = map(dns_name, rule.destination_names) if field == "destinations" else ()
+    return [*map(str, getattr(rule, field)), *(f"set {name}" for name in sets), *names]
 
 
 def _protocol(rule: FirewallRule) -> str:
@@ -134,12 +163,14 @@ def _changes(before: NodeFirewallSpec | None, after: NodeFirewallSpec | None) ->
         yield "reorder", "", f"now {_some(list(new))}"
     if before and after:
         yield from (("change", "", edit) for edit in _replaced(before, after, "priority", "mode"))
+        yield from (("change", "", edit) for edit in _pods_edit(before, after, "the node"))
 
 
 def _edits(old: FirewallRule, new: FirewallRule) -> Iterator[str]:
     yield from _replaced(old, new, "action", "direction")
     if _protocol(old) != _protocol(new):
         yield f"protocol {_protocol(old)} becomes {_protocol(new)}"
+    yield from _pods_edit(old, new, "all of the firewall's pods")
     if bool(old.log) != bool(new.log):
         yield f"log is turned {'on' if new.log else 'off'}"
     for field in _LISTS:
@@ -148,6 +179,12 @@ def _edits(old: FirewallRule, new: FirewallRule) -> Iterator[str]:
         for verb, values in (("gain", after - before), ("lose", before - after)):
             if values:
                 yield f"{field.replace('_', ' ')} {verb} {_some(sorted(values))}"
+
+
+def _pods_edit(old: _WithPods, new: _WithPods, without: str) -> Iterator[str]:
+    if old.pods != new.pods:
+        before, after = (describe_pods(it.pods) if it.pods else without for it in (old, new))
+        yield f"is for {after}, and no longer for {before}"
 
 
 def _replaced(old: object, new: object, *fields: str) -> Iterator[str]:

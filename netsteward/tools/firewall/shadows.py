@@ -6,7 +6,8 @@ from ipaddress import ip_address, ip_network
 
 from msgspec.structs import replace
 
-from api.firewall.cluster import ClusterFirewall
+from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
+from api.firewall.faults import dns_name
 from api.firewall.rule import FirewallRule
 from api.schema.validate import Fault
 from api.selector import LabelSelector
@@ -14,7 +15,10 @@ from controllers.agent.firewalls.rules import to_firewall
 from controllers.firewall.shares import Shares
 from dataplane.nft.model.analysis import Shadowed, shadowed
 from dataplane.nft.model.rules import AddressSet
+from netsteward.tools.firewall.wildcards import has_one_owner
 
+_Scope = tuple[LabelSelector | None, ...]
+"""A firewall's selector of nodes, and for pods those of their namespaces and labels."""
 _FAR_APART = [ip_address(each) for each in ("1.0.0.0", "223.0.0.0", "2000::", "fd00::")]
 _LOST = {
     "Ingress": "the pod network between nodes, NodePorts, and pods that call their node",
@@ -27,15 +31,17 @@ def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
 
     The names must differ.
     """
-    selectors = {repr(each.spec.node_selector): each.spec.node_selector for each in firewalls}
-    sets = _placeholder_sets({name for firewall in firewalls for name in firewall.spec.sets})
-    for selector in selectors.values():
+    scopes = {repr(_scope(each.spec)): _scope(each.spec) for each in firewalls}
+    rules = (rule for firewall in firewalls for rule in firewall.spec.cluster_rules)
+    named = {name for firewall in firewalls for name in firewall.spec.sets}
+    sets = _placeholder_sets(named | {rule.pods.set_name for rule in rules if rule.pods})
+    for scope in scopes.values():
         shares = {
             firewall.metadata.name: Shares(replace(firewall.spec, node_selector=None))
             for firewall in firewalls
-            if _follows(firewall.spec.node_selector, selector)
+            if _includes(_scope(firewall.spec), scope)
         }
-        judged = [each for each in firewalls if each.spec.node_selector == selector]
+        judged = [each for each in firewalls if _scope(each.spec) == scope]
         # More labels only bring more rules, so the node with just a rule's own is its best case.
         for labels, positions in _by_labels(judged).items():
             on_that_node = [
@@ -50,11 +56,11 @@ def shadowed_rules(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
 
 
 def lone_deny_alls(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, Fault]]:
-    """Finds rules that stop everything in a direction in which these firewalls allow nothing.
+    """Finds rules that stop everything in a direction in which a node's firewalls allow nothing.
 
     One that picks its own nodes is taken to be a quarantine.
     """
-    enforced = [each for each in firewalls if each.spec.mode == "Enforce"]
+    enforced = [each for each in firewalls if each.spec.mode == "Enforce" and not each.spec.pods]
     rules = [rule for firewall in enforced for rule in firewall.spec.cluster_rules]
     opened = {rule.direction for rule in rules if rule.action == "Allow"}
     for firewall in enforced:
@@ -65,6 +71,22 @@ def lone_deny_alls(firewalls: Sequence[ClusterFirewall]) -> Iterator[tuple[str, 
                     f"cuts {_LOST[rule.direction]}. --diff checks that against the cluster"
                 )
                 yield firewall.metadata.name, Fault(("spec", "clusterRules", position), cause)
+
+
+def doubtful_names(
+    firewalls: Sequence[ClusterFirewall], cluster_domain: str
+) -> Iterator[tuple[str, Fault]]:
+    """Finds names that open nothing, and wildcards over names that anyone can register."""
+    for firewall in firewalls:
+        for position, rule in enumerate(firewall.spec.cluster_rules):
+            for index, name in enumerate(map(dns_name, rule.destination_names)):
+                path = "spec", "clusterRules", position, "destinationNames", index
+                if f".{name}".endswith(f".{cluster_domain}"):
+                    cause = "is within the cluster's domain, whose names open nothing"
+                    yield firewall.metadata.name, Fault(path, cause)
+                elif name.startswith("*.") and not has_one_owner(name[2:]):
+                    cause = "covers a public suffix, so others can make names that it allows"
+                    yield firewall.metadata.name, Fault(path, cause)
 
 
 def names_peers(rule: FirewallRule) -> bool:
@@ -95,8 +117,18 @@ def _by_labels(
     return found
 
 
+def _scope(spec: ClusterFirewallSpec) -> _Scope:
+    pods = (spec.pods.namespace_selector, spec.pods.pod_selector) if spec.pods else ()
+    return spec.node_selector, *pods
+
+
+def _includes(scope: _Scope, other: _Scope) -> bool:
+    """Whether a firewall of the first scope is sure to see all that one of the other does."""
+    return len(scope) == len(other) and all(map(_follows, scope, other))
+
+
 def _follows(selector: LabelSelector | None, known: LabelSelector | None) -> bool:
-    """Whether `selector` is sure to select every node that `known` does."""
+    """Whether `selector` is sure to select all that `known` does."""
     selector, known = selector or LabelSelector(), known or LabelSelector()
     return selector.match_labels.items() <= known.match_labels.items() and all(
         each in known.match_expressions for each in selector.match_expressions

@@ -1,13 +1,13 @@
 """Whether a node's rules see a packet at all."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from api.node import NodeState
 from controllers.nodelocaldns.components import proxy_mode
 from controllers.nodelocaldns.scope import EKS_KUBE_PROXY, KUBE_PROXY
-from dataplane.nft.model.rules import IpAddress, Packet
+from dataplane.nft.model.rules import IpAddress, Network, Packet
 from manager.kube.client import Client
 from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
 from netsteward.tools.firewall.failsafes import taken_by_ebpf
@@ -16,10 +16,10 @@ from netsteward.tools.shared.cluster import read_if_allowed
 
 @dataclass(frozen=True)
 class Visibility:
-    """Whether a packet is the node's own, which is the only kind that rules see."""
+    """Whether rules see a packet: the node's own, or a pod's that leaves the cluster."""
 
     unseen: str | None = None
-    """Why it is not."""
+    """Why they do not."""
     unsure: str | None = None
     """Its address at the node's end, if the cluster does not show whether the node holds that."""
     notes: Sequence[str] = ()
@@ -51,6 +51,17 @@ async def visibility(
         return Visibility(unsure=str(near), notes=[note])
     way = "goes to" if ingress else "comes from"
     return Visibility(f"it {way} {holder}, not the node itself", notes=notes)
+
+
+def visibility_from_pod(
+    destination: IpAddress, directory: Directory, inside: Iterable[Network]
+) -> Visibility:
+    """Tells whether a pod's packet leaves the cluster. `inside` adds to the directory."""
+    if holder := directory.holder(destination):
+        return Visibility(f"it goes to {holder}, and so does not leave the cluster")
+    if any(destination in each for each in inside):
+        return Visibility(f"{destination} is within the cluster")
+    return Visibility(notes=directory.notes)
 
 
 async def _taken(client: Client, packet: Packet, node: str) -> str | None:

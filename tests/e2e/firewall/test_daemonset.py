@@ -2,14 +2,11 @@
 
 import json
 
-import pytest
-
 from netsteward.demo.process import netsteward
 from netsteward.install.agent import STATE_DIR
-from netsteward.install.bundle import Install
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.install import CONFIG
-from tests.support.waiting import eventually, eventually_equal
+from tests.support.waiting import eventually_equal
 
 NODE_PORT = 30080
 _SERVER = """
@@ -27,20 +24,6 @@ for target in {targets}:
     except OSError as error:
         print(type(error).__name__)
 """
-
-
-@pytest.fixture
-def agents(node):
-    objects = Install().agent()
-    for each in objects:
-        node.apply(each)
-    yield
-    node.delete("ClusterFirewall", None)
-    try:
-        eventually(lambda: "netsteward" not in node.run("nft", "list", "tables"))
-    finally:
-        for each in reversed(objects):
-            node.delete(each["kind"], each["metadata"]["name"], each["metadata"].get("namespace"))
 
 
 def test_the_daemon_set_closes_a_node_port_and_leaves_the_cluster_working(node, agents):

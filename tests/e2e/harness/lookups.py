@@ -58,18 +58,20 @@ def steady_lookups(node):
         node.delete("Namespace", namespace)
 
 
-def _reply_to(query):
+def _reply_to(query, address_of, ttl):
     reply = dns.message.make_response(query, recursion_available=True)
     [question] = reply.question
     if question.rdtype == dns.rdatatype.A:
-        reply.answer.append(dns.rrset.from_text(question.name, 30, "IN", "A", "198.51.100.7"))
+        address = address_of(question.name.to_text(omit_final_dot=True).lower())
+        reply.answer.append(dns.rrset.from_text(question.name, ttl, "IN", "A", address))
     return reply
 
 
 class _OverUdp(socketserver.BaseRequestHandler):
     def handle(self):
         data, connection = self.request
-        connection.sendto(_reply_to(dns.message.from_wire(data)).to_wire(), self.client_address)
+        reply = self.server.reply_to(dns.message.from_wire(data))
+        connection.sendto(reply.to_wire(), self.client_address)
 
 
 class _OverTcp(socketserver.BaseRequestHandler):
@@ -77,7 +79,7 @@ class _OverTcp(socketserver.BaseRequestHandler):
         with contextlib.suppress(EOFError, OSError):
             while True:
                 query, _ = dns.query.receive_tcp(self.request)
-                dns.query.send_tcp(self.request, _reply_to(query))
+                dns.query.send_tcp(self.request, self.server.reply_to(query))
 
 
 class _TcpServer(socketserver.ThreadingTCPServer):
@@ -85,12 +87,13 @@ class _TcpServer(socketserver.ThreadingTCPServer):
 
 
 @contextlib.contextmanager
-def resolver_of(node):
+def resolver_of(node, address_of=lambda name: "198.51.100.7", ttl=30):
     """The server in the node's resolv.conf."""
     with contextlib.ExitStack() as stack:
         for kind, handler in ((socketserver.UDPServer, _OverUdp), (_TcpServer, _OverTcp)):
             with node.network():
                 server = stack.enter_context(kind((node.ip, 53), handler))
+            server.reply_to = lambda query: _reply_to(query, address_of, ttl)
             threading.Thread(target=server.serve_forever).start()
             stack.callback(server.shutdown)
         yield

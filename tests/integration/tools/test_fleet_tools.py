@@ -314,3 +314,78 @@ def test_a_node_that_has_rebooted_is_not_said_to_deny(cluster, connection, expla
     assert explain("--from 192.0.2.1 --port 22")["verdict"] == "Allow"
     rows = {each["name"]: each["reason"] for each in report(*status, code=1)["resources"]}
     assert rows["fleet-rest-fleet-1"] == "NodeRebooted"
+
+
+OUT = {"direction": "Egress"}
+WEB = {"podSelector": {"matchLabels": {"app": "web"}}}
+MIRRORS = rule("mirrors", "Allow", [443], destinationNames=["*.Mirror.example."], pods=WEB, **OUT)
+PRIVATE = rule("private", destinations=["172.16.0.0/12", "1.0.0.0/8"], **OUT)
+IN_DEFAULT = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "default"}}}
+FOR_PODS = firewall("fleet-pods", PRIVATE, MIRRORS, rule("rest", **OUT), pods=IN_DEFAULT)
+
+
+def labelled(name, address, labels, **spec):
+    made = pod(name, address, **spec)
+    made["metadata"]["labels"] = labels
+    return made
+
+
+@pytest.fixture(scope="class")
+def with_pods(cluster):
+    pods = [
+        labelled("fleet-app", "192.168.0.8", {"app": "web"}),
+        labelled("fleet-host", "10.0.0.1", {"app": "web"}, hostNetwork=True),
+    ]
+    with existing(cluster, *pods, FOR_PODS):
+        cluster.wait_for("ClusterFirewall", "fleet-pods")
+        yield
+
+
+@pytest.mark.usefixtures("with_pods")
+class TestNamesAndPods:
+    @pytest.mark.parametrize(
+        ("flags", "verdict", "deciding"),
+        [
+            ("--pod default/fleet-app --to eu.mirror.example", "Allow", "mirrors"),
+            ("--pod default/fleet-app --to mirror.example", "Deny", "rest"),
+            ("--pod default/fleet-app --to eu.mirror.example --to 172.16.0.1", "Deny", "private"),
+            ("--pod default/fleet-app --to 198.51.100.1", "Deny", "rest"),
+            ("--pod default/fleet-app --to 192.168.0.7", "Allow", None),
+            ("--pod default/fleet-web --to eu.mirror.example", "Deny", "rest"),
+            ("--pod default/fleet-host --to other.example", "Allow", None),
+            ("--node fleet-1 --to other.example", "Allow", None),
+            ("--node fleet-1 --from 192.168.0.8 --to other.example", "Deny", "rest"),
+        ],
+    )
+    def test_explain_judges_a_pod_by_the_rules_for_it(self, connection, flags, verdict, deciding):
+        found = report("explain", "packet", connection, "--port=443", *flags.split())
+        assert (found["rulesSay"], (found["decidedBy"] or {}).get("rule")) == (verdict, deciding)
+
+    def test_a_pods_packet_to_a_node_meets_that_nodes_rules(self, connection):
+        flags = "--pod=default/fleet-app", "--to=10.0.0.2", "--port=443"
+        found = report("explain", "packet", connection, *flags)
+        assert (found["node"], found["decidedBy"]["firewall"]) == ("fleet-2", "fleet-rest")
+
+    def test_the_diff_names_the_names_and_the_pods(self, check):
+        assert check(FOR_PODS)["diff"] == []
+        rules = [PRIVATE, MIRRORS | {"destinationNames": ["a.example"]}, rule("rest", **OUT)]
+        found = check(firewall("fleet-pods", *rules, pods=WEB))
+        assert [(each["change"], each["detail"]) for each in found["diff"]] == [
+            ("change", "destinations gain a.example; destinations lose *.mirror.example"),
+            ("change", "is for pods app=web, and no longer for all pods in namespace default"),
+            ("lose", "1 pod: default/fleet-web"),
+        ]
+        assert found["findings"] == []
+
+    def test_the_diff_warns_of_a_misspelt_label_and_of_cutting_the_clusters_dns(
+        self, cluster, check
+    ):
+        typo = {"podSelector": {"matchLabels": {"app": "wbe"}}}
+        assert cut(check(firewall("new", PRIVATE, pods=typo))) == "selects no running pod"
+        assert "none of the firewall's" in cut(
+            check(firewall("new", PRIVATE | {"pods": typo}, pods={}))
+        )
+        lookups = rule("dns", "Allow", [53], **OUT) | {"protocol": "UDP"}
+        with existing(cluster, labelled("fleet-dns", "192.168.0.9", {"k8s-app": "kube-dns"})):
+            assert "cut the cluster DNS's way to its upstreams" in cut(check(FOR_PODS))
+            assert cut(check(firewall("fleet-pods", lookups, rule("rest", **OUT), pods={}))) == ""

@@ -177,6 +177,13 @@ def test_egress_to_a_registry_gets_a_comment(addresses, comment, capsys):
     assert f"# Check base/https: it {comment}" in capsys.readouterr().out
 
 
+def test_a_deny_rules_catch_all_range_does_not_widen_an_allow_rule():
+    base = firewall("base", rule("rest", sources=["0.0.0.0/0"]), mode="Audit")
+    assert rules_of(suggested(flow(WORKER, 17, 8472), base=base))[0] == allow(
+        "vxlan", protocol="UDP", ports=[8472], sourceSets=["nodes"]
+    )
+
+
 def test_egress_keeps_the_scope_of_the_rule_that_caught_it():
     scope = {"direction": "Egress", "nodeSelector": {"role": "worker"}}
     many = [flow(f"198.51.100.{last}", 6, 443, direction="Egress") for last in range(20)]
