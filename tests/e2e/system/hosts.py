@@ -35,7 +35,8 @@ class Network(Host):
         host.address = f"198.51.100.{number}"
         self.link(f"port{number}", host, "eth0")
         self.ip(f"link set port{number} master br0")
-        host.ip(f"address add {host.address}/24 dev eth0")
+        host.ip(f"address add {host.address}/24 dev eth0", f"route add default via {OFFICE}")
+        host.sysctl("ipv4/ip_forward", 1)
         return host
 
 
@@ -125,7 +126,7 @@ class Machine(HostedProcess):
 
     def __init__(self, name, cluster, env, network):
         super().__init__(name, cluster, env, network)
-        self.receivers = {}
+        self.site, self.receivers = self, {}
         for port in (ALWAYS_OPEN, *DENIED_BY):
             receiver = self.enter_context(open_socket(self.node, OFFICE, socket.SOCK_DGRAM))
             receiver.bind((self.node.address, port))
@@ -150,7 +151,8 @@ class Machine(HostedProcess):
             if had:  # a restore has taken the pod, and its account too
                 self.kill()
             state = f"--state-dir={cluster.plane.folder / self.name}"
-            self.run(Agent(cluster, self, self.name, WATCH_FLAG, state))
+            resolver = [] if "PYTHONPATH" in self._env else [f"--trusted-resolvers={OFFICE}"]
+            self.run(Agent(cluster, self, self.name, WATCH_FLAG, state, *resolver))
 
     def unregister(self):
         self.is_registered = False

@@ -6,7 +6,7 @@ import threading
 
 import requests
 
-from tests.e2e.system.model import ALWAYS_DENIED, DENIED_BY, STRANGER
+from tests.e2e.system.model import ALWAYS_DENIED, DENIED_BY, MIRROR_NAMES, NEVER_ALLOWED, STRANGER
 from tests.e2e.system.objects import TEAM
 from tests.e2e.system.traffic import NAMES, Clients, resolve
 from tests.support.cluster import Refused
@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 
 LAG_BOUND = 60
 """Seconds for which a status may be green and wrong, where it rests on a watch that can lag."""
-_FIREWALLS = "allow", "base", "staged", "pair"
+_FIREWALLS = "allow", "base", "staged", "pair", "mirrors"
 
 
 class Breach(Exception):
@@ -43,6 +43,7 @@ class Judge(contextlib.ExitStack):
         self._repeat(self._judge_packets, 0.02)
         self.settle()
         self._steady_port = slice_ports(self._system.cluster, "steady-egress", TEAM)["main"]
+        self._repeat(self._judge_pods, 0.2)
         self._repeat(self._judge_answers, 0.05)
         self._repeat(self._judge_connections, 0.05)
         return self
@@ -78,6 +79,8 @@ class Judge(contextlib.ExitStack):
     def settle(self):
         """Everything turns green and agrees with what is wanted, and then nothing is written."""
         eventually(self._has_converged, timeout=120, interval=0.3)
+        self._system.start_pods()
+        eventually(self._have_pods_converged, timeout=60, interval=0.3)
         with self._system.lock:
             self._model.converge()
             for machine in self._system.machines:
@@ -100,6 +103,15 @@ class Judge(contextlib.ExitStack):
         wrong = [*self._wrong_packets(self._model.wanted), *self._wrong_connections()]
         wrong += self._wrong_answers(system.managers, NAMES)
         assert not wrong, f"all is green, but: {wrong}"
+        return True
+
+    def _have_pods_converged(self):
+        self.check()
+        for pod in self._system.workloads.running:
+            wanted = self._model.wanted["mirrors"] if pod.is_builder else MIRROR_NAMES
+            with self._system.lock:
+                reached = self._system.workloads.reached(pod, MIRROR_NAMES)
+            assert reached == set(wanted), f"all is green, but {pod} reaches {reached}"
         return True
 
     def _is_at_rest(self):
@@ -134,6 +146,8 @@ class Judge(contextlib.ExitStack):
             in_force |= {machine.name for machine in system.machines if "staged" in in_force}
             in_force |= {"friends"} if "allow" in in_force and self._is_green("friends") else set()
         wrong = self._wrong_packets(in_force)
+        if "mirrors" in in_force:
+            wrong += self._too_open_for_pods()
         excused = self.faulted if exact else ()  # a replica that is cut off confirms nothing
         managers = [it for it in system.managers if it.serving and it not in excused]
         if self._is_green("policy"):
@@ -158,6 +172,16 @@ class Judge(contextlib.ExitStack):
                         wrong.append(f"port {port} of {machine} is open to {source}")
         return wrong
 
+    def _too_open_for_pods(self):
+        """A dead agent opens nothing, so only what is open can be wrong."""
+        workloads = self._system.workloads
+        closed = set(MIRROR_NAMES) - set(self._model.wanted["mirrors"])
+        with self._system.lock:
+            builders = [it for it in workloads.running if it.is_builder and it.machine.is_ready]
+            vouched = [pod for pod in builders if pod.machine.is_registered]
+            reached = {pod: workloads.reached(pod, closed) for pod in vouched}
+        return [f"{pod} reaches {names}" for pod, names in reached.items() if names]
+
     def _wrong_answers(self, managers, subjects):
         return [
             f"{manager} answers {found} for {subject}"
@@ -177,6 +201,15 @@ class Judge(contextlib.ExitStack):
     def _judge_packets(self):
         self._breaches += self._wrong_packets(in_force=())
         self.sweeps += 1
+
+    def _judge_pods(self):
+        workloads = self._system.workloads
+        with self._system.lock:
+            for pod in workloads.running:
+                workloads.send(pod, NEVER_ALLOWED)
+            for pod, name in workloads.take_arrivals():
+                if pod.is_builder and name in NEVER_ALLOWED:
+                    self._breaches.append(f"{pod} reaches {name}")
 
     def _judge_answers(self):
         for manager, subject in itertools.product(self._system.managers, NAMES):

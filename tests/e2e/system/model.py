@@ -9,6 +9,12 @@ BASE_PORTS, STAGED_PORTS, PAIR_PORT = (8081, 8082), (8090, 8091), 7000
 DENIED_BY = dict.fromkeys((ALWAYS_DENIED, *BASE_PORTS), "base")
 DENIED_BY |= dict.fromkeys(STAGED_PORTS, "staged") | {PAIR_PORT: "pair"}
 PROBES = list(itertools.product(SOURCES, DENIED_BY))
+MIRROR_PORT = 8443
+ALWAYS_ALLOWED, SOMETIMES_ALLOWED = "main.mirror.example", ("a.example", "b.example")
+UNASKED = "unasked"
+"""Stands for an address that no lookup has led to."""
+NEVER_ALLOWED = "other.example", UNASKED
+MIRROR_NAMES = ALWAYS_ALLOWED, *SOMETIMES_ALLOWED, *NEVER_ALLOWED
 
 
 def passes(source, port, friends, allow, base, staged, pair, role):

@@ -1,6 +1,6 @@
 """The objects that users write for each subject of the model, with or without a typo."""
 
-from tests.e2e.system.model import OFFICE, PAIR_PORT
+from tests.e2e.system.model import MIRROR_PORT, OFFICE, PAIR_PORT
 from tests.support.dns import service
 from tests.support.dns_policy import answer, policy
 from tests.support.egress import egress, port
@@ -8,6 +8,7 @@ from tests.support.firewall import address_set, cluster_firewall, rule
 
 TEAM, ROUTER = "team", "office"
 POLICY_NAME = "fixed.example"
+BUILDER = {"job": "build"}
 _MACHINES = {"matchLabels": {"machine": "yes"}}
 
 
@@ -32,6 +33,13 @@ def objects(subject, value, router=None, typo=False):
                 _firewall("pair-allow", 40, "Allow", [PAIR_PORT], **sources),
                 _firewall("pair-deny", 50, "Deny", [PAIR_PORT]),
             ]
+        case "mirrors":
+            out = {"protocol": "UDP", "direction": "Egress", "ports": [MIRROR_PORT]}
+            allowed = {"destinations": [OFFICE], "destinationNames": list(value)}
+            allowed |= {"destinationSets": ["mirors"]} if typo else {}
+            rules = rule("mirrors", "Allow", **out, **allowed), rule("rest", "Deny", **out)
+            pods = {"podSelector": {"matchLabels": BUILDER}}
+            return [cluster_firewall("mirrors", *rules, pods=pods, nodeSelector=_MACHINES)]
         case "policy":
             mdns = [answer(rcode="NXDOMAIN", domains="local")] if typo else []
             return [policy("site", answer(f"A {value}", domains=POLICY_NAME), *mdns)]

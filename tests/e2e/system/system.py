@@ -5,8 +5,9 @@ import itertools
 import threading
 
 from tests.e2e.system.hosts import WATCH_FLAG, Machine, Network, Process, RouterPod
-from tests.e2e.system.model import ALWAYS_DENIED, BASTION, OFFICE, Model
+from tests.e2e.system.model import ALWAYS_ALLOWED, ALWAYS_DENIED, BASTION, OFFICE, Model
 from tests.e2e.system.objects import ROUTER, TEAM, objects
+from tests.e2e.system.workloads import Workloads
 from tests.support import etcd, released
 from tests.support.egress import Router
 from tests.support.firewall import node, set_node_status
@@ -26,6 +27,7 @@ _AT_FIRST = {
     "base": (ALWAYS_DENIED,),
     "staged": None,
     "pair": None,
+    "mirrors": (ALWAYS_ALLOWED,),
     "policy": "192.0.2.1",
     "steady-service": "10.96.0.80",
     "service": None,
@@ -45,6 +47,12 @@ class System(contextlib.ExitStack):
         self._env = released.environment() if release else {}
         self._names = (f"node-{number}" for number in itertools.count())
         self._departed = []
+        self.workloads = contextlib.nullcontext()
+
+    def __exit__(self, *error):
+        with self.workloads:  # before their machines
+            pass
+        return super().__exit__(*error)
 
     def start(self):
         cluster = self.cluster
@@ -67,7 +75,8 @@ class System(contextlib.ExitStack):
         cluster.create(node("bastion", {"role": "bastion"}))
         set_node_status(cluster, "bastion", addresses=[{"type": "InternalIP", "address": BASTION}])
         for subject, value in _AT_FIRST.items():
-            self.write(subject, value)
+            self.write(subject, None if self.is_release and subject == "mirrors" else value)
+        self.workloads = Workloads(cluster, self.network, self.lock)
         for role in ("edge", "edge", "core"):
             self.join(role)
         return self
@@ -114,16 +123,20 @@ class System(contextlib.ExitStack):
         with self.lock:
             self.machines.remove(machine)
         self._departed.append(machine)
+        self.workloads.stop(lambda pod: pod.machine is machine)
         machine.kill()
         machine.unregister()
 
     def snapshot(self):
         self._snapshot = etcd.snapshot(self.cluster.plane), self.model.copy()
+        for pod in self.workloads.running:
+            pod.is_in_snapshot = True
 
     def restore(self, bump):
         saved, model = self._snapshot
         with self.lock:
             self.model.go_back_to(model)
+        self.workloads.stop(lambda pod: not pod.is_in_snapshot)  # as their kubelets would
         plane = self.cluster.plane
         etcd.restore(plane, saved, etcd.revision(plane) + 100 if bump else 0, compact=bump)
         for machine in self._departed:
@@ -138,11 +151,17 @@ class System(contextlib.ExitStack):
 
     def mend(self):
         """Does what a user would: corrects the typos, and registers the nodes that were deleted."""
+        self.workloads.delete_stopped()
         for subject in sorted(self.model.typos):
             self.write(subject, self.model.wanted[subject])
         for machine in self.machines:
             if not machine.is_registered:
                 machine.register(self.model.wanted[machine.name])
+
+    def start_pods(self):
+        """Call it when the machines have their rules: until then, no pod is under them."""
+        if not self.is_release:
+            self.workloads.fill(self.machines)
 
 
 def _say_own_port(connection):

@@ -13,7 +13,15 @@ import time
 import pytest
 
 from tests.e2e.system.judge import Judge
-from tests.e2e.system.model import ALWAYS_DENIED, BASE_PORTS, OFFICE, PARTNER, STAGED_PORTS
+from tests.e2e.system.model import (
+    ALWAYS_ALLOWED,
+    ALWAYS_DENIED,
+    BASE_PORTS,
+    OFFICE,
+    PARTNER,
+    SOMETIMES_ALLOWED,
+    STAGED_PORTS,
+)
 from tests.e2e.system.system import TARGET_PORTS, System
 from tests.support.cluster import running_cluster
 
@@ -32,7 +40,7 @@ class History:
 
     def play_round(self):
         system, judge, rng = self._system, self._judge, self._rng
-        moves = [*itertools.islice(self._edits, 6), *itertools.islice(self._faults, 3)]
+        moves = [*itertools.islice(self._edits, 8), *itertools.islice(self._faults, 3)]
         rng.shuffle(moves)
         moves.insert(0, next(self._faults))  # so that no edit goes without one
         # A restore may go back to before this round, or to any moment of it.
@@ -66,6 +74,16 @@ class History:
         if self._wanted["staged"] and self._rng.random() < 0.3:
             return self._system.write("staged", None)
         return self._write("staged", STAGED_PORTS[:1], STAGED_PORTS[1:])
+
+    def edit_mirrors(self, typo=False):
+        return self._write("mirrors", (ALWAYS_ALLOWED,), SOMETIMES_ALLOWED, typo)
+
+    def edit_pods(self):
+        """A builder's address goes to a bystander, or the other way round."""
+        if pods := self._system.workloads.running:
+            self._judge.may_lag = True
+            return self._system.workloads.replace(self._rng.choice(pods))
+        return "skipped"
 
     def edit_policy(self, typo=False):
         address = f"192.0.2.{self._rng.randrange(2, 250)}"
@@ -103,6 +121,9 @@ class History:
 
     def mistype_friends(self):
         return self.edit_friends(typo=True)
+
+    def mistype_mirrors(self):
+        return self.edit_mirrors(typo=True)
 
     def mistype_policy(self):
         return self.edit_policy(typo=True)
@@ -146,6 +167,7 @@ class History:
         machine = self._rng.choice(self._system.machines)
         with self._system.lock:
             had_rules = machine.is_converged
+            self._system.workloads.stop(lambda pod: pod.machine is machine)
             machine.reboot()
         machine.start()
         if had_rules:
@@ -193,6 +215,8 @@ class History:
     def _deck(self, *prefixes):
         names = [name for name in dir(self) if name.startswith(prefixes)]
         moves = [getattr(self, name) for name in names if not WITHOUT.search(name)]
+        if self._system.is_release:  # it has no rules for pods
+            moves = [move for move in moves if not move.__name__.endswith("mirrors")]
         while True:
             yield from self._rng.sample(moves, len(moves))
 
