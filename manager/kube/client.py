@@ -65,8 +65,15 @@ class Client:
     """A client whose writes stop at its fence, if it has one."""
 
     def __init__(
-        self, connection: Connection, fence: Fence | None = None, timeout: float = REQUEST_TIMEOUT
+        self,
+        connection: Connection,
+        fence: Fence | None = None,
+        timeout: float = REQUEST_TIMEOUT,
+        *,
+        reserved: bool = False,
     ) -> None:
+        """A `reserved` client has connections that no list or watch can take from it."""
+        self._reserved = reserved
         self.connection = connection
         self.fence = fence or Fence()
         self._timeout = timeout
@@ -220,7 +227,9 @@ class Client:
             self.fence.remaining()
         # Inflating a large list would hold up the event loop, which also answers DNS.
         standard = {"Accept": _JSON, "Accept-Encoding": "identity", "User-Agent": FIELD_MANAGER}
-        response = await self.connection.send(method, path, standard | headers, body)
+        response = await self.connection.send(
+            method, path, standard | headers, body, reserved=self._reserved
+        )
         count_request(str(response.status), method, self.connection.server)
         if response.status < 300:
             return response

@@ -7,6 +7,7 @@ account, and makes the TLS context, the Authorization header and the requests.
 
 import asyncio
 import contextlib
+import copy
 import math
 import os
 import ssl
@@ -59,6 +60,7 @@ class Connection:
         self._context = context
         self._choice: Choice | None = None  # None in a pod
         self._api: Any = None
+        self._reserved: Any = None  # the same, with a pool of its own
         self._settings: Any = None
         self._tls_files: list[bytes] = []
         self._loading: asyncio.Task[None]
@@ -76,6 +78,7 @@ class Connection:
     async def __aexit__(self, *_: object) -> None:
         self._loading.cancel()
         await self._api.close()
+        await self._reserved.close()
 
     @property
     def server(self) -> str:
@@ -88,12 +91,12 @@ class Connection:
         return Endpoint(self.server, tls, settings.tls_server_name, settings.proxy, None)
 
     async def send(
-        self, method: str, path: str, headers: dict[str, str], body: Any = None
+        self, method: str, path: str, headers: dict[str, str], body: Any, *, reserved: bool
     ) -> aiohttp.ClientResponse:
         """Sends a request with no deadline of its own: the caller sets one."""
         sent = (await self.endpoint()).headers
         sent.update(headers)
-        reply = await self._api.request(
+        reply = await (self._reserved if reserved else self._api).request(
             method, self.server + path, sent, body, _request_timeout=aiohttp.ClientTimeout()
         )
         response: aiohttp.ClientResponse = reply.response
@@ -168,7 +171,7 @@ class Connection:
             await load_kube_config_from_dict(only, "it", settings)
         settings.proxy = proxy_for(settings.host, settings.proxy, os.environ)
         settings.client_session_kwargs = {"trust_env": False}
-        settings.connection_pool_maxsize = 0  # callers bound their work; the Lease must never queue
+        settings.connection_pool_maxsize = 0  # callers bound their work
         settings.disable_strict_ssl_verification = True  # Go asks a CA for no key identifiers
         return expires
 
@@ -180,9 +183,10 @@ class Connection:
         fresh = RESTClientObject(settings)
         tls: ssl.SSLContext = fresh.ssl_context
         tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Go trusts an intermediate CA as given
-        stale, self._api, self._tls_files = self._api, fresh, files
-        if stale:
-            await stale.close()
+        stale = self._api, self._reserved
+        self._api, self._reserved, self._tls_files = fresh, copy.copy(fresh), files
+        for each in filter(None, stale):
+            await each.close()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

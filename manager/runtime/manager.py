@@ -111,7 +111,8 @@ class Manager:
         if not (isinstance(settings, ManagerSettings) and settings.leader_elect):
             await self._lead(Fence())
             return
-        elector = Elector(settings, self._client, self._informers)
+        # Else a renewal could wait for a handshake, behind all the lists of the term's start.
+        elector = Elector(settings, Client(self._client.connection, reserved=True), self._informers)
         await supervise("election", partial(elector.run, self._lead))
 
     async def _let_caches_fill(self) -> None:

@@ -6,6 +6,7 @@ import re
 import ssl
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -57,6 +58,7 @@ class Proxy:
         self._port = free_port()
         self.server = f"https://127.0.0.1:{self._port}"
         self.requests = []  # (monotonic time of arrival, "METHOD /path?query")
+        self.by_connection = defaultdict(list)
         self._faults = []
         self._stalls = 0
         self._down = False
@@ -123,6 +125,7 @@ class Proxy:
     async def _handle(self, request):
         line = f"{request.method} {request.raw_path}"
         self.requests.append((time.monotonic(), line))
+        self.by_connection[request.protocol].append(line)
         fault = next((fault for fault in self._faults if fault.takes(line)), Fault(""))
         await asyncio.sleep(fault.delay)
         if fault.before:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from tests.support.proxy import Proxy
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
 
@@ -44,6 +45,18 @@ def test_one_replica_leads_and_hands_over_on_sigterm(cluster, namespace, pair):
     assert lease["spec"]["leaseTransitions"] == 1
     assert lease["spec"]["acquireTime"] > before["acquireTime"]
     assert lease["metadata"]["labels"] == {"kept": "yes"}
+
+
+def test_the_lease_is_renewed_on_a_connection_that_no_list_or_watch_takes(cluster):
+    replica = Replica(cluster, "firewall", "--leader-elect-retry-period=200ms")
+    with Proxy(cluster.plane) as proxy:
+        replica.account.kubeconfig(proxy.server)
+        with replica:
+            eventually(lambda: "[+]firewall ok" in replica.http("/readyz?verbose").text)
+            replica.wait_for_renewals(2)
+    is_write = re.compile("(POST|PUT) .*/leases").match
+    used = [line for it in proxy.by_connection.values() if any(map(is_write, it)) for line in it]
+    assert used and all("/leases" in line and "watch" not in line for line in used)
 
 
 def test_without_election_no_lease_is_touched(cluster):
