@@ -1,7 +1,15 @@
 """Rules for pods, in the real manager."""
 
 from api.firewall.pods import CLUSTER_SET
-from tests.support.firewall import address_set, cluster_firewall, node, rule
+from controllers.firewall import rollout
+from tests.support.firewall import (
+    address_set,
+    children_of,
+    cluster_firewall,
+    node,
+    report_as_agent,
+    rule,
+)
 from tests.support.pods import add_pod
 from tests.support.waiting import eventually, eventually_equal
 
@@ -45,3 +53,18 @@ def test_the_clusters_set_follows_pods_while_it_is_needed_and_edits_of_a_child_a
     cluster.delete("AddressSet", CLUSTER_SET)
     cluster.wait_gone("AddressSet", CLUSTER_SET)
     cluster.delete("Node", "a")
+
+
+def test_a_rollout_starts_on_the_node_that_runs_a_selected_pod(cluster, manager, namespace):
+    cluster.patch("Namespace", namespace, {"metadata": {"labels": {"team": "ci"}}})
+    for name in "bcd":
+        cluster.create(node(name))
+    last = max("bcd", key=lambda name: rollout.order(name, {}))
+    add_pod(cluster, namespace, "builder", "10.9.0.6", nodeName=last)
+    cluster.apply(cluster_firewall("fw", REST, pods=CI, rollout={"steps": [1], "pause": "0"}))
+    eventually_equal(lambda: [*children_of(cluster, "fw")], [last])
+    report_as_agent(cluster, f"fw-{last}")
+    eventually_equal(lambda: len(children_of(cluster, "fw")), 3)
+    for kind in ("ClusterFirewall", "Node"):
+        cluster.delete(kind, None)
+    cluster.wait_gone("AddressSet", CLUSTER_SET)
