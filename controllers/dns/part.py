@@ -17,6 +17,8 @@ class Part(ABC):
     name: ClassVar[str]
     restarts_alone: ClassVar = True
     """Whether `run` can be started again after a failure. If not, the whole server is."""
+    needs_rights: ClassVar = False
+    """Whether a missing right to an optional watch is a problem, since a user asked for it."""
 
     def __init__(self) -> None:
         self.ready = asyncio.Event()
@@ -28,6 +30,9 @@ class Part(ABC):
 
     def problem(self) -> str | None:
         """Says what is wrong. A watch that fails comes before one that is only slow."""
+        forbidden = next((each.watch for each in self._informers if each.is_forbidden), None)
+        if forbidden and self.needs_rights:
+            return f"may not list and watch {forbidden}: apply the RBAC of `netsteward manifests`"
         informers = sorted(self._informers, key=lambda each: each.problem == NOT_LISTED)
         return next((f"{each.watch}: {each.problem}" for each in informers if each.problem), None)
 

@@ -135,10 +135,10 @@ def test_imported_services_resolve_behind_the_node_cache_while_their_crd_comes_a
         kubeconfig = f"--kubeconfig={cluster.plane.kubeconfig}"
         return report("explain", "dns", kubeconfig, *flags, api)["answer"]
 
-    with (
-        Replica(cluster, "dns", f"--dns-bind-address={SERVER}:53", *flags) as replica,
-        caches(children, rig.folder, "", rig.upstream),
-    ):
+    replica = Replica(cluster, "dns", f"--dns-bind-address={SERVER}:53", *flags)
+    with replica.without("serviceimports"), caches(children, rig.folder, "", rig.upstream):
+        assert "may not list and watch serviceimports" in replica.http("/readyz?verbose").text
+        replica.account.grant(replica.rbac)
         expect(api, "NXDOMAIN")
         assert "no ServiceImport named api" in explained()["reason"]
         cluster.create(imported_slice("shop", "db", "east", endpoint("10.2.0.1", hostname="db-0")))
@@ -155,4 +155,4 @@ def test_imported_services_resolve_behind_the_node_cache_while_their_crd_comes_a
         expect(db, "NXDOMAIN")
         cluster.delete("CustomResourceDefinition", SERVICE_IMPORT_CRD["metadata"]["name"])
         expect(api, "NXDOMAIN")
-        assert replica.is_ready()
+        assert replica.is_ready() and "may not" not in replica.http("/readyz?verbose").text

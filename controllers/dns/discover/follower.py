@@ -33,6 +33,7 @@ class Discovery(Part):
     """Sets `unread_changed` when `unread` does."""
 
     name = "discovery"
+    needs_rights = True
     restarts_alone = False  # a change of claims may be half done
 
     def __init__(
@@ -53,13 +54,6 @@ class Discovery(Part):
         self._must_delegate = True
         self._stores: dict[Watch[Any], Store[Any]] = {}
         self._to_judge: dict[Name, None] = {}
-
-    def problem(self) -> str | None:
-        if forbidden := [each.watch for each in self._informers if each.is_forbidden]:
-            return (
-                f"may not list and watch {forbidden[0]}: apply the RBAC of `netsteward manifests`"
-            )
-        return super().problem()
 
     async def need(self, kinds: Set[str]) -> None:
         """Says which kinds rules name. Returns once the claims of any new ones are known."""

@@ -46,6 +46,7 @@ _Follow = Callable[[Watch[Any], Handler[Any]], Informer[Any]]
 
 class ZoneFollower(Part):
     name = "zone"
+    needs_rights = True
     restarts_alone = False  # it would not learn what was deleted meanwhile
 
     def __init__(self, settings: DnsSettings, publisher: Publisher) -> None:
