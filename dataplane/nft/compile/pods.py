@@ -14,11 +14,11 @@ from typing import NamedTuple
 from dataplane.netlink.neighbours import Link
 from dataplane.nft.compile import conditions, lookups
 from dataplane.nft.compile.conditions import address_set_key
-from dataplane.nft.model.rules import AddressSet, Firewall, IpAddress
+from dataplane.nft.model.rules import AddressSet, Firewall, IpAddress, spans_of
 from dataplane.nft.netlink import expressions as ex
 from dataplane.nft.netlink.expressions import Code
 from dataplane.nft.netlink.objects import Chain, Hook, Object, Rule, Set
-from dataplane.nft.netlink.uapi import NFT_REG32_SIZE
+from dataplane.nft.netlink.uapi import NFT_REG32_SIZE, RTN_BROADCAST, RTN_MULTICAST
 
 QUEUE = lookups.QUEUE + 1
 INTERFACE_KINDS = "veth", "bridge"
@@ -30,6 +30,7 @@ HEADINGS = "pods_known"
 """The chain that lists the sections."""
 
 _NEW = "pods_new"
+_LINK_LOCAL = list(spans_of([ip_network("fe80::/10")], 6))
 _SENDERS, _CLUSTER = address_set_key(SENDERS), address_set_key("netsteward-cluster")
 _HOLD, _UPLINKS = f"{_SENDERS}_hold", f"{_SENDERS}_uplinks"
 
@@ -92,6 +93,10 @@ def base_chains(sections: Sequence[tuple[str, str, Selection]], priority: int) -
     yield Rule(HOOK, ex.IS_REDIRECTED + ex.ACCEPT, "to a Service")
     yield from (Rule(HOOK, ex.IN_KIND.is_named(it) + ex.goto(_NEW)) for it in INTERFACE_KINDS)
     yield Rule(_NEW, ex.IN_INDEX.is_in(_UPLINKS) + ex.ACCEPT, "not from a pod")
+    # With br_netfilter, this hook also sees what a bridge passes between its own ports.
+    to_many = (ex.ADDRESS_TYPE.destination.equals(it) for it in (RTN_MULTICAST, RTN_BROADCAST))
+    to_link = ex.IS_FAMILY[6] + ex.ADDRESS[6].destination.is_within(_LINK_LOCAL)
+    yield from (Rule(_NEW, it + ex.ACCEPT, "on the link") for it in (*to_many, to_link))
     for family, (source, destination) in ex.ADDRESS.items():
         is_family = ex.IS_FAMILY[family]
         is_inside = destination.is_in(f"{_CLUSTER}_{family}")
