@@ -1,10 +1,13 @@
 """Rules for pods, from the real manager through the real agent to real packets."""
 
 import contextlib
+import itertools
+import random
 import re
 import signal
 import socket
 import struct
+from collections import Counter
 from types import SimpleNamespace
 
 import dnslib
@@ -29,6 +32,7 @@ from tests.e2e.firewall.site import (
 from tests.support import released
 from tests.support.firewall import cluster_firewall, node, rule
 from tests.support.replica import Replica
+from tests.support.tools import report
 from tests.support.waiting import eventually, eventually_equal
 
 PATIENT = 30
@@ -340,3 +344,48 @@ def test_a_pod_cannot_answer_its_own_query(rig, bridged):
     rig.site.node.nft("delete table ip services")
     addresses = (socket.inet_ntoa(each[-4:]) for each in (forged, true))
     assert [pod.reach(each, PORT, PATIENT) for each in addresses] == [REFUSED, PASSES]
+
+
+def _generated_rules(chance, ranges, for_pods):
+    """Rules from pools so small that they often meet. They reject, so that no test has to wait."""
+    for number in range(5):
+        action = chance.choice(["Allow", "Allow", "Reject"])
+        fields = {"destinations": chance.sample(ranges, 2)} if chance.random() < 0.4 else {}
+        if action == "Allow":
+            patterns = "a.example", "*.a.example", "*.b.a.example", "B.A.example.", "ba.example"
+            fields["destinationNames"] = chance.sample(patterns, chance.randint(1, 2))
+        elif not fields:
+            continue
+        if for_pods and chance.random() < 0.5:
+            fields["pods"] = {"podSelector": {"matchLabels": {"app": chance.choice("xy")}}}
+        port = chance.choice([PORT, PORT, PORT, PORT + 1])
+        yield rule(f"r{number}", action, ports=[port], **fields, **EGRESS)
+    yield rule("rest", "Reject", ports=[PORT], **EGRESS)
+
+
+def test_explain_packet_agrees_with_the_kernel_on_names_and_pods(cluster, rig):
+    makers = (rig.selected, "x"), (rig.selected, "y"), (rig.other, "x")
+    pods = [make(labels={"app": app}).start().report() for make, app in makers]
+    senders = {f"--pod={it.namespace}/{it.name}": it.host for it in pods}
+    senders[f"--node={rig.edge.name}"] = rig.site.node
+    names = "a.example", "b.a.example", "c.b.a.example", "ba.example", None
+    chance, outcomes = random.Random(1), Counter()
+    with Resolver(rig.site.outside, OFFICE[4]):
+        for _ in range(4):
+            ranges = [new_address(family) for family in (4, 6, 4)]
+            for name in "node", "ci", "trial":
+                rules = _generated_rules(chance, ranges, name != "node")
+                settings = {"mode": "Audit", "priority": 1} if name == "trial" else {}
+                rig.apply(*rules, name=name, **settings)
+                cluster.wait_for("ClusterFirewall", name, type="Enforced")
+            for (sender, host), name in itertools.product(senders.items(), names):
+                family = chance.choice([4, 6])
+                address = look_up(host, name, family)[-1] if name else chance.choice(ranges)
+                real = connect(host, address, PORT, patience=PATIENT)
+                flags = sender, f"--port={PORT}", *(f"--to={it}" for it in (name, address) if it)
+                kubeconfig = f"--kubeconfig={cluster.plane.kubeconfig}"
+                said = report("explain", "packet", kubeconfig, "--direction=Egress", *flags)
+                assert said["verdict"] == {PASSES: "Allow", REFUSED: "Reject"}[real], said
+                if said["decidedBy"]:
+                    outcomes[said["decidedBy"]["firewall"], bool(name), real] += 1
+    assert {(it, True, real) for it in ("node", "ci") for real in (PASSES, REFUSED)} <= {*outcomes}
