@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from ipaddress import ip_network
 
 from api.node import NodeState
 from controllers.nodelocaldns.components import proxy_mode
@@ -12,6 +13,8 @@ from manager.kube.client import Client
 from netsteward.tools.firewall.directory import Directory, Holder, addresses_of, read_directory
 from netsteward.tools.firewall.failsafes import taken_by_ebpf
 from netsteward.tools.shared.cluster import read_if_allowed
+
+_ON_LINK = [*map(ip_network, ("224.0.0.0/4", "255.255.255.255", "ff00::/8", "fe80::/10"))]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ def visibility_from_pod(
     """Tells whether a pod's packet leaves the cluster. `inside` adds to the directory."""
     if holder := directory.holder(destination):
         return Visibility(f"it goes to {holder}, and so does not leave the cluster")
+    if any(destination in each for each in _ON_LINK):
+        return Visibility("it stays on the pod's link")
     if any(destination in each for each in inside):
         return Visibility(f"{destination} is within the cluster")
     return Visibility(notes=directory.notes)

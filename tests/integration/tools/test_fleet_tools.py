@@ -351,6 +351,7 @@ class TestNamesAndPods:
             ("--pod default/fleet-app --to eu.mirror.example --to 172.16.0.1", "Deny", "private"),
             ("--pod default/fleet-app --to 198.51.100.1", "Deny", "rest"),
             ("--pod default/fleet-app --to 192.168.0.7", "Allow", None),
+            ("--pod default/fleet-app --to 224.0.0.251", "Allow", None),
             ("--pod default/fleet-web --to eu.mirror.example", "Deny", "rest"),
             ("--pod default/fleet-host --to other.example", "Allow", None),
             ("--node fleet-1 --to other.example", "Allow", None),
