@@ -54,8 +54,7 @@ def egress(flags: ExplainEgressSettings) -> None:
     from netsteward.tools.shared.cluster import with_cluster
     from netsteward.tools.shared.output import emit
 
-    key, relays, dial = flags.egress, flags.relay, flags.dial
-    chain = with_cluster(flags, lambda client: explain_egress(client, key, relays, dial))
+    chain = with_cluster(flags, lambda client: explain_egress(client, flags))
     emit(chain, flags.output, failed=chain.first_broken is not None)
 
 

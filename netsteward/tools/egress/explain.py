@@ -8,7 +8,7 @@ from typing import Any
 
 from api.egress.spec import NetworkEgress
 from api.kind import POD
-from api.meta import Key, show_key
+from api.meta import show_key
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -19,7 +19,6 @@ from controllers.egress.watches import (
     SOURCES,
 )
 from controllers.relay.view import PATH, RelayView
-from dataplane.address import Address
 from dataplane.relay.rules import split_destination
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
@@ -27,8 +26,10 @@ from manager.kube.listing import snapshot
 from manager.kube.store import Store, View
 from manager.kube.watch import Watch
 from netsteward.tools.egress.links import Chain, Link
+from netsteward.tools.egress.name import name_link
 from netsteward.tools.egress.objects import Objects
 from netsteward.tools.egress.relays import relay_links
+from netsteward.tools.egress.settings import ExplainEgressSettings
 from netsteward.tools.shared.cluster import read_one
 from netsteward.tools.shared.debug import Target, Unreadable, find_targets, read_views
 from netsteward.tools.shared.objects import Pod
@@ -37,18 +38,19 @@ from netsteward.tools.shared.output import fail
 _OF_THE_ROUTER: tuple[Watch[Any], ...] = (FORWARDERS, RULES_MAPS, *SOURCES)
 
 
-async def explain_egress(client: Client, key: Key, relays: Sequence[Address], dial: bool) -> Chain:
-    """Judges the chain. `relays` are debug addresses to read instead of the router's pods."""
+async def explain_egress(client: Client, flags: ExplainEgressSettings) -> Chain:
+    key = flags.egress
     egress = await read_one(client, replace(EGRESSES, namespace=key[0], name=key[1]))
     if egress is None:
         fail(f"NetworkEgress {show_key(key)} does not exist")
     objects = await _read_objects(client, egress)
     links = list(objects.links())
     if links[-1].state != "broken":
-        targets, unasked = [Target(address) for address in relays], list[Link]()
+        targets, unasked = [Target(address) for address in flags.relay], list[Link]()
         if not targets:
             targets, unasked = await _find_relays(client, objects)
-        links += [*await _ask_relays(targets, objects, dial), *unasked]
+        links += [*await _ask_relays(targets, objects, flags.dial), *unasked]
+        links += filter(None, [await name_link(client, flags, egress)])
     return Chain(show_key(key), links, next((it for it in links if it.state == "broken"), None))
 
 

@@ -8,7 +8,16 @@ from netsteward.tools.shared.output import Report
 
 class Link(Report, omit_defaults=True):
     link: Literal[
-        "resource", "router", "service", "rules", "slices", "policy", "pods", "relay", "target"
+        "resource",
+        "router",
+        "service",
+        "rules",
+        "slices",
+        "policy",
+        "pods",
+        "relay",
+        "target",
+        "name",
     ]
     state: Literal["ok", "broken", "unknown"]
     finding: str

@@ -4,10 +4,10 @@ from api.meta import Key
 from dataplane.address import Address
 from manager.flag_types import ADDRESS, NAMESPACED_NAME
 from manager.flags import argument, flag, switch
-from netsteward.tools.shared.settings import ConnectionSettings, OutputSettings
+from netsteward.tools.shared.settings import ManagerSearchSettings, OutputSettings
 
 
-class ExplainEgressSettings(OutputSettings, ConnectionSettings):
+class ExplainEgressSettings(OutputSettings, ManagerSearchSettings):
     egress: Key = argument(NAMESPACED_NAME, metavar="NAMESPACE/NAME")
     dial: bool = switch(
         "Have each relay connect to the target now, and close at once. Some servers ban "
