@@ -7,7 +7,16 @@ from ipaddress import ip_address
 
 from netsteward.demo import binaries
 from netsteward.demo.process import Process
-from tests.support.nodelocaldns import NAME
+from netsteward.install import DEFAULT_NAMESPACE
+from tests.support.nodelocaldns import NAME, pod_patch, resource
+
+_LOCAL = "169.254.20.10"
+_WRAPPER = """
+import os
+text = open("/etc/coredns/Corefile.base").read()
+open("/tmp/Corefile", "w").write(text.replace("__PILLAR__UPSTREAM__SERVERS__", "/etc/resolv.conf"))
+os.execv("/programs/coredns", ["coredns", "-conf", "/tmp/Corefile"])
+"""
 
 
 @contextlib.contextmanager
@@ -62,3 +71,28 @@ def caches(children, folder, upstream, outside):
             text = as_the_wrapper_writes_it(children, container, upstream, outside)
             stack.enter_context(coredns(own, text))
         yield
+
+
+@contextlib.contextmanager
+def cache_on(node):
+    """Runs a NodeLocalDNS on the real node. Gives the fields of a pod that resolves through it."""
+    programs = {"name": "programs", "hostPath": {"path": str(binaries.fetch("coredns==1.8.4"))}}
+    container = {
+        "name": "node-cache",
+        "command": ["python", "-c", _WRAPPER],
+        "securityContext": {"runAsUser": 0},
+        "volumeMounts": [{"name": "programs", "mountPath": "/programs"}],
+    }
+    cache = resource(
+        clusterIP=node.get("Service", "netsteward-dns", DEFAULT_NAMESPACE)["spec"]["clusterIP"],
+        patches=[pod_patch(containers=[container | {"image": node.image}], volumes=[programs])],
+    )
+    key = "NodeLocalDNS", "default", "kube-system"
+    with contextlib.ExitStack() as stack:
+        node.run("ip", "address", "add", _LOCAL, "dev", "lo")
+        stack.callback(node.run, "ip", "address", "delete", f"{_LOCAL}/32", "dev", "lo")
+        node.create(cache)
+        stack.callback(node.wait_gone, *key)
+        stack.callback(node.delete, *key)
+        node.wait_for(*key, reason="RolledOut")
+        yield {"dnsPolicy": "None", "dnsConfig": {"nameservers": [_LOCAL]}}
