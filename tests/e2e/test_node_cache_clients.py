@@ -21,9 +21,8 @@ from dataplane.dns.message.marks import TEAM_SET
 from dataplane.dns.resolve.node_cache import KEY_OPTION
 from netsteward.demo import binaries
 from netsteward.demo.process import free_port, netsteward
-from netsteward.install import DEFAULT_NAMESPACE
 from tests.e2e.harness.lookups import resolve, resolver_of
-from tests.e2e.harness.node_cache import caches, holding
+from tests.e2e.harness.node_cache import cache_on, caches, holding
 from tests.support import released
 from tests.support.cluster import running_cluster
 from tests.support.dns_policy import answer, packed, policy, team_policy
@@ -35,7 +34,6 @@ from tests.support.nodelocaldns import (
     kube_proxy,
     own_service,
     plan_for,
-    pod_patch,
     resource,
     service,
 )
@@ -289,12 +287,6 @@ def test_a_policy_is_not_ready_while_a_patch_hides_the_addresses(rig):
     rig.cluster.wait_for(POLICY, "site")
 
 
-WRAPPER = """
-import os
-text = open("/etc/coredns/Corefile.base").read()
-open("/tmp/Corefile", "w").write(text.replace("__PILLAR__UPSTREAM__SERVERS__", "/etc/resolv.conf"))
-os.execv("/programs/coredns", ["coredns", "-conf", "/tmp/Corefile"])
-"""
 ASKING = """
 import contextlib, socket, time
 while not time.sleep(0.05):
@@ -305,33 +297,16 @@ while not time.sleep(0.05):
 
 def test_on_a_real_node_a_rule_holds_behind_the_cache(node):
     sandbox, shop = node.new_namespace(), node.new_namespace()
-    programs = {"name": "programs", "hostPath": {"path": str(binaries.fetch("coredns==1.8.4"))}}
-    container = {
-        "name": "node-cache",
-        "command": ["python", "-c", WRAPPER],
-        "securityContext": {"runAsUser": 0},
-        "volumeMounts": [{"name": "programs", "mountPath": "/programs"}],
-    }
-    cache = resource(
-        clusterIP=node.get("Service", "netsteward-dns", DEFAULT_NAMESPACE)["spec"]["clusterIP"],
-        patches=[pod_patch(containers=[container | {"image": node.image}], volumes=[programs])],
-    )
     with contextlib.ExitStack() as stack:
         stack.enter_context(resolver_of(node))
-        node.run("ip", "address", "add", LOCAL[0], "dev", "lo")
-        stack.callback(node.run, "ip", "address", "delete", f"{LOCAL[0]}/32", "dev", "lo")
         node.create(
             policy("behind", answer(rcode="REFUSED", domains="example.org", namespaces=sandbox))
         )
         stack.callback(node.delete, POLICY, "behind")
-        node.create(cache)
-        stack.callback(node.wait_gone, CACHE, "default", "kube-system")
-        stack.callback(node.delete, CACHE, "default", "kube-system")
+        through = stack.enter_context(cache_on(node))
         for namespace in (sandbox, shop):
             stack.callback(node.delete, "Namespace", namespace)
-            through = {"dnsPolicy": "None", "dnsConfig": {"nameservers": [LOCAL[0]]}}
             node.start_pod("a", namespace, ASKING, **through)
-        node.wait_for(CACHE, "default", "kube-system", reason="RolledOut")
         node.wait_for(POLICY, "behind")
 
         eventually(lambda: resolve(node, "a", shop, "example.org.") == ["198.51.100.7"])
