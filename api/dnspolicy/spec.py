@@ -8,7 +8,7 @@ from api.crd import Column, CustomResource
 from api.dnspolicy.parse import ANY_NAMES, MAX_RECORDS, regex_is_valid, regex_takes_every_name
 from api.firewall.rule import AddressRange
 from api.kind import Kind
-from api.meta import Identity, Json, Model, Object
+from api.meta import Json, Key, Model, Object
 from api.names import LABEL_OF_ANY_LENGTH
 from api.schema import Field, Rule, keyed_by
 from api.status import Status
@@ -389,5 +389,5 @@ CLUSTER_DNS_POLICY_CRD = CustomResource(
 )
 
 
-def kind_of(policy: Identity) -> Kind:
-    return DNS_POLICY if policy.namespace else CLUSTER_DNS_POLICY
+def kind_of(policy: Key) -> Kind:
+    return DNS_POLICY if policy[0] else CLUSTER_DNS_POLICY

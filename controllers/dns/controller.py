@@ -21,7 +21,6 @@ from controllers.dns.pods.index import PODS
 from controllers.dns.policy.enforcer import Enforcer
 from controllers.dns.policy.follower import Replica
 from controllers.dns.policy.metrics import RuleMetrics
-from controllers.dns.policy.reading import TEAM_POLICIES
 from controllers.dns.policy.team_enforcer import TeamEnforcer
 from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
@@ -31,6 +30,7 @@ from controllers.dns.watches import (
     POLICIES,
     SERVICES,
     SLICES,
+    TEAM_POLICIES,
     WHILE_FEDERATED,
 )
 from controllers.dns.zone.follower import ZoneFollower

@@ -4,11 +4,10 @@ from api.dnsconfig import DnsConfig
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD, DNS_POLICY_CRD
 from controllers.dns.controller import ClusterDns
 from controllers.dns.node_cache import NodeCache
-from controllers.dns.policy.reading import TEAM_POLICIES
 from controllers.dns.policy.status import reconciler
 from controllers.dns.policy.verdict import Results
 from controllers.dns.settings import DnsSettings
-from controllers.dns.watches import POLICIES
+from controllers.dns.watches import POLICIES, TEAM_POLICIES
 from manager.replicas.heartbeat import Confirmations, Heartbeat
 from manager.replicas.registry import ReplicaRegistry
 from manager.runtime.channel import Channel

@@ -9,7 +9,8 @@ from typing import Any
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.changes import show_ttl
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
+from api.dnspolicy.spec import kind_of
+from api.meta import Key
 from controllers.dns.delegation import Delegations
 from controllers.dns.discover.egresses import is_router
 from controllers.dns.discover.publisher import ClaimPublisher
@@ -52,7 +53,9 @@ from dataplane.dns.message.records import (
 from dataplane.dns.message.wire import Question
 from dataplane.dns.policy.rule import Discover, kinds_of
 from dataplane.dns.policy.ruleset import RuleSet
+from dataplane.dns.policy.teams import Teams
 from dataplane.dns.request import (
+    Asker,
     BoundTtl,
     Forward,
     Request,
@@ -105,6 +108,8 @@ class Explanation:
     detours: tuple[str, ...] = ()
     """The decisions that the records do not show."""
     depends_on_client: bool = False
+    last_name: Name = ROOT
+    """The one at which aliases and rewrites ended."""
 
 
 def watches(config: DnsConfig, settings: DnsSettings) -> list[Watch[Any]]:
@@ -143,10 +148,11 @@ class Explainer:
         self._routes = forwarding_table(config, addresses, settings.forwarding)
         self.pipeline = self._pipeline(RuleSet())
 
-    def under(self, rules: RuleSet) -> "Explainer":
+    def under(self, rules: RuleSet, teams: Teams | None = None) -> "Explainer":
         """Returns an explainer that has the same names and other rules."""
         other = copy.copy(self)
         other.pipeline = self._pipeline(rules)
+        other.pipeline.enforce(teams=teams)
         return other
 
     def _pipeline(self, rules: RuleSet) -> Pipeline:
@@ -171,6 +177,10 @@ class Explainer:
         self.pipeline.search_in(() if self._settings.dns_autopath else None)
         serve_pod_names(self.authority, self._settings, pods.has_pod)
 
+    def know_namespace(self, namespace: str) -> None:
+        """Takes every client for a pod of this namespace."""
+        self.pipeline.askers.know_pods(lambda address: Asker(namespace))
+
     def names(self) -> dict[str, list[str]]:
         """Every stored name, with its types. Pod and federation names are made up on demand."""
         return {
@@ -188,7 +198,7 @@ class Explainer:
         rules = tuple(enforced(request.trace.rules))
         names = [name for name, _, _ in request.trace.decisions]
         names += [each.data for each in found.records if each.type == PTR]
-        objects = [(CLUSTER_DNS_POLICY.name, "", rule.partition("/")[0]) for rule in rules]
+        objects = [(kind_of(key).name, *key) for key in map(policy_of, rules)]
         objects += self._claimants(request)
         objects += [item for name in names for item in self._reasons.objects_behind(name)]
         detours = _detours(request.trace)
@@ -199,6 +209,7 @@ class Explainer:
             reason=reason,
             rules=rules,
             detours=detours,
+            last_name=request.trace.decisions[-1][0],
             depends_on_client=request.trace.depends_on_client,
             audit=tuple(audited(request.trace.rules)),
             is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trace.decisions),
@@ -269,6 +280,12 @@ class Explainer:
 
     def _domain_of(self, name: Name) -> Name:
         return closest(name, self._routes) or ROOT
+
+
+def policy_of(label: str) -> Key:
+    """Finds the policy in a rule's label, or in a sentence that starts with one."""
+    *namespace, name, _ = label.partition(" ")[0].split("/")
+    return "".join(namespace), name
 
 
 def _aliases(trace: Trace) -> tuple[Record, ...]:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY
-from api.dnspolicy.stored import StoredPolicy
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
+from api.dnspolicy.stored import StoredPolicy, StoredTeamPolicy
 from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
 from api.meta import Identity, Key, Model
 from api.node import NodeState
@@ -212,3 +212,4 @@ NODE_ADDRESSES = Watch(NODE, NodeState)
 WHILE_FEDERATED = (ALL_SLICES, NODES)
 
 POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)
+TEAM_POLICIES = Watch(DNS_POLICY, StoredTeamPolicy, optional=True)

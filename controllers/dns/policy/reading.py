@@ -7,8 +7,7 @@ from typing import Any
 
 import msgspec
 
-from api.dnspolicy.spec import DNS_POLICY
-from api.dnspolicy.stored import StoredPolicy, StoredTeamPolicy
+from api.dnspolicy.stored import StoredPolicy
 from api.kind import POD
 from api.meta import Identity, Model
 from controllers.dns.pods.index import PODS, Pod
@@ -23,8 +22,6 @@ from manager.kube.informer import NOT_LISTED
 from manager.kube.listing import pages
 from manager.kube.store import Store
 from manager.kube.watch import Watch
-
-TEAM_POLICIES = Watch(DNS_POLICY, StoredTeamPolicy, optional=True)
 
 
 class _Discovery(Model):

@@ -10,11 +10,11 @@ from api.meta import ObjectMeta
 from controllers.dns.delegation import Delegations, changes_domains
 from controllers.dns.policy.follower import PolicyFollower, Replica
 from controllers.dns.policy.reach import Surroundings
-from controllers.dns.policy.reading import TEAM_POLICIES, cluster_names
+from controllers.dns.policy.reading import cluster_names
 from controllers.dns.policy.status import TEAM_TOPIC, team_confirmation
 from controllers.dns.policy.teams import TeamSelector
 from controllers.dns.policy.verdict import Results, Verdicts
-from controllers.dns.watches import NAMESPACES, Namespace
+from controllers.dns.watches import NAMESPACES, TEAM_POLICIES, Namespace
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
 

@@ -73,6 +73,11 @@ class Verdict:
     """Why a policy that audits would be held back if it enforced."""
     reach: Reach | None = None
 
+    @property
+    def problem(self) -> str | None:
+        """Why the policy is Stalled, as `path: cause`."""
+        return self.fault.message if self.fault else self.reach.obstacle if self.reach else None
+
     def is_about(self, policy: StoredPolicy) -> bool:
         meta = policy.metadata
         is_same = (self.policy.uid, self.policy.generation) == (meta.uid, meta.generation)

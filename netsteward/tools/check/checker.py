@@ -1,10 +1,12 @@
 """Checks files without a cluster."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicy
+from api.dnspolicy.limits import CLUSTER_BUDGET, NAMESPACE_BUDGET
+from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY, ClusterDNSPolicy, DNSPolicy, kind_of
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
@@ -59,7 +61,7 @@ class Checker:
 
     @property
     def policies(self) -> list[ClusterDNSPolicy]:
-        return self.objects(CLUSTER_DNS_POLICY.name)
+        return self.objects(CLUSTER_DNS_POLICY.name) + self.objects(DNS_POLICY.name)
 
     def objects(self, kind: str) -> list[Any]:
         """Lists the faultless objects. Of two with one name the last counts, as for kubectl."""
@@ -79,38 +81,44 @@ class Checker:
         self.report.findings.sort(key=lambda each: (each.file, each.line or 0))
 
     def policy_findings(self, verdicts: Iterable["Verdict"]) -> Iterator[Finding]:
-        kind = CLUSTER_DNS_POLICY.name
         for each in verdicts:
+            kind, name = kind_of(each.policy.key).name, show_key(each.policy.key)
             if each.fault:
                 fault = parse_fault(each.fault.message)
-                yield self.finding("error", kind, each.policy.name, fault)
+                yield self.finding("error", kind, name, fault)
+            elif each.problem and self._with_cluster:  # which alone knows who has which domain
+                is_given = each.policy.key in self._kept[kind]  # an admin may overrule a team
+                severity: Severity = "error" if is_given else "warning"
+                yield self.finding(severity, kind, name, parse_fault(each.problem))
             elif each.if_enforced:
                 fault = parse_fault(each.if_enforced.message)
                 fault = Fault(fault.path, f"with mode Enforce, {fault.cause}")
-                yield self.finding("warning", kind, each.policy.name, fault)
-            elif each.in_force and not self._with_cluster:
+                yield self.finding("warning", kind, name, fault)
+            elif each.in_force and not (self._with_cluster or each.policy.namespace):
                 for claim in each.in_force.summary.sampled:
                     if claim.clients.sources and True in claim.takes.values():
                         fault = Fault(("spec", "rules", claim.position, "match"), _FROM_RANGES)
-                        yield self.finding("warning", kind, each.policy.name, fault)
+                        yield self.finding("warning", kind, name, fault)
 
     def _judge_policies(self) -> Iterable["Verdict"]:
         """Judges the policies as in a cluster that has no others."""
         from controllers.dns.policy.guard import ClusterNames
         from controllers.dns.policy.selection import VersionSelector
 
-        selector = VersionSelector(
-            ClusterNames.guessed(self._domains, (each.spec for each in self.policies))
-        )
-        policies = (
-            StoredPolicy(ObjectMeta(it.metadata.name, uid=it.metadata.name), it.spec)
-            for it in self.policies
-        )
-        return selector.select(policies).values()
+        cluster = ClusterNames.guessed(self._domains, (each.spec for each in self.policies))
+        together = defaultdict(list)
+        for it in self.policies:
+            namespace = (it.metadata.namespace or "default") * isinstance(it, DNSPolicy)
+            meta = ObjectMeta(it.metadata.name, namespace, uid=it.metadata.name)
+            together[namespace].append(StoredPolicy(meta, it.spec))
+        for namespace, policies in together.items():
+            budget = NAMESPACE_BUDGET if namespace else CLUSTER_BUDGET
+            yield from VersionSelector(cluster, budget).select(policies).values()
 
     def finding(self, severity: Severity, kind: str, name: str, fault: Fault) -> Finding:
         """Places a fault at its line in the files, if the object is in them."""
-        if kept := self._kept[kind].get(("", name)):
+        namespace, _, short = name.rpartition("/")
+        if kept := self._kept[kind].get((namespace, short)) or self._kept[kind].get(("", short)):
             return kept[1].finding(severity, fault)
         field = show_path(fault.path)
         return Finding(severity, "<cluster>", None, fault.cause, None, f"{kind} {name}", field)

@@ -11,15 +11,19 @@ _DELETABLE = {
     **dict.fromkeys(("", "cfw", "clusterfirewall", "clusterfirewalls"), "ClusterFirewall"),
     **dict.fromkeys(("addressset", "addresssets"), "AddressSet"),
     **dict.fromkeys(("cdp", "clusterdnspolicy", "clusterdnspolicies"), "ClusterDNSPolicy"),
+    **dict.fromkeys(("dnspolicy", "dnspolicies"), "DNSPolicy"),
 }
-_DELETABLE_FORMS = "clusterfirewall/NAME, addressset/NAME or clusterdnspolicy/NAME"
+_DELETABLE_FORMS = (
+    "clusterfirewall/NAME, addressset/NAME, clusterdnspolicy/NAME or dnspolicy/NAMESPACE/NAME"
+)
 
 
 def _deleted(text: str) -> tuple[str, str]:
-    kind, _, name = text.rpartition("/")
-    if (known := _DELETABLE.get(kind.lower().removesuffix(".netsteward.dev"))) is None:
+    kind, *names = text.split("/") if "/" in text else ("", text)
+    known = _DELETABLE.get(kind.lower().removesuffix(".netsteward.dev"))
+    if known is None or len(names) != 1 + (known == "DNSPolicy"):
         raise ValueError(f"{text!r} is not {_DELETABLE_FORMS}")
-    return known, parse_name(name)
+    return known, "/".join(map(parse_name, names))
 
 
 class CheckSettings(OutputSettings, ManagerSearchSettings):

@@ -76,6 +76,10 @@ class ExplainDnsSettings(ReplicaSettings):
 
     of_roles = *_OF_THE_ZONE, "dns_ttl", "dns_upstreams", "dns_autopath"
 
+    @property
+    def own_namespace(self) -> str | None:
+        return self.pod[0] if self.pod else self.namespace
+
     def check(self) -> None:
         if self.pod and self.namespace:
             raise ValueError("give --pod or --namespace, not both")

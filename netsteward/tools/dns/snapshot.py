@@ -1,23 +1,60 @@
 """The cluster's names, built from one reading of it by the code that the replicas run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import msgspec
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.stored import StoredPolicy
+from api.kind import CONFIG_MAP, NAMESPACE
+from api.nodelocaldns import client_addresses
+from controllers.dns.delegation import Delegations
 from controllers.dns.discover.sources import watches_for
 from controllers.dns.explain import Explainer, watches
+from controllers.dns.node_cache import NodeCache
+from controllers.dns.policy.reach import Surroundings
 from controllers.dns.policy.reading import cluster_names, select_versions
 from controllers.dns.policy.selection import VersionSelector
-from controllers.dns.watches import POLICIES, SERVICES
+from controllers.dns.policy.teams import TeamSelector
+from controllers.dns.policy.verdict import Verdicts
+from controllers.dns.watches import NAMESPACES, POLICIES, SERVICES, TEAM_POLICIES
 from dataplane.dns.policy.rule import kinds_of
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden
+from manager.kube.errors import Forbidden, NotFound
 from manager.kube.store import Store, View
+from manager.kube.watch import T, Watch
 from netsteward.process.roles import RunSettings
-from netsteward.tools.shared.cluster import read_all, view_of
+from netsteward.tools.shared.cluster import read_all, read_if_allowed
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
 from netsteward.tools.shared.settings import ManagerSearchSettings
+
+
+class _Reader:
+    """Reads all objects, or those of some namespaces if the user may see no more."""
+
+    def __init__(self, client: Client, namespaces: Collection[str]) -> None:
+        self.unseen: dict[str, None] = {}
+        self._client, self._namespaces = client, namespaces
+
+    async def store(self, watch: Watch[T], *, needed: bool = False) -> Store[T]:
+        try:
+            return Store(await read_all(self._client, watch))
+        except Forbidden:
+            if needed and not self._namespaces:
+                raise
+        self.unseen[watch.kind.plural] = None
+        found: list[T] = []
+        for namespace in self._namespaces:
+            with suppress(Forbidden, NotFound):
+                if watch.kind == NAMESPACE:  # its members may get it, but list none
+                    reply = await self._client.get(NAMESPACE, ("", namespace))
+                    found.append(msgspec.json.decode(reply, type=watch.type))
+                elif watch.kind.namespaced and not watch.namespace:
+                    found += await read_all(self._client, replace(watch, namespace=namespace))
+        return Store(found)
 
 
 @dataclass(frozen=True)
@@ -27,42 +64,54 @@ class DnsSnapshot:
     manager: Found[RunSettings]
     rejection: str
     """Why the DNS ConfigMap is being ignored, if it is."""
-    selector: VersionSelector
-    """It has judged `policies`."""
     policies: Sequence[StoredPolicy]
-    unread: str
-    """Why the policies could not be read, if so."""
-    unread_claims: str
-    """Why some objects whose names a rule discovers could not be read, if so."""
+    """Of both kinds."""
+    verdicts: Verdicts
+    under: Callable[[Sequence[StoredPolicy]], Awaitable[tuple[Verdicts, Explainer]]]
+    """Works out what the replicas would do if the policies were changed to these."""
+    unseen: Collection[str]
+    """The resources of which the user may not list all."""
+
+    @property
+    def left_out(self) -> str:
+        return f"you may not list all {', '.join(self.unseen)}" if self.unseen else ""
 
 
-async def read_snapshot(client: Client, given: ManagerSearchSettings) -> DnsSnapshot:
-    manager = await find_manager(client, given)
-    config, rejection = DnsConfig(), ""
-    if "dnsconfig" in manager.flags.controllers:
-        state = await dns_config(client, manager.flags)
-        config, rejection = state.config, state.rejection
-    settings = manager.flags
-    view = await view_of(client, watches(config, settings))
-    policies, unread = [], ""
-    try:
-        policies = await read_all(client, POLICIES)
-    except Forbidden as error:
-        unread = str(error)
-    selector = VersionSelector(cluster_names(settings, view[SERVICES]))
-    await select_versions(selector, policies, client)
-    explainer = Explainer(view, settings, config).under(selector.rule_set())
-    lacking = await read_claims(client, explainer)
-    return DnsSnapshot(explainer, view, manager, rejection, selector, policies, unread, lacking)
-
-
-async def read_claims(client: Client, explainer: Explainer) -> str:
-    """Gives the explainer the objects that its rules discover. Returns why any are left out."""
-    stores, unread = {}, ""
-    for watch in watches_for(kinds_of(explainer.pipeline.policy.in_force.rules)):
+async def read_snapshot(
+    client: Client, given: ManagerSearchSettings, namespaces: Collection[str] = ()
+) -> DnsSnapshot:
+    """Reads the cluster. With `namespaces`, the rights of their members are enough."""
+    manager, reader = await find_manager(client, given), _Reader(client, namespaces)
+    settings, config, rejection = manager.flags, DnsConfig(), ""
+    if "dnsconfig" in settings.controllers:
         try:
-            stores[watch] = Store(await read_all(client, watch))
-        except Forbidden as error:
-            stores[watch], unread = Store(), str(error)
-    explainer.know_claims(stores)
-    return unread
+            state = await dns_config(client, settings)
+            config, rejection = state.config, state.rejection
+        except Forbidden:
+            if not namespaces:
+                raise
+            reader.unseen[CONFIG_MAP.plural] = None
+    stores = {each: await reader.store(each, needed=True) for each in watches(config, settings)}
+    view = View(stores, datetime.now(UTC))
+    plain, cluster = Explainer(view, settings, config), cluster_names(settings, view[SERVICES])
+    delegations = Delegations(view[NAMESPACES].all(), settings.own_domains)
+    cache = await read_if_allowed(client, NodeCache(settings.nodelocaldns_namespace).config_map)
+    behind_cache = any(map(client_addresses, cache))
+    selector, team_selector = VersionSelector(cluster), TeamSelector()
+
+    async def under(policies: Sequence[StoredPolicy]) -> tuple[Verdicts, Explainer]:
+        of_teams = [each for each in policies if each.metadata.namespace]
+        of_cluster = [each for each in policies if not each.metadata.namespace]
+        verdicts, rules = await select_versions(selector, of_cluster, client), selector.rule_set()
+        around = Surroundings(cluster, delegations, rules, config, behind_cache)
+        team_verdicts, teams = team_selector.select(of_teams, around)
+        explainer = plain.under(rules, teams)
+        claiming = watches_for(kinds_of(rules.rules))
+        explainer.know_claims({each: await reader.store(each) for each in claiming})
+        return {**verdicts, **team_verdicts}, explainer
+
+    policies = [*(await reader.store(POLICIES)).all(), *(await reader.store(TEAM_POLICIES)).all()]
+    verdicts, explainer = await under(policies)
+    return DnsSnapshot(
+        explainer, view, manager, rejection, policies, verdicts, under, reader.unseen.keys()
+    )

@@ -7,6 +7,7 @@ import dns.flags
 import dns.message
 import msgspec
 import pytest
+import yaml
 
 from api.dnsconfig import DnsConfig, parse_config
 from api.dnspolicy.spec import DNS_POLICY_CRD
@@ -32,6 +33,7 @@ from tests.support.dns_policy import (
     team_policy,
 )
 from tests.support.dns_server import explainer, namespace, without_sockets
+from tests.support.tools import report
 
 WEB = "web.shop.svc.cluster.local"
 GIVEN = {"corp": "example.com", "shop": "shop.example.com, Lan."}
@@ -338,3 +340,18 @@ def test_no_size_of_reply_leaves_the_mark_out_unless_it_is_truncated():
             for reply in filter(None, replies):
                 seen.add((is_marked(reply), bool(int.from_bytes(reply[2:4]) & dns.flags.TC)))
         assert seen == {(True, False), (False, True)}
+
+
+def test_check_judges_each_namespace_by_itself_without_a_cluster():
+    def findings(*documents, code):
+        found = report("check", "-", stdin=yaml.safe_dump_all(documents), code=code)["findings"]
+        return [(each["object"], each["message"]) for each in found]
+
+    listed = gives(1, names=[f"n{each}.example" for each in range(600)])
+    assert findings(team_policy("a", listed), team_policy("b", listed), code=0) == []
+    found = findings(team_policy("a", listed), team_policy("a", listed, name="two"), code=1)
+    assert {each[0] for each in found} == {"DNSPolicy a/two"} and "1,200 listed" in str(found)
+    mdns = team_policy("a", answer(rcode="NXDOMAIN", domains="local"))
+    del mdns["metadata"]["namespace"]
+    ((where, message),) = findings(mdns, code=1)
+    assert where == "DNSPolicy own" and "add exceptDomains" in message

@@ -16,7 +16,6 @@ from dataplane.dns.message.names import to_text
 from dataplane.dns.message.records import type_name
 from dataplane.dns.policy.ranges import RangeIndex
 from dataplane.dns.policy.rule import Match
-from dataplane.dns.request import Asker
 from netsteward.tools.shared import output
 from netsteward.tools.shared.output import Report, count
 
@@ -96,7 +95,8 @@ def answer_diff(
     before: Explainer, after: Explainer, names: Names, *, audit: bool = False
 ) -> AnswerDiff:
     rules = (it for each in (before, after) for it in each.pipeline.policy.in_force.rules)
-    lookups = _Lookups(before, after, [rule.match for rule in rules if not rule.would])
+    matches = [rule.match for rule in rules if not rule.would]
+    lookups = _Lookups(before, after, [*matches, *_team_matches(before, after)])
     changes: list[AnswerChange] = []
     tried = 0
     for name, types in names.items():
@@ -110,6 +110,14 @@ def answer_diff(
                     rows[change].append(type_)
         changes += (AnswerChange(name, it, *row, audit) for row, it in rows.items())
     return AnswerDiff(changes, len(names) - tried)
+
+
+def _team_matches(before: Explainer, after: Explainer) -> Iterator[Match]:
+    """Yields what sets clients apart for DNSPolicies: each namespace, and what its rules name."""
+    for explainer in (before, after):
+        for namespace, rules in explainer.pipeline.policy.teams.rules.items():
+            yield Match(namespaces=frozenset([namespace]))
+            yield from (rule.match for rule in rules if rule.match.depends_on_client)
 
 
 class _Lookups:
@@ -143,7 +151,7 @@ class _Lookups:
         self, explainer: Explainer, name: str, type_: str, namespaces: _Group, ranges: _Group
     ) -> Explanation:
         self.made += 1
-        explainer.pipeline.askers.know_pods(lambda _: Asker(min(namespaces, default="")))
+        explainer.know_namespace(min(namespaces, default=""))
         return explainer.explain(name, type_, self._places[ranges])
 
     def _show_clients(self, clients: Iterable[tuple[_Group, _Group]]) -> str:

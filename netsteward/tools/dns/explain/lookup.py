@@ -2,14 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from api.kind import SERVICE
 from api.meta import show_key
 from api.status import READY
 from api.wording import some
-from controllers.dns.explain import Explanation
-from dataplane.dns.message.names import from_text, pack_address, to_text
+from controllers.dns.explain import Explanation, policy_of
+from dataplane.dns.message.names import (
+    child,
+    closest,
+    from_text,
+    labels_below,
+    pack_address,
+    to_text,
+)
 from dataplane.dns.message.records import type_name
 from dataplane.dns.message.reverse import missing_digits
 from manager.kube.client import Client
@@ -24,7 +33,8 @@ from netsteward.tools.shared.confirmations import confirmations
 from netsteward.tools.shared.debug import Target, find_replicas
 from netsteward.tools.shared.output import Report
 
-_FORWARDED = "FORWARDED"
+_FORWARDED, _UNKNOWN = "FORWARDED", "UNKNOWN"
+_NO_RANGE = b"\0"  # as the address of a pod of which only the namespace is given
 
 
 class Record(Report):
@@ -59,7 +69,7 @@ class Route(Report):
 class Query(Report):
     name: str
     result: str
-    """A response code, or FORWARDED where an upstream decides."""
+    """A response code, FORWARDED where an upstream decides, or UNKNOWN for lack of rights."""
     reason: str
     records: list[Record]
     objects: list[Origin]
@@ -108,16 +118,22 @@ class LookupExplained(Report):
 
 
 async def explain_dns(client: Client, given: ExplainDnsSettings) -> LookupExplained:
-    snapshot = await read_snapshot(client, given)
+    namespace = given.own_namespace
+    try:
+        snapshot = await read_snapshot(client, given, [namespace] if namespace else ())
+    except Forbidden as error:
+        output.fail(f"{error}; with the rights of one namespace, give --namespace or --pod")
     flags, name = snapshot.manager.flags, given.name
     type_ = given.type or ("PTR" if missing_digits(from_text(name)) == 0 else "A")
     resolver = await _resolver_of(client, snapshot, given)
-    names, address = resolver.candidates(name), pack_address(resolver.address) or b""
+    names, address = (
+        resolver.candidates(name),
+        pack_address(resolver.address) or _NO_RANGE * bool(namespace),
+    )
     queries = []
     for candidate in names:
-        queries.append(
-            _query(candidate, snapshot.explainer.explain(candidate, type_, address), flags)
-        )
+        found = snapshot.explainer.explain(candidate, type_, address)
+        queries.append(_query(candidate, _as_far_as_seen(found, snapshot), flags))
         if queries[-1].records:
             break
     answer = max(queries, key=_relevance)
@@ -143,11 +159,27 @@ async def _resolver_of(
     resolver = in_namespace(given.namespace, flags.cluster_domain, given.ndots)
     if pod := given.pod:
         resolver = await as_pod(client, pod, flags.cluster_domain, given.ndots)
+    own = given.own_namespace
     if flags.dns_pods == "verified" and "pod" in given.name.lower().split("."):
-        snapshot.explainer.know_pods(await pods_at(client, ""))
+        snapshot.explainer.know_pods(await pods_at(client, "", own))
     elif resolver.address:
-        snapshot.explainer.know_pods(await pods_at(client, resolver.address))
+        snapshot.explainer.know_pods(await pods_at(client, resolver.address, own))
+    if given.namespace:
+        snapshot.explainer.know_namespace(given.namespace)
     return resolver
+
+
+def _as_far_as_seen(found: Explanation, snapshot: DnsSnapshot) -> Explanation:
+    """Takes back the denial of a name in a namespace whose Services the user may not list."""
+    if found.rcode != "NXDOMAIN" or SERVICE.plural not in snapshot.unseen:
+        return found
+    authority = snapshot.explainer.authority
+    name, services = authority.in_domain(found.last_name), child("svc", authority.domain)
+    labels = labels_below(name, services) if closest(name, [services]) else []
+    if len(labels) < 2 or labels[-1] in snapshot.explainer.namespaces:
+        return found
+    reason = f"you may not list Services in a namespace {labels[-1]}"
+    return replace(found, rcode=_UNKNOWN, reason=reason)
 
 
 async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
@@ -161,7 +193,9 @@ async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
 def _relevance(query: Query) -> tuple[bool, ...]:
     """Ranks the tried names. If none has records, the user most likely meant a Service's."""
     of_a_service = any(each.kind == SERVICE.name for each in query.objects)
-    return bool(query.records), of_a_service, bool(query.rules), query.forwarded is not None
+    may_be_one = query.result == _UNKNOWN and query.name.split(".")[2] == "svc"
+    is_forwarded = query.forwarded is not None
+    return bool(query.records), of_a_service, bool(query.rules), may_be_one, is_forwarded
 
 
 def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
@@ -196,29 +230,33 @@ def _notes(snapshot: DnsSnapshot, given: ExplainDnsSettings, answer: Query) -> I
 def _policy_notes(
     snapshot: DnsSnapshot, given: ExplainDnsSettings, queries: list[Query]
 ) -> Iterator[str]:
-    if snapshot.unread:
-        yield f"policies are left out: {snapshot.unread}"
-    if snapshot.unread_claims:
-        yield f"discovered names are left out: {snapshot.unread_claims}"
-    involved = {rule.partition("/")[0] for query in queries for rule in query.rules + query.audit}
+    if snapshot.unseen:
+        yield f"{snapshot.left_out}, and the others could change this answer"
     step = snapshot.explainer.pipeline.policy
-    rules = step.in_force
+    rules, names = step.in_force, [from_text(query.name) for query in queries]
     by_client = [
         rule.label
-        for name in (from_text(query.name) for query in queries)
+        for name in names
         for rule in rules.concerning(name)
         if rule.match.depends_on_client or (rule.reads_namespace and name in step.claims.private)
     ]
+    for name, namespace in product(names, step.teams.rules):
+        is_given = namespace in step.teams.owners_of(name)
+        if is_given or given.own_namespace in (None, namespace):
+            is_open = not is_given and (given.live or not given.namespace)
+            own = step.teams.concerning(namespace, name)
+            by_client += (rule.label for rule in own if is_open or rule.match.depends_on_client)
     # Where a node cache hides the pod, such a rule can take the query though it does not here.
-    involved |= {label.partition("/")[0] for label in by_client}
+    taken = (rule for query in queries for rule in query.rules + query.audit)
+    involved = set(map(policy_of, (*taken, *by_client)))
     for policy in snapshot.policies:
         meta, ready = policy.metadata, policy.status.condition(READY)
-        if meta.name not in involved:
+        if meta.key not in involved and meta.namespace != given.own_namespace:
             continue
         if ready is None or ready.observed_generation != meta.generation:
-            yield f"no replica has confirmed the policy {meta.name} yet"
+            yield f"no replica has confirmed the policy {show_key(meta.key)} yet"
         elif ready.status != "True":
-            yield f"the policy {meta.name} is not Ready: {ready.message}"
+            yield f"the policy {show_key(meta.key)} is not Ready: {ready.message}"
     alias_rules = [rule.label for rule in rules.rules if rule.match.aliases]
     if alias_rules and not given.live and any(query.forwarded for query in queries):
         yield f"the upstream's CNAMEs may lead to a name of {some(alias_rules)}: give --live"

@@ -1,15 +1,14 @@
-"""What applying some ClusterDNSPolicies, and deleting others, would do to a cluster."""
+"""What applying some DNS policies, and deleting others, would do to a cluster."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from api.dnspolicy.spec import CLUSTER_DNS_POLICY, ClusterDNSPolicy, ClusterDNSPolicySpec
+from api.dnspolicy.spec import ClusterDNSPolicy, ClusterDNSPolicySpec, kind_of
 from api.dnspolicy.stored import StoredPolicy
-from api.meta import ObjectMeta
+from api.meta import Key, ObjectMeta, show_key
 from controllers.dns.explain import Explainer
-from controllers.dns.policy.reading import select_versions
 from controllers.dns.policy.verdict import Verdict, Verdicts
 from dataplane.dns.message.names import to_text
 from manager.kube.client import Client
@@ -20,7 +19,7 @@ from netsteward.tools.dns.explain.answer_diff import (
     edited_names,
     mentioned,
 )
-from netsteward.tools.dns.snapshot import DnsSnapshot, read_claims, read_snapshot
+from netsteward.tools.dns.snapshot import DnsSnapshot, read_snapshot
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ManagerSearchSettings
 
@@ -32,30 +31,31 @@ class Preview:
     verdicts: list[Verdict]
     """On the given policies, and on others that they would bring a fault to."""
     diff: AnswerDiff
+    left_out: str
+    """What a team's rights do not let it take into account."""
 
 
 async def preview(
     client: Client,
     flags: ManagerSearchSettings,
     given: Sequence[ClusterDNSPolicy],
-    deleted: Collection[str],
+    deleted: Collection[Key],
 ) -> Preview:
-    snapshot = await read_snapshot(client, flags)
-    if unread := snapshot.unread or snapshot.unread_claims:
-        fail(unread)
-    for name in set(deleted) - {each.metadata.name for each in snapshot.policies}:
-        fail(f"there is no {CLUSTER_DNS_POLICY.name} {name} to delete")
+    named = {each.metadata.key for each in given}
+    namespaces = {namespace for namespace, _ in (*named, *deleted)}
+    is_teams = "" not in namespaces
+    snapshot = await read_snapshot(client, flags, namespaces if is_teams else ())
 
     async def outcome(policies: Sequence[ClusterDNSPolicy]) -> tuple[Verdicts, Explainer]:
-        applied = _applied(snapshot.policies, policies, deleted)
-        verdicts = await select_versions(snapshot.selector, applied, client)
-        explainer = snapshot.explainer.under(snapshot.selector.rule_set())
-        if unread := await read_claims(client, explainer):
-            fail(unread)
-        return verdicts, explainer
+        found = await snapshot.under(_applied(snapshot.policies, policies, deleted))
+        if snapshot.unseen and not is_teams:
+            fail(snapshot.left_out)
+        return found
 
-    now = snapshot.selector.verdicts
+    now = snapshot.verdicts
     then, after = await outcome(given)
+    for key in set(deleted) - {each.metadata.key for each in snapshot.policies}:
+        fail(f"there is no {kind_of(key).name} {show_key(key)} to delete")
     diff = answer_diff(snapshot.explainer, after, _known_names(snapshot, after, now, then))
     if any(each.spec.mode == "Audit" for each in given):
         enforcing = [replace(it, spec=replace(it.spec, mode="Enforce")) for it in given]
@@ -65,28 +65,33 @@ async def preview(
         )
         diff = AnswerDiff(diff.changes + audit.changes, diff.untried + audit.untried)
     diff.alias_rules = tuple(sorted({*_edited_alias_rules(now, then)}))
-    named = {each.metadata.name for each in given}
     news = [
         verdict
         for uid, verdict in then.items()
-        if verdict.policy.name in named or verdict.fault != now[uid].fault
+        if verdict.policy.key in named or verdict.problem != now[uid].problem
     ]
-    return Preview(news, diff)
+    return Preview(news, diff, snapshot.left_out)
 
 
 def _applied(
-    stored: Iterable[StoredPolicy], given: Iterable[ClusterDNSPolicy], deleted: Collection[str]
+    stored: Iterable[StoredPolicy], given: Iterable[ClusterDNSPolicy], deleted: Collection[Key]
 ) -> list[StoredPolicy]:
-    policies = {each.metadata.name: each for each in stored}
+    policies = {each.metadata.key: each for each in stored}
     for each in given:
-        name = each.metadata.name
-        if old := policies.get(name):
+        namespace, name = key = each.metadata.key
+        if old := policies.get(key):
             meta = replace(old.metadata, generation=old.metadata.generation + 1)
-            policies[name] = StoredPolicy(meta, each.spec, old.status)
+            policies[key] = StoredPolicy(meta, each.spec, old.status)
         else:
-            meta = ObjectMeta(name, uid=name, generation=1, creation_timestamp=_AFTER_ALL_OTHERS)
-            policies[name] = StoredPolicy(meta, each.spec)
-    return [each for name, each in policies.items() if name not in deleted]
+            meta = ObjectMeta(
+                name,
+                namespace,
+                uid=show_key(key),
+                generation=1,
+                creation_timestamp=_AFTER_ALL_OTHERS,
+            )
+            policies[key] = StoredPolicy(meta, each.spec)
+    return [each for key, each in policies.items() if key not in deleted]
 
 
 def _known_names(snapshot: DnsSnapshot, edited: Explainer, old: Verdicts, new: Verdicts) -> Names:

@@ -11,7 +11,7 @@ from api.meta import Key, Model, show_key
 from controllers.dns.pods.index import PODS, Pod, PodIndex
 from dataplane.dns.message.names import from_text, to_text
 from manager.kube.client import Client
-from manager.kube.errors import NotFound
+from manager.kube.errors import Forbidden, NotFound
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
 from netsteward.tools.shared.output import fail
@@ -75,7 +75,14 @@ async def as_pod(client: Client, key: Key, domain: str, ndots: int) -> Resolver:
     )
 
 
-async def pods_at(client: Client, address: str) -> PodIndex:
-    """Reads the pods whose first address this is, or all pods if it is empty."""
+async def pods_at(client: Client, address: str, namespace: str | None) -> PodIndex:
+    """Reads the pods whose first address this is, or all pods if it is empty.
+
+    Without the right to those of all namespaces, it reads those of one.
+    """
     fields = f"{PODS.fields},status.podIP={address}" if address else PODS.fields
-    return PodIndex((await snapshot(client, Watch(POD, Pod, fields=fields))).all())
+    try:
+        found = await snapshot(client, Watch(POD, Pod, fields=fields))
+    except Forbidden:
+        found = await snapshot(client, Watch(POD, Pod, namespace or "", fields=fields))
+    return PodIndex(found.all())
