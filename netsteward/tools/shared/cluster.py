@@ -1,16 +1,14 @@
 """Reading a cluster once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from manager import logs
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import Forbidden, KubeError, NotFound
 from manager.kube.listing import snapshot
-from manager.kube.store import Store, View
 from manager.kube.watch import T, Watch
 from netsteward.tools.shared.output import fail
 from netsteward.tools.shared.settings import ConnectionSettings
@@ -30,11 +28,6 @@ def with_cluster(flags: ConnectionSettings, work: Callable[[Client], Awaitable[R
         return asyncio.run(main())
     except KubeError as error:
         fail(str(error))
-
-
-async def view_of(client: Client, watches: Iterable[Watch[Any]]) -> View:
-    stores = {watch: Store(await read_all(client, watch)) for watch in watches}
-    return View(stores, datetime.now(UTC))
 
 
 async def read_all(client: Client, watch: Watch[T]) -> list[T]:
