@@ -145,6 +145,25 @@ def test_the_first_packet_of_a_pod_whose_address_is_not_reported_meets_its_rules
     assert selected.reach(address, PORT, PATIENT) == REFUSED
 
 
+def test_pods_on_one_bridge_find_each_other_and_share_multicast(rig):
+    selected, other = (it(bridged=True).start().report() for it in (rig.selected, rig.other))
+    for family in ("ip", "ip6"):
+        rig.site.node.sysctl(f"bridge/bridge-nf-call-{family}tables", 1)
+    rig.enforce(REST)
+    for here, there in (selected, other), (other, selected):
+        here.host.ip(f"route add {there.addresses[6]} dev eth0")
+    with listening(other.host, other.addresses[6], 80):
+        assert selected.reach(other.addresses[6], 80, PATIENT) == PASSES
+    with (
+        open_socket(other.host, OFFICE[4], socket.SOCK_DGRAM) as receiver,
+        open_socket(selected.host, OFFICE[4], socket.SOCK_DGRAM) as sender,
+    ):
+        receiver.bind(("", 5000))
+        receiver.settimeout(PATIENT)
+        sender.sendto(b"all", ("224.0.0.1", 5000))
+        assert receiver.recv(10) == b"all"
+
+
 def test_of_two_pods_that_start_together_each_waits_until_it_is_told_apart(rig):
     rig.enforce(REST)
     selected, other = rig.selected(), rig.other()
