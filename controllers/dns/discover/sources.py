@@ -70,7 +70,7 @@ def _service_claims(service: Service, reader: Reader) -> Claimed:
 
 
 _OF_ROUTES = gateways.GATEWAYS, gateways.LISTENER_SETS, gateways.NAMESPACE_LABELS
-_OF_EGRESSES = egresses.EGRESS_SERVICES, *egresses.ROUTER_SLICES
+_OF_EGRESSES: tuple[Watch[Any], ...] = (egresses.EGRESS_SERVICES, *egresses.ROUTER_SLICES)
 SOURCES = (
     Source(INGRESSES, _ingress_claims),
     Source(SERVICES, _service_claims),
