@@ -7,7 +7,7 @@ import click
 
 from dataplane.nft.model.failsafes import DEFAULT_PORTS, Failsafes, Peer
 from dataplane.nft.model.rules import Network
-from manager.flag_types import DURATION, NAME, Parsed, list_of, parse_address, parse_name
+from manager.flag_types import DURATION, NAME, NAMESPACE, Parsed, list_of, parse_address, parse_name
 from manager.flags import Settings, flag
 from manager.settings import ServerSettings
 
@@ -81,6 +81,11 @@ class AgentSettings(FailsafeSettings, ServerSettings):
         "word default stands for the node's resolvers, the cluster's DNS and the node cache.",
         "default",
         list_of("addresses", lambda text: None if text == "default" else _range(text)),
+    )
+    manager_namespace: str = flag(
+        "Where the Service netsteward-dns is, which counts as the cluster's DNS.",
+        "netsteward-system",
+        NAMESPACE,
     )
     name_grace_period: float = flag(
         "How long an address of an allowed name stays open past its TTL.", "5m", DURATION

@@ -66,7 +66,7 @@ class Agent(Task):
         self._reporter = Reporter(BOOT_ID.read_text().strip(), pod, RULES_VERSION)
         self._failsafes = settings.failsafes
         self._saved = SavedTable(settings.state_dir)
-        self._trusted = settings.trusted_resolvers
+        self._settings = settings
         domain, limits = from_text(settings.cluster_domain), Limits(settings.name_grace_period)
         self._learner = Learner(domain, limits, settings.state_dir)
         self._table = Table(self._saved, self._learner)
@@ -106,7 +106,7 @@ class Agent(Task):
             stack.callback(watches.close)
             reach = partial(probe.reach, self._table.stopped)
             stack.callback(self._learner.stop)
-            dns = DnsPart(self._trusted, watches, self._learner)
+            dns = DnsPart(self._settings, watches, self._learner)
             pods = PodTracker(self._node, context.client, watches, self._changed.set)
             stack.callback(pods.stop)
             enforcer = Enforcer(

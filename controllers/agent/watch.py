@@ -18,6 +18,7 @@ class ConfigMap(Model):
 
 CLUSTER_INFO = Watch(CONFIG_MAP, ConfigMap, "kube-public", "cluster-info", optional=True)
 CILIUM_CONFIG = Watch(CONFIG_MAP, ConfigMap, name="cilium-config", optional=True)
+OWN_DNS_SERVICE = "netsteward-dns"
 
 _READ = "list", "watch"
 RIGHTS = (
@@ -26,5 +27,6 @@ RIGHTS = (
     Right(NAMESPACE, _READ),
     Right(ENDPOINT_SLICE, _READ, names=("kubernetes",)),
     Right(SERVICE, _READ, "kube-system"),
+    Right(SERVICE, _READ, names=(OWN_DNS_SERVICE,)),
     Right(CONFIG_MAP, _READ, names=(CILIUM_CONFIG.name, CLUSTER_INFO.name)),
 )

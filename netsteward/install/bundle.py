@@ -120,8 +120,8 @@ class Install:
         of_dns = []
         if self.flags.cluster_domain != "cluster.local":
             of_dns.append(f"--cluster-domain={self.flags.cluster_domain}")
-        if self.cluster_ip:
-            of_dns.append(f"--trusted-resolvers=default,{self.cluster_ip}")
+        if self.namespace != DEFAULT_NAMESPACE:
+            of_dns.append(f"--manager-namespace={self.namespace}")
         pods = agent.daemon_set(self.image, namespace, (*of_dns, *self.agent_arguments))
         return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
 

@@ -164,6 +164,15 @@ items:
     - list
     - watch
   - apiGroups:
+    - ''
+    resources:
+    - services
+    resourceNames:
+    - netsteward-dns
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - discovery.k8s.io
     resources:
     - endpointslices
@@ -254,6 +263,8 @@ items:
     labels:
       app.kubernetes.io/name: netsteward
       app.kubernetes.io/component: agent
+    annotations:
+      netsteward.dev/agent-arguments: --manager-namespace=<namespace>
   spec:
     selector:
       matchLabels:
@@ -292,6 +303,7 @@ items:
           - --health-probe-bind-address=127.0.0.1:9642
           - --debug-bind-address=127.0.0.1:9643
           - --state-dir=/var/lib/netsteward
+          - --manager-namespace=<namespace>
           env:
           - name: NODE_NAME
             valueFrom:

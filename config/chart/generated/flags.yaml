@@ -163,6 +163,9 @@ agent:
   trusted-resolvers:
     default: default
     switch: false
+  manager-namespace:
+    default: netsteward-system
+    switch: false
   name-grace-period:
     default: 5m
     switch: false

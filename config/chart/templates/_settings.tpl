@@ -57,8 +57,8 @@ code as `netsteward manifests`, and put the values in. Helpers return data as JS
 {{- if ne $domain "cluster.local" }}
   {{- $agentArguments = append $agentArguments (print "--cluster-domain=" $domain) }}
 {{- end }}
-{{- with .Values.service.clusterIP }}
-  {{- $agentArguments = append $agentArguments (print "--trusted-resolvers=default," .) }}
+{{- if ne $home "netsteward-system" }}
+  {{- $agentArguments = append $agentArguments (print "--manager-namespace=" $home) }}
 {{- end }}
 {{- range $name, $listed := .Values.agent.failsafes }}
   {{- if kindIs "slice" $listed }}

@@ -170,6 +170,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ''
+  resources:
+  - services
+  resourceNames:
+  - netsteward-dns
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices

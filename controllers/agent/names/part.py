@@ -9,6 +9,8 @@ from api.kind import SERVICE
 from api.meta import Identity, Model
 from controllers.agent.names.learner import Learner
 from controllers.agent.resolver import RESOLV_CONF, name_servers
+from controllers.agent.settings import AgentSettings
+from controllers.agent.watch import OWN_DNS_SERVICE
 from controllers.agent.watches import Watches
 from dataplane.nft import local_dns
 from dataplane.nft.compile import lookups
@@ -40,17 +42,15 @@ class _Service(Model):
     spec: _Spec
 
 
-SYSTEM_SERVICES = Watch(SERVICE, _Service, "kube-system")
-
-
 class DnsPart:
     """Makes the part of the table that hands lookups to the learner."""
 
-    def __init__(
-        self, trusted: Sequence[Network | None], watches: Watches, learner: Learner
-    ) -> None:
-        """Among the `trusted`, None stands for the resolvers of the node and of the cluster."""
-        self._trusted = trusted
+    def __init__(self, settings: AgentSettings, watches: Watches, learner: Learner) -> None:
+        self._trusted = settings.trusted_resolvers  # in which None stands for the usual ones
+        self._services = (
+            Watch(SERVICE, _Service, "kube-system"),
+            Watch(SERVICE, _Service, settings.manager_namespace, OWN_DNS_SERVICE),
+        )
         self._watches = watches
         self._learner = learner
 
@@ -69,9 +69,11 @@ class DnsPart:
         return self._learner.problem
 
     def _usual_resolvers(self) -> Sequence[Network] | str:
-        if isinstance(services := self._watches.read(SYSTEM_SERVICES), str):
-            return f"cannot list {SYSTEM_SERVICES}, to find the cluster's DNS: {services}"
-        specs = (it.spec for it in services.all() if _Port(lookups.DNS_PORT) in it.spec.ports)
+        specs: list[_Spec] = []
+        for watch, found in [(each, self._watches.read(each)) for each in self._services]:
+            if isinstance(found, str):
+                return f"cannot list {watch}, to find the cluster's DNS: {found}"
+            specs += (it.spec for it in found.all() if _Port(lookups.DNS_PORT) in it.spec.ports)
         cluster = (it for spec in specs for it in spec.cluster_ips if it != "None")
         node = (each.address for each in name_servers(RESOLV_CONF))
         return [

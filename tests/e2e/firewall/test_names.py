@@ -6,6 +6,8 @@ import pytest
 
 from netsteward.demo import binaries
 from netsteward.demo.process import Process
+from netsteward.install import DEFAULT_NAMESPACE
+from netsteward.install.workload import DNS_SERVICE
 from tests.e2e.firewall.edge import Edge
 from tests.e2e.firewall.names import PORT, Resolver, fetch, look_up, mirrors, new_address
 from tests.e2e.firewall.site import DROPPED, OFFICE, PASSES, connect
@@ -22,9 +24,9 @@ RULES = (
 )
 
 
-def dns_service(cluster, site, namespace):
+def dns_service(cluster, site, namespace, name):
     """The address of a new Service that leads to the outside's resolver."""
-    metadata = {"name": unique("dns"), "namespace": namespace}
+    metadata = {"name": name, "namespace": namespace}
     spec = {"ports": [{"port": 53, "protocol": "UDP"}]}
     made = cluster.create(
         {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
@@ -39,7 +41,7 @@ def dns_service(cluster, site, namespace):
 @pytest.fixture(scope="module")
 def rig(cluster):
     with Edge(cluster) as edge, mirrors(edge.site), Resolver(edge.site.outside, OFFICE[4]) as dns:
-        server = dns_service(cluster, edge.site, "kube-system")
+        server = dns_service(cluster, edge.site, "kube-system", unique("dns"))
         edge.enforce("names", *RULES)
         yield edge, dns, server
         edge.delete("names")
@@ -47,7 +49,14 @@ def rig(cluster):
 
 def test_by_default_it_trusts_the_clusters_dns_and_no_teams(cluster, rig):
     edge, _, server = rig
-    of_a_team = dns_service(cluster, edge.site, "default")
+    cluster.apply(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": DEFAULT_NAMESPACE}}
+    )
+    of_a_team, own = (
+        dns_service(cluster, edge.site, each, DNS_SERVICE)
+        for each in ("default", DEFAULT_NAMESPACE)
+    )
+    eventually_equal(lambda: fetch(edge.site.node, "mirror.example", 4, own), PASSES)
     outcomes = [fetch(edge.site.node, "mirror.example", 4, it) for it in (server, of_a_team)]
     assert outcomes == [PASSES, DROPPED]
 
