@@ -111,19 +111,24 @@ class Install:
         )
         return list(objects)
 
-    def agent(self) -> list[Json]:
+    def agent(self, *, with_arguments: bool = True) -> list[Json]:
         """The agents, in a namespace of their own: `restricted` forbids the host's network."""
         namespace = self.namespace
         if not _is_built_in(namespace):
             namespace = f"{namespace.removesuffix('-system')[:57]}-agent"
         guard, home = failsafe_guard.objects(agent.NAME), _namespace(namespace, "privileged")
+        arguments = self._all_agent_arguments() if with_arguments else ()
+        pods = agent.daemon_set(self.image, namespace, arguments)
+        return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
+
+    def _all_agent_arguments(self) -> tuple[str, ...]:
+        """The user's, after what agents must know of the cluster's DNS."""
         of_dns = []
         if self.flags.cluster_domain != "cluster.local":
             of_dns.append(f"--cluster-domain={self.flags.cluster_domain}")
         if self.namespace != DEFAULT_NAMESPACE:
             of_dns.append(f"--manager-namespace={self.namespace}")
-        pods = agent.daemon_set(self.image, namespace, (*of_dns, *self.agent_arguments))
-        return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
+        return *of_dns, *self.agent_arguments
 
     def _wanted(self, objects: list[Json]) -> list[Json]:
         return [it for it in objects if (it["kind"], it["metadata"]["name"]) not in self.left_out]

@@ -55,7 +55,7 @@ def wanted_files(config: Path) -> dict[str, str]:
         "guard": {"items": guard_of(("<dns-namespace>", "<dns-service>"), "<dns-labels>", _HOME)},
         "home": {"items": install.home()},
         "manager": {"items": install.manager()},
-        "agent": {"items": install.agent()},
+        "agent": {"items": install.agent(with_arguments=False)},  # the templates add them
         "monitoring": {"items": list(_monitoring(config / "components/monitoring"))},
     }
     files = {"Chart.yaml": _chart()} | {f"generated/{key}.yaml": data[key] for key in data}

@@ -263,8 +263,6 @@ items:
     labels:
       app.kubernetes.io/name: netsteward
       app.kubernetes.io/component: agent
-    annotations:
-      netsteward.dev/agent-arguments: --manager-namespace=<namespace>
   spec:
     selector:
       matchLabels:
@@ -303,7 +301,6 @@ items:
           - --health-probe-bind-address=127.0.0.1:9642
           - --debug-bind-address=127.0.0.1:9643
           - --state-dir=/var/lib/netsteward
-          - --manager-namespace=<namespace>
           env:
           - name: NODE_NAME
             valueFrom:
