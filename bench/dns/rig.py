@@ -1,6 +1,7 @@
 """The cluster and the servers under test. They get one core; all else shares the other."""
 
 import base64
+import compileall
 import contextlib
 import copy
 import ipaddress
@@ -26,6 +27,7 @@ from tests.support.replica import Replica
 from tests.support.waiting import eventually
 
 NAMESPACES = 50
+_PACKAGES = "api", "controllers", "dataplane", "manager", "netsteward"
 _PER_TRANSACTION = 64  # etcd takes 128 operations
 _MOUNT_ACCOUNT = """
 secrets=/var/run/secrets/kubernetes.io/serviceaccount
@@ -53,6 +55,8 @@ class Rig(contextlib.ExitStack):
         self._other_core = {cores[1]}
         self.services = 0
         self.folder = folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        for package in _PACKAGES:  # as in the image; compiling at each start takes time and memory
+            compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
         binaries.fetch(*binaries.CONTROL_PLANE)
         binaries.fetch(f"coredns=={VERSION}")
         self.enter_context(self.enter_context(Host()).entered())  # no load can leave it
@@ -97,10 +101,11 @@ class Rig(contextlib.ExitStack):
             self._confine_control_plane(self._other_core)
 
     @contextlib.contextmanager
-    def netsteward(self, *flags, server="", prefix=()):
+    def netsteward(self, *flags, server="", prefix=(), kubeconfig=False):
         """With every controller, and as the leader."""
         replica = Replica(self.cluster, "*", f"--dns-upstreams={self.upstream}", *flags)
-        in_a_pod = self._in_a_pod(replica, server or self.cluster.plane.server)
+        server = server or self.cluster.plane.server
+        in_a_pod = () if kubeconfig else self._in_a_pod(replica, server)
         wait_until_idle(self.cluster.plane.processes["kube-apiserver"])
         started = time.monotonic()
         replica.start(prefix=[*self.pinned, *in_a_pod, *prefix])

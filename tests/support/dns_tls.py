@@ -85,7 +85,7 @@ def coredns(folder, port, certificate, prefix=()):
     return _started([*prefix, program, "-conf", folder / "Corefile"], folder / "coredns.log", port)
 
 
-def unbound(folder, port, certificate=None, forward_to=None, prefix=()):
+def unbound(folder, port, certificate=None, forward_to=None, prefix=(), include=None):
     """One thread and no validation. Without `forward_to`, all of `example` has 192.0.2.1."""
     lines = [
         "server:",
@@ -93,6 +93,8 @@ def unbound(folder, port, certificate=None, forward_to=None, prefix=()):
         *('username: ""', 'chroot: ""', 'pidfile: ""', "use-syslog: no", f'directory: "{folder}"'),
         *("do-not-query-localhost: no", "so-rcvbuf: 4m", "incoming-num-tcp: 1000"),
     ]
+    if include:
+        lines += [f'include: "{include}"']
     if certificate:
         lines += [f"tls-port: {port}", f'tls-service-pem: "{certificate.path}"']
         lines += [f'tls-service-key: "{certificate.key}"']
