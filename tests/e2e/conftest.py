@@ -32,6 +32,7 @@ def agents(node):
     finally:
         for each in reversed(objects):
             node.delete(each["kind"], each["metadata"]["name"], each["metadata"].get("namespace"))
+        node.wait_gone("Namespace", "netsteward-agent")  # the next test may make it again
 
 
 def pytest_configure(config):

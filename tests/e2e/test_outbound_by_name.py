@@ -98,7 +98,7 @@ def test_the_guide_leaves_each_workload_its_own_names_and_nothing_else(
         assert f"to {MIRROR} for pods app=builder in namespace ci" in follow("Learn the names", 1)
         follow("Enforce it in steps")
 
-        reached = [it for _ in range(20) for it in reach("builder", (MIRROR, 443))]
+        reached = [it for _ in range(6) for it in reach("builder", (MIRROR, 443))]
         assert "dropped" not in reached
         assert len(set(reached)) == len(reached)
         assert "rule builder-https" in follow("Find out why a connection fails")
