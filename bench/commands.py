@@ -6,19 +6,20 @@ import sys
 import time
 from pathlib import Path
 
+from bench import rows
 from bench.report import Report
 
 PROGRAM = Path(sys.executable).with_name("netsteward")
 ROOT = Path(__file__).parents[1]
 RUNS = 15
 TARGET = 0.3
-COMMANDS = [
-    "--version",
-    "--help",
-    "explain dns --help",
-    "check config/samples",
-    "dns import tests/unit/tools/kubeadm.Corefile",
-]
+COMMANDS = {
+    "version": "--version",
+    "help": "--help",
+    "explain": "explain dns --help",
+    "check": "check config/samples",
+    "import": "dns import tests/unit/tools/kubeadm.Corefile",
+}
 
 
 def seconds(command):
@@ -27,14 +28,13 @@ def seconds(command):
     return time.perf_counter() - started
 
 
-def main(wanted):
-    report = Report(f"Light commands, median of {RUNS} runs")
-    for command in COMMANDS:
-        if not wanted or any(word in command for word in wanted):
-            median = statistics.median(seconds(command) for _ in range(RUNS))
-            met = median < TARGET
-            report.row(f"`netsteward {command}`", f"{median:.2f} s", f"under {TARGET} s", met)
+def timed(report, command):
+    median = statistics.median(seconds(command) for _ in range(RUNS))
+    report.row(f"`netsteward {command}`", f"{median:.2f} s", f"under {TARGET} s", median < TARGET)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    names = rows.parse(__doc__, COMMANDS).rows
+    table = Report("commands")
+    for name in names:
+        table.measure(name, timed, COMMANDS[name])

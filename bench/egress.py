@@ -1,12 +1,12 @@
 """Many egresses on one router, among unrelated Services: `python -m bench.egress`."""
 
-import argparse
 import tempfile
 import time
 from collections import Counter, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bench import rows
 from bench.report import Report, cpu_seconds, memory_mib
 from tests.support.cluster import running_cluster
 from tests.support.contract import conditions
@@ -62,7 +62,7 @@ def run_size(cluster, replica, report, size):
     return created, added
 
 
-def flood_row(cluster, report):
+def flood(report, cluster, *_):
     """One namespace asks for nearly the whole range, and then another asks for a little."""
     router, greedy, modest = Router(cluster), cluster.new_namespace(), cluster.new_namespace()
     wide = [port(f"p{number}", number) for number in range(1, 101)]
@@ -87,45 +87,51 @@ def add_unrelated_services(cluster, count):
     eventually(lambda: len(cluster.list("EndpointSlice", "default")) >= count, 300, interval=2)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000])
-    parser.add_argument("--unrelated", type=int, default=5000, help="Services for the memory row")
-    parser.add_argument("--flood", action="store_true", help="only the row of a greedy namespace")
-    options = parser.parse_args()
-    report = Report("Egresses on one router")
-    with tempfile.TemporaryDirectory() as folder, running_cluster(Path(folder)) as cluster:
-        replica = Replica(cluster, "*", "--leader-elect-retry-period=200ms").start()
-        try:
-            if options.flood:
-                flood_row(cluster, report)
-                return
-            costs = {size: run_size(cluster, replica, report, size) for size in options.sizes}
-            small, large = min(costs), max(costs)
-            for what, amount in (
-                ("time", lambda cost: cost.seconds),
-                ("CPU", lambda cost: cost.cpu),
-                ("writes", lambda cost: cost.writes.total()),
-            ):
-                growth = (amount(costs[large][0]) / large) / (amount(costs[small][0]) / small)
-                work = f"{what} per egress, at {large:,} against {small:,}"
-                report.row(work, f"{growth:.2f}x", f"linear: at most {LINEAR}x", growth <= LINEAR)
-            few, many = (costs[size][1].writes.total() for size in (small, large))
-            report.row("writes for one more egress", f"{few} and {many}", "constant", many <= few)
+def sizes(report, cluster, replica, options):
+    costs = {size: run_size(cluster, replica, report, size) for size in options.sizes}
+    small, large = min(costs), max(costs)
+    for what, amount in (
+        ("time", lambda cost: cost.seconds),
+        ("CPU", lambda cost: cost.cpu),
+        ("writes", lambda cost: cost.writes.total()),
+    ):
+        growth = (amount(costs[large][0]) / large) / (amount(costs[small][0]) / small)
+        work = f"{what} per egress, at {large:,} against {small:,}"
+        report.row(work, f"{growth:.2f}x", f"linear: at most {LINEAR}x", growth <= LINEAR)
+    few, many = (costs[size][1].writes.total() for size in (small, large))
+    report.row("writes for one more egress", f"{few} and {many}", "constant", many <= few)
 
-            add_unrelated_services(cluster, options.unrelated)
-            before = wait_for_rest(replica)
-            replica.terminate()
-            replica.start()
-            passes = "controller_runtime_reconcile_total"
-            eventually(lambda: replica.metric(passes, controller="egress") >= sum(costs))
-            writes = len(wait_for_rest(replica)) - len(before)
-            report.row("a restart with nothing changed", f"{writes} writes", "none", writes == 0)
-            peak = memory_mib(replica.process.child.pid)
-            work = f"peak memory of all controllers, with {options.unrelated:,} more Services"
-            report.row(work, f"{peak:.0f} MiB", f"under {MEMORY_MIB} MiB", peak < MEMORY_MIB)
-        finally:
-            replica.kill()
+    add_unrelated_services(cluster, options.unrelated)
+    before = wait_for_rest(replica)
+    replica.terminate()
+    replica.start()
+    passes = "controller_runtime_reconcile_total"
+    eventually(lambda: replica.metric(passes, controller="egress") >= sum(costs))
+    writes = len(wait_for_rest(replica)) - len(before)
+    report.row("a restart with nothing changed", f"{writes} writes", "none", writes == 0)
+    peak = memory_mib(replica.process.child.pid)
+    work = f"peak memory of all controllers, with {options.unrelated:,} more Services"
+    report.row(work, f"{peak:.0f} MiB", f"under {MEMORY_MIB} MiB", peak < MEMORY_MIB)
+
+
+ROWS = {"sizes": sizes, "flood": flood}
+
+
+def main():
+    options = rows.parse(
+        __doc__,
+        ROWS,
+        sizes={"type": int, "nargs": "+", "default": [100, 1000]},
+        unrelated={"type": int, "default": 5000, "help": "Services for the memory row"},
+    )
+    report = Report("egress")
+    for name in options.rows:
+        with tempfile.TemporaryDirectory() as folder, running_cluster(Path(folder)) as cluster:
+            replica = Replica(cluster, "*", "--leader-elect-retry-period=200ms").start()
+            try:
+                report.measure(name, ROWS[name], cluster, replica, options)
+            finally:
+                replica.kill()
 
 
 if __name__ == "__main__":

@@ -182,6 +182,6 @@ ROWS = {
 if __name__ == "__main__":
     smaller = {"type": int, "help": "fewer nodes for the last four rows, for a quick run"}
     arguments = rows.parse(__doc__, ROWS, nodes=smaller)
-    table = Report("Firewall fan-out and leader changes")
+    table = Report("fanout")
     for chosen in arguments.rows:
-        ROWS[chosen](table, arguments.nodes)
+        table.measure(chosen, ROWS[chosen], arguments.nodes)

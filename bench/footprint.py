@@ -68,12 +68,12 @@ def memory_row(report, rig, replica, bound, mib):
 def main():
     parts = {"requests": against_requests, "limit": against_limit}
     names = rows.parse(__doc__, parts).rows
-    report = Report("The leader's footprint, with all controllers")
+    report = Report("footprint")
     with Rig() as rig:
         for number in range(NODES):
             rig.cluster.create(node(f"node-{number}"))
         for name in names:
-            parts[name](report, rig)
+            report.measure(name, parts[name], rig)
 
 
 if __name__ == "__main__":

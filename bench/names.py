@@ -138,6 +138,6 @@ ROWS = {"first": first, "delay": delay, "rate": rate, "memory": memory}
 
 if __name__ == "__main__":
     chosen = rows.parse(__doc__, ROWS, needs=["nft"]).rows
-    table = Report("Rules by name")
+    table = Report("names")
     for name in chosen:
-        ROWS[name](table)
+        table.measure(name, ROWS[name])

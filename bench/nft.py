@@ -210,6 +210,6 @@ ROWS = {"load": load, "latency": latency, "limit": node_limit, "rest": rest, "se
 
 if __name__ == "__main__":
     names = rows.parse(__doc__, ROWS, needs=["nft"]).rows
-    table = Report("Firewall agent")
+    table = Report("nft")
     for chosen in names:
-        ROWS[chosen](table)
+        table.measure(chosen, ROWS[chosen])

@@ -378,9 +378,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         stack.enter_context(stack.enter_context(Host()).entered())
         rig = Rig(stack, Path(folder))
-        report = Report("The egress relay")
+        report = Report("relay")
         for row in names:
-            ROWS[row](report, rig)
+            report.measure(row, ROWS[row], rig)
 
 
 if __name__ == "__main__":

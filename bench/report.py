@@ -1,22 +1,43 @@
-"""The table that every benchmark prints: each figure, its target, and whether that was met."""
+"""What a benchmark measures: printed, and kept in results.json for docs/performance.md."""
 
+import json
 import os
 import platform
 import re
 import time
 from pathlib import Path
 
+RESULTS = Path(__file__).with_name("results.json")
+
 
 class Report:
-    """Prints each row as soon as it is measured."""
+    def __init__(self, benchmark):
+        self._benchmark = benchmark
+        self._lines = []
+        print(f"bench.{benchmark}: {hardware()}", flush=True)
 
-    def __init__(self, title):
-        print(f"\n### {title}\n\n{hardware()}\n")
-        print("| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+    def measure(self, name, function, *arguments):
+        """Calls `function(report, *arguments)`. Its lines replace the saved ones of this name."""
+        self._lines, started = [], time.monotonic()
+        function(self, *arguments)
+        seconds = round(time.monotonic() - started)
+        print(f"  ({name}: {seconds} s)", flush=True)
+        results = json.loads(RESULTS.read_text())
+        results.setdefault(self._benchmark, {})[name] = {
+            "date": time.strftime("%F"),
+            "machine": hardware(),
+            "seconds": seconds,
+            "lines": self._lines,
+        }
+        RESULTS.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n")
 
     def row(self, work, measured, target="", met=None):
-        verdict = {None: "", True: "yes", False: "**no**"}[met]
-        print(f"| {work} | {measured} | {target} | {verdict} |", flush=True)
+        """Adds a line. `measured` is a text, or a text for each column by its heading."""
+        cells = measured if isinstance(measured, dict) else {"Measured": measured}
+        self._lines.append({"work": work, "cells": cells, "target": target, "met": met})
+        shown = "; ".join(f"{heading}: {cell}" for heading, cell in cells.items())
+        verdict = {None: "", True: f" [met: {target}]", False: f" [MISSED: {target}]"}[met]
+        print(f"{work}. {shown}{verdict}", flush=True)
 
 
 def hardware():

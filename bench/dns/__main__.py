@@ -1,44 +1,37 @@
-"""DNS against CoreDNS and Unbound: `python -m bench.dns [ROW...] [--chart FILE.svg]`."""
+"""DNS against CoreDNS and Unbound: `python -m bench.dns [ROW...]`."""
 
 import time
-from pathlib import Path
+from functools import partial
 from statistics import median
 
 import msgspec
 
 from bench.dns import blocklists, changes, discovery, peers, pods, policies
-from bench.dns.chart import chart
 from bench.dns.dnsperf import dnsperf
 from bench.dns.rig import Rig, wait_until_idle
-from bench.dns.tenants import LOADS, tenants
+from bench.dns.tenants import tenants
 from bench.dns.throughput import WORK, checked, cluster_mix, compare, in_turns, latency, uncached
 from bench.dns.viewers import viewers
 from bench.dns.wide import wide
 from bench.report import Report, memory_mib
 from bench.rows import parse
 from manager.kube.client import PAGE_SIZE
-from tests.support.dns_coredns import VERSION
 
 SERVICES, MANY_SERVICES = 5000, 50_000
-ROWS = [
-    *(*WORK, "latency", "memory", *peers.AGAINST_UNBOUND, "tls", "replicas", *LOADS),
-    *("rules", "lookup", "start", "propagation", "disturbance", "viewers", "wide", "scale", "pods"),
-    *("blocklists", "discovery"),
-]
 
 
 class _Page(msgspec.Struct):
     metadata: dict
 
 
-def memory(report, servers):
+def memory(report, servers, services):
     """The first flood fills the cache and turns it over many times. The second must add nothing."""
 
     def flood():
         names = 0
-        for _ in range(4):
-            names += checked(dnsperf(servers[0], uncached(SERVICES), 3), 0).completed
-            names += 0.3 * checked(dnsperf(servers[0], cluster_mix(SERVICES), 3), 0.3).completed
+        for _ in range(2):
+            names += checked(dnsperf(servers[0], uncached(services, 50_000), 2), 0).completed
+            names += 0.3 * checked(dnsperf(servers[0], cluster_mix(services), 2), 0.3).completed
         return names, memory_mib(servers[0].process.child.pid, "VmRSS")
 
     (_, before), (names, after) = flood(), flood()
@@ -70,7 +63,9 @@ def _seconds_to_list(cluster):
 def scale(report, rig):
     def measure():
         with rig.netsteward() as replica:
-            dnsperf(replica, cluster_mix(rig.services), 5)  # so that every answer is compiled
+            dnsperf(
+                replica, cluster_mix(rig.services, 500_000), 5
+            )  # so that every answer is compiled
             (runs,) = in_turns([replica], WORK["mix"], rig.services)
             cost = 1e6 / median(run.per_cpu_second for run in runs)
             return cost, replica.seconds_to_ready, memory_mib(replica.process.child.pid)
@@ -99,44 +94,52 @@ def scale(report, rig):
         )
 
 
+def side_by_side(report, rig, rows):
+    """The rows that share one server of each kind."""
+    with rig.netsteward() as replica, rig.coredns() as coredns, peers.unbound(rig) as unbound:
+        servers = {"coredns": coredns, "unbound": unbound}
+        for name in rows:
+            function, *others = SIDE_BY_SIDE[name]
+            report.measure(name, function, [replica, *map(servers.get, others)], SERVICES)
+
+
+SIDE_BY_SIDE = {
+    "500": (partial(peers.low_rate, rate=500, most=1.9), "coredns", "unbound"),
+    "3000": (partial(peers.low_rate, rate=3000, most=1.35), "coredns", "unbound"),
+    **{name: (partial(compare, work=work), "coredns") for name, work in WORK.items()},
+    "unbound-cached": (partial(peers.against_unbound, work=WORK["cached"]), "unbound"),
+    "unbound-uncached": (partial(peers.against_unbound, work=WORK["uncached"]), "unbound"),
+    "latency": (latency, "coredns"),
+    "memory": (memory, "coredns"),
+}
+ALONE = {  # each starts its own servers; the last three leave a larger cluster behind
+    "tls": peers.tls,
+    "replicas": peers.replicas,
+    "start": start,
+    "viewers": viewers,
+    "rules": policies.rules,
+    "lookup": pods.lookup,
+    "tenants": tenants,
+    "discovery": discovery.discovery,
+    "blocklists": blocklists.blocklists,
+    "propagation": changes.propagation,
+    "disturbance": changes.disturbance,
+    "wide": wide,
+    "scale": scale,
+    "pods": pods.pods,
+}
+
+
 def main():
-    where = {"type": Path, "help": "where to write the throughput rows as SVG"}
-    arguments = parse(__doc__, ROWS, needs=["dnsperf", "unbound"], chart=where)
-    rows = arguments.rows
-    report = Report(f"DNS with {SERVICES:,} Services, against CoreDNS {VERSION}")
+    rows = parse(__doc__, SIDE_BY_SIDE | ALONE, needs=["dnsperf", "unbound"]).rows
+    report = Report("dns")
     with Rig() as rig:
         rig.grow_to(SERVICES)
-        if {*WORK, "latency", "memory"} & set(rows):
-            with rig.netsteward() as replica, rig.coredns() as coredns:
-                servers = replica, coredns
-                chosen = (work for name, work in WORK.items() if name in rows)
-                figures = {work.title: compare(report, servers, work, SERVICES) for work in chosen}
-                if arguments.chart and figures:
-                    arguments.chart.write_text(chart(figures, f"CoreDNS {VERSION}"))
-                if "latency" in rows:
-                    latency(report, servers, SERVICES)
-                if "memory" in rows:
-                    memory(report, servers)
-        for measure, table in ((peers.against_unbound, peers.AGAINST_UNBOUND), (tenants, LOADS)):
-            if chosen := [each for name, each in table.items() if name in rows]:
-                measure(report, rig, chosen)
-        for measure in (
-            peers.tls,
-            peers.replicas,
-            policies.rules,
-            discovery.discovery,
-            blocklists.blocklists,
-            pods.lookup,
-            start,
-            changes.propagation,
-            changes.disturbance,
-            viewers,
-            wide,
-            scale,
-            pods.pods,
-        ):
-            if measure.__name__ in rows:
-                measure(report, rig)
+        if shared := [name for name in SIDE_BY_SIDE if name in rows]:
+            side_by_side(report, rig, shared)
+        for name, function in ALONE.items():
+            if name in rows:
+                report.measure(name, function, rig)
 
 
 if __name__ == "__main__":

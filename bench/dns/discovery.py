@@ -4,9 +4,10 @@ import uuid
 from statistics import median
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
-from bench.dns.policies import cut_off_from
+from bench.dns.dnsperf import dnsperf
+from bench.dns.policies import SHORT_WATCHES, cut_off_from
 from bench.dns.rig import NAMESPACES, service_name, wait_until_idle
-from bench.dns.throughput import WORK, Work, in_turns, repeated
+from bench.dns.throughput import ROUNDS, SECONDS, WORK, checked, in_turns, repeated
 from bench.report import memory_mib
 from tests.support.dns import ask, result
 from tests.support.dns_discovery import create_with_status, discover, ingress
@@ -16,11 +17,10 @@ from tests.support.waiting import eventually
 HOSTS = [f"app-{number}.apps.example.com" for number in range(5000)]
 TEAMS = 500
 _BALANCER, _OWN = "192.0.2.80", "192.0.2.81"
-_ROUNDS = 5
 
 
 def discovery(report, rig):
-    with rig.netsteward() as ruled, rig.netsteward() as plain:
+    with rig.netsteward(SHORT_WATCHES) as ruled, rig.netsteward(SHORT_WATCHES) as plain:
         cut_off_from(rig, plain, CLUSTER_DNS_POLICY.plural, DNS_POLICY.plural)
         before = _memory_under_load(ruled, rig)
         _add_ingresses(rig)
@@ -39,8 +39,8 @@ def discovery(report, rig):
         report.row(f"{title}: cluster names", f"{cost:+.1%} CPU", "at most 10% more", cost <= 0.1)
 
         services = [service_name(number) for number in range(len(HOSTS))]
-        ratios = [_rate(ruled, services) / _rate(ruled, HOSTS) for _ in range(_ROUNDS)]
-        cost = median(ratios) - 1
+        ratios = [_rate(ruled, services) / _rate(ruled, HOSTS) for _ in range(1 + ROUNDS)]
+        cost = median(ratios[1:]) - 1
         report.row(f"{title}: a host", f"{cost:+.1%} CPU", "no more than a Service", cost <= 0)
 
         growth = _memory_under_load(ruled, rig) - before
@@ -55,12 +55,11 @@ def _has(replica, name, address):
 
 
 def _rate(replica, names):
-    (runs,) = in_turns([replica], Work("", repeated(*names), 1), 0, seconds=0.3)
-    return median(run.per_cpu_second for run in runs)
+    return checked(dnsperf(replica, repeated(*names)(0), SECONDS), 0).per_cpu_second
 
 
 def _memory_under_load(replica, rig):
-    in_turns([replica], WORK["mix"], rig.services, seconds=0.3)
+    in_turns([replica], WORK["mix"], rig.services)
     return memory_mib(replica.process.child.pid, "VmRSS")
 
 

@@ -1,4 +1,4 @@
-"""Outside names beside Unbound, over TLS beside CoreDNS, and on two replicas at once."""
+"""Costs beside Unbound and CoreDNS: at low rates, of outside names, and on two replicas."""
 
 import contextlib
 import os
@@ -10,23 +10,47 @@ from bench.dns.throughput import WORK, checked, cluster_mix, in_turns, median_ro
 from netsteward.demo.process import free_port
 from tests.support import dns_tls
 
-AGAINST_UNBOUND = {  # the work, dnsperf's options, and the most that we may cost
-    "unbound-uncached": ("Uncached forwarding", "uncached", (), 0.9),
-    "unbound-cached": ("Cached answers", "cached", (), 1.0),
-    "unbound-3000": ("Cached answers at 3,000 a second", "cached", ("-Q", "3000"), 1.2),
-}
+_LOW_ROUNDS, _LOW_SECONDS = 6, 0.7
 
 
-def against_unbound(report, rig, chosen):
+@contextlib.contextmanager
+def unbound(rig):
     port = free_port()
-    with (
-        rig.netsteward() as replica,
-        dns_tls.unbound(rig.folder, port, forward_to=rig.upstream, prefix=rig.pinned) as process,
-    ):
-        servers = replica, SimpleNamespace(process=process, dns_port=port)
-        for title, work, options, most in chosen:
-            ratio, measured = _costs(in_turns(servers, WORK[work], rig.services, "-e", *options))
-            report.row(title, measured, f"at most {most}x Unbound's cost", ratio <= most)
+    with dns_tls.unbound(rig.folder, port, forward_to=rig.upstream, prefix=rig.pinned) as process:
+        yield SimpleNamespace(process=process, dns_port=port)
+
+
+def low_rate(report, servers, services, rate, most):
+    """Sums the CPU of all turns, so that what a server does only now and then counts too.
+
+    Unbound knows no cluster, so its cached answer is the measure for both kinds of name.
+    """
+    ours, coredns, unbound = servers
+    cached, mix = WORK["cached"], WORK["mix"]
+    turns = (ours, cached), (coredns, cached), (unbound, cached), (ours, mix), (coredns, mix)
+
+    def run(server, work, seconds, *options):
+        queries = work.queries(services)[: rate if options else None]
+        return checked(dnsperf(server, queries, seconds, "-e", *options), work.nxdomain)
+
+    for turn in turns:
+        run(*turn, 0.5)
+    rounds = [
+        [run(*turn, _LOW_SECONDS, "-Q", str(rate)) for turn in turns] for _ in range(_LOW_ROUNDS)
+    ]
+    costs = [
+        1e6 * sum(each.cpu for each in runs) / sum(each.completed for each in runs)
+        for runs in zip(*rounds, strict=True)
+    ]
+    for title, (own, theirs) in {"A cached answer": costs[:2], "Services": costs[3:]}.items():
+        ratio = own / costs[2]
+        cells = {"netsteward": f"{own:.0f}", "CoreDNS": f"{theirs:.0f}"}
+        cells |= {"Unbound": f"{costs[2]:.0f}", "Against Unbound": f"{ratio:.2f}x"}
+        report.row(f"{title}, {rate:,} a second", cells, f"at most {most}x", ratio <= most)
+
+
+def against_unbound(report, servers, services, work):
+    _costs(report, work.title, "Unbound", in_turns(servers, work, services, "-e"))
 
 
 def tls(report, rig):
@@ -39,8 +63,8 @@ def tls(report, rig):
         rig.netsteward(*flags, prefix=trust) as replica,
         rig.coredns(upstream=f"tls://127.0.0.1:{port}", prefix=trust) as coredns,
     ):
-        ratio, measured = _costs(in_turns((replica, coredns), WORK["uncached"], rig.services, "-e"))
-    report.row("Uncached forwarding over TLS", measured, "below CoreDNS's cost", ratio < 1)
+        runs = in_turns((replica, coredns), WORK["uncached"], rig.services, "-e")
+    _costs(report, "Uncached forwarding over TLS", "CoreDNS", runs)
 
 
 def replicas(report, rig):
@@ -49,7 +73,7 @@ def replicas(report, rig):
 
     def rate(server, core):
         os.sched_setaffinity(0, {core})  # of this thread, and so of its dnsperf
-        return checked(dnsperf(server, queries, 2), 0.3).per_second
+        return checked(dnsperf(server, queries, 0.5), 0.3).per_second
 
     with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
         both = [
@@ -60,11 +84,13 @@ def replicas(report, rig):
             [sum(pool.map(rate, both[:count], rig.cores)) for count in (2, 1)] for _ in range(6)
         ]
     two, one = median_round(rounds[1:])
-    measured = f"**{two / one:.2f}x**: {two:,.0f} against {one:,.0f} queries a second"
+    measured = f"{two / one:.2f}x: {two:,.0f} against {one:,.0f} queries a second"
     report.row("Two replicas on two cores", measured, "about twice one", two / one > 1.8)
 
 
-def _costs(runs):
+def _costs(report, title, peer, runs):
     costs = [[1e6 / run.per_cpu_second for run in pair] for pair in zip(*runs, strict=True)]
     ours, theirs = median_round(costs)
-    return ours / theirs, f"**{ours / theirs:.2f}x**: {ours:.1f} against {theirs:.1f} µs of CPU"
+    cells = {"netsteward": f"{ours:.1f}", "Peer": f"{peer} {theirs:.1f}"}
+    cells["Cost"] = f"{ours / theirs:.2f}x"
+    report.row(title, cells, f"at most {peer}'s cost", ours <= theirs)

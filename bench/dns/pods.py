@@ -5,14 +5,13 @@ import copy
 import ipaddress
 import os
 import uuid
-from statistics import median
 
 import dns.message
 import dns.query
 
 from bench.dns.dnsperf import dnsperf
 from bench.dns.rig import NAMESPACES, wait_until_idle
-from bench.dns.throughput import ROUNDS, SECONDS
+from bench.dns.throughput import ROUNDS, SECONDS, median_round, rates
 from bench.report import memory_mib
 from tests.support.dns_upstream import Upstream, answering
 from tests.support.pods import add_pod
@@ -47,18 +46,16 @@ def lookup(report, rig):
     rig.cluster.delete("Pod", "client", "team-0")
     for title, ours, theirs, target in (
         ("with autopath, against stock CoreDNS", 0, 2, 10),
-        ("both with autopath", 0, 3, None),
-        ("neither with autopath", 1, 2, None),
+        ("with autopath in both", 0, 3, None),
+        ("without autopath", 1, 2, None),
     ):
-        ratio = median(each[ours] / each[theirs] for each in rounds)
-        rates = [f"{median(each[it] for each in rounds):,.0f}" for it in (ours, theirs)]
-        counts = [f"{len(walks[it]) / len(_NAMES):g}" for it in (ours, theirs)]
+        own, peer = median_round([(each[ours], each[theirs]) for each in rounds])
+        counts = " and ".join(f"{len(walks[it]) / len(_NAMES):g}" for it in (ours, theirs))
         report.row(
-            f"A pod's outside lookup, {title}",
-            f"**{ratio:.1f}x**: {' against '.join(rates)} lookups per CPU second, "
-            f"of {' and '.join(counts)} queries",
+            f"A lookup {title}: {counts} queries",
+            rates(own, peer),
             f"{target}x CoreDNS" if target else "",
-            target and ratio >= target,
+            target and own / peer >= target,
         )
 
 
@@ -77,7 +74,7 @@ def _walk(server, name):
 
 
 def _lookups_per_cpu_second(server, walk):
-    run = dnsperf(server, walk * (500_000 // len(walk)), SECONDS, "-a", _CLIENT)
+    run = dnsperf(server, walk * (100_000 // len(walk)), SECONDS, "-a", _CLIENT)
     lookups = run.completed * len(_NAMES) / len(walk)
     assert abs(run.codes["NOERROR"] / (2 * lookups) - 1) < 0.01, run.codes
     return lookups / run.cpu

@@ -9,6 +9,7 @@ from tests.support.dns import ask, result
 from tests.support.dns_policy import answer, policy, rewrite
 from tests.support.waiting import eventually
 
+SHORT_WATCHES = "--watch-timeout=5s"  # `cut_off_from` waits for one to end
 REWRITES = {f"app{number}.example.com": service_name(number) for number in range(500)}
 HOSTS = {f"host{n}.example.com": f"10.9.{n // 250}.{n % 250}" for n in range(500)}
 REGEXES = {rf"^(.+)\.old{n}\.example\.$": f"{{1}}.team-{n}.svc.cluster.local" for n in range(50)}
@@ -41,8 +42,8 @@ _PLUGINS = [
 
 def rules(report, rig):
     with (
-        rig.netsteward() as ruled,
-        rig.netsteward() as plain,
+        rig.netsteward(SHORT_WATCHES) as ruled,
+        rig.netsteward(SHORT_WATCHES) as plain,
         rig.coredns(plugins="\n".join(_PLUGINS)) as coredns,
     ):
         cut_off_from(rig, plain, CLUSTER_DNS_POLICY.plural)
@@ -54,11 +55,10 @@ def rules(report, rig):
             assert result(ask(ruled.dns_port, name)) == result(ask(coredns.dns_port, name))
         rounds = zip(*in_turns([plain, ruled], WORK["mix"], rig.services), strict=True)
         cost = median(none.per_cpu_second / many.per_cpu_second for none, many in rounds) - 1
-        report.row(
-            "1,050 rules: cluster names", f"{cost:+.1%} CPU", "at most 10% more", cost <= 0.1
-        )
+        added = {"netsteward": f"{cost:+.0%} CPU"}
+        report.row("1,050 rules: cluster names", added, "at most 10% more", cost <= 0.1)
         for work in WORKS:
-            compare(report, (ruled, coredns), work, rig.services)
+            compare(report, (ruled, coredns), rig.services, work)
     rig.cluster.delete(CLUSTER_DNS_POLICY.name, "bench")
 
 

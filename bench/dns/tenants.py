@@ -22,7 +22,7 @@ from tests.support.dns_tenants import (
     wide_service,
 )
 
-SECONDS = 8
+SECONDS = 4  # with the warm-up, longer than a query waits for a silent upstream
 _WARM_UP = 1.5
 _LEASE = (  # short enough for a stall to cost it within one row
     "--leader-elect-lease-duration=3s",
@@ -39,38 +39,41 @@ class Load:
     named_stubs: int = 0
 
 
-LOADS = {
-    "srv-tcp": Load("SRV of 1,500 endpoints on 50 connections, 64 deep", "srv_over_tcp"),
-    "srv-udp": Load("SRV of 1,000 endpoints, 3,000 a second", "srv_over_udp"),
-    "silent-names": Load("1,000 new names a second under a silent domain", "silent_names"),
-    "silent-name": Load("One silent name, 4,000 times a second", "one_silent_name"),
-    "dead-stubs": Load("Two dead stub domains, 1,000 names a second each", "dead_stubs"),
-    "connections": Load("1,500 TCP connections, each opened again", "cycled_connections"),
-    "named-stubs": Load("1,000 stub domains with servers by name", named_stubs=998),
-    "unread": Load("900 connections that read none of their large replies", "unread_replies"),
-    "huge": Load("300 new names a second with 4,000 addresses each", "huge_answers"),
-    "flood": Load("Cluster names, as fast as one core can send them", "flood"),
-}
+LOADS = (
+    Load("SRV of 1,500 endpoints on 50 connections, 64 deep", "srv_over_tcp"),
+    Load("SRV of 1,000 endpoints, 3,000 a second", "srv_over_udp"),
+    Load("1,000 new names a second under a silent domain", "silent_names"),
+    Load("One silent name, 4,000 times a second", "one_silent_name"),
+    Load("Two dead stub domains, 1,000 names a second each", "dead_stubs"),
+    Load("1,500 TCP connections, each opened again", "cycled_connections"),
+    Load("900 connections that read none of their large replies", "unread_replies"),
+    Load("300 new names a second with 4,000 addresses each", "huge_answers"),
+    Load("Cluster names, as fast as one core can send them", "flood"),
+    Load("No load, but 1,000 stub domains with servers by name", named_stubs=998),
+)
 
 
-def tenants(report, rig, chosen):
+def tenants(report, rig):
     raise_file_limit()
     objects = [each for count in (1000, 1500) for each in wide_service("default", count)]
     for each in objects:
         rig.cluster.create(each)
     with dead_server() as dead:
-        for load in chosen:
+        for load in LOADS:
             rig.cluster.apply(config_map("default", "tenants", dead_stubs(dead, load.named_stubs)))
             with rig.netsteward("--dns-config-map=default/tenants", *_LEASE) as replica:
                 with _checking(replica) as failed:
                     pod = _quiet_pod_beside(load, replica, rig)
-                measured = f"{_summary(pod, replica)}; probes and Lease: {failed or 'held'}"
+                udp, tcp = (1000 * percentile(pod.seconds[each], 0.99) for each in (False, True))
+                cells = {"Lost": ", ".join([str(pod.lost), *failed])}
+                cells |= {"p99, UDP": f"{udp:.0f} ms", "p99, TCP": f"{tcp:.0f} ms"}
+                cells["Memory"] = _peak(replica)
             if not load.named_stubs:  # CoreDNS takes no servers by name
                 with rig.coredns(stubs=dict.fromkeys(DEAD_DOMAINS, dead)) as coredns:
-                    theirs = _summary(_quiet_pod_beside(load, coredns, rig), coredns)
-                measured += f". CoreDNS: {theirs}"
-            met = not pod.lost and not failed and max(_p99(pod)) < 20
-            report.row(load.title, measured, "none lost; p99 under 20 ms", met)
+                    cells["CoreDNS loses"] = str(_quiet_pod_beside(load, coredns, rig).lost)
+                    cells["Its memory"] = _peak(coredns)
+            met = not pod.lost and not failed and max(udp, tcp) < 20
+            report.row(load.title, cells, "none lost; p99 under 20 ms", met)
     for each in objects:
         rig.cluster.delete(each["kind"], each["metadata"]["name"], "default")
 
@@ -84,15 +87,8 @@ def _quiet_pod_beside(load, server, rig):
     return pod
 
 
-def _p99(pod):
-    return [1000 * percentile(pod.seconds[tcp], 0.99) for tcp in (False, True)]
-
-
-def _summary(pod, server):
-    udp, tcp = _p99(pod)
-    peak = memory_mib(server.process.child.pid)
-    lost = f"{pod.lost} of {pod.results.total()} lost"
-    return f"{lost}, p99 {udp:.1f} ms ({tcp:.1f} over TCP), {peak:.0f} MiB"
+def _peak(server):
+    return f"{memory_mib(server.process.child.pid):.0f} MiB"
 
 
 @contextlib.contextmanager

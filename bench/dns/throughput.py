@@ -10,8 +10,8 @@ from bench.dns.dnsperf import dnsperf, percentile
 from bench.dns.rig import NAMESPACES, service_name
 
 ROUNDS = 7
-SECONDS = 1
-_ENOUGH = 500_000  # queries for one round
+SECONDS = 0.3
+_ENOUGH = 100_000  # queries for one turn
 _unique = itertools.count()
 
 
@@ -32,7 +32,7 @@ def mixed_case(services):
     """Each letter's case is random, as from a resolver that hardens its queries so."""
     masks = [bytes(random.choice((0, 32)) for _ in range(80)) for _ in range(64)]
     queries = []
-    for line in cluster_mix(services, _ENOUGH // 4):
+    for line in cluster_mix(services, _ENOUGH // 2):
         name, type_ = line.split()
         flipped = bytes(
             c ^ m if c > 96 else c
@@ -46,8 +46,8 @@ def repeated(*names):
     return lambda _: [f"{name} A" for name in names] * (_ENOUGH // len(names))
 
 
-def uncached(_):
-    return [f"n{number}.example A" for number in itertools.islice(_unique, _ENOUGH // 4)]
+def uncached(_, count=_ENOUGH // 4):
+    return [f"n{number}.example A" for number in itertools.islice(_unique, count)]
 
 
 @dataclass(frozen=True)
@@ -107,23 +107,27 @@ def median_round(pairs):
     return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
 
 
-def compare(report, servers, work, services):
+def compare(report, servers, services, work):
     runs = zip(*in_turns(servers, work, services), strict=True)
     pairs = [(ours.per_cpu_second, theirs.per_cpu_second) for ours, theirs in runs]
     ours, theirs = median_round(pairs)
-    measured = f"**{ours / theirs:.2f}x**: {ours:,.0f} against {theirs:,.0f} queries per CPU second"
-    report.row(work.title, measured, f"{work.target}x CoreDNS", ours / theirs >= work.target)
-    return ours, theirs
+    met = ours / theirs >= work.target
+    report.row(work.title, rates(ours, theirs), f"{work.target}x CoreDNS", met)
+
+
+def rates(ours, theirs):
+    ratio = f"{ours / theirs:.1f}x"
+    return {"netsteward": f"{ours:,.0f}", "CoreDNS": f"{theirs:,.0f}", "Ratio": ratio}
 
 
 def latency(report, servers, services):
     (runs,) = in_turns(servers[1:], WORK["mix"], services)
     rate = round(median(run.per_second for run in runs) / 2)
-    runs = in_turns(servers, WORK["mix"], services, "-Q", str(rate), "-v")
+    runs = in_turns(servers, WORK["mix"], services, "-Q", str(rate), "-v", seconds=0.5)
     ours, theirs = (1000 * median(percentile(run.latencies, 0.99) for run in each) for each in runs)
     report.row(
         f"p99 at {rate:,} queries a second, half of CoreDNS's top rate",
-        f"{ours:.2f} ms against {theirs:.2f} ms",
+        f"{ours:.1f} ms; CoreDNS {theirs:.1f} ms",
         "no worse than CoreDNS",
         ours <= theirs,
     )

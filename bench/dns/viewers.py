@@ -4,41 +4,50 @@ import subprocess
 from statistics import median
 
 from bench.dns.dnsperf import dnsperf
+from bench.dns.rig import service_name
 from bench.dns.throughput import cluster_mix
 from netsteward.demo.process import free_port, netsteward
 from tests.support.waiting import eventually
 
 _ROUNDS = 5
-_VIEWS = {"`dns top`": ["top", "--duration=5m"], "`dns tap`, of all queries": ["tap"]}
-_RATES = {"at the top rate": (), "at 3,000 a second": ("-Q", "3000")}
+_VIEWS = {
+    "`dns top`": ["top", "--duration=5m"],
+    "`dns tap`": ["tap"],
+    "`dns tap --name`": ["tap", f"--name={service_name(7)}"],
+}
+_RATES = {"Top rate": (), "3,000 a second": ("-Q", "3000")}
 
 
 def viewers(report, rig):
     debug = f"127.0.0.1:{free_port()}"
     with rig.netsteward(f"--debug-bind-address={debug}") as replica:
-        queries = cluster_mix(rig.services)
-        dnsperf(replica, queries, 2)
+        queries = cluster_mix(rig.services, 200_000)
+        dnsperf(replica, queries, 1)
 
         def cost(options):
-            return 1 / dnsperf(replica, queries, 2, *options).per_cpu_second
+            return 1 / dnsperf(replica, queries, 1, *options).per_cpu_second
 
-        def watched_costs(view, options):
-            """A new viewer may look at more queries, so its first seconds are counted apart."""
+        def watched_cost(view, options):
+            """A viewer's first second is its dearest: it starts with the budget of two more."""
             connection = f"--kubeconfig={rig.cluster.plane.kubeconfig}"
             command = netsteward("dns", *view, f"--replica={debug}", connection)
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             with subprocess.Popen(command, **quiet) as viewer:
                 try:
                     eventually(lambda: replica.metric("netsteward_dns_viewers"))
-                    return cost(options), cost(options)
+                    return cost(options)
                 finally:
                     viewer.kill()
                     eventually(lambda: not replica.metric("netsteward_dns_viewers"))
 
-        for title, view in _VIEWS.items():
-            for rate, options in _RATES.items():
-                rounds = [(*watched_costs(view, options), cost(options)) for _ in range(_ROUNDS)]
-                first = median(each / alone for each, _, alone in rounds) - 1
-                later = median(each / alone for _, each, alone in rounds) - 1
-                measured = f"{first:+.0%} CPU a query in the first 2 s, then {later:+.0%}"
-                report.row(f"{title}, {rate}", measured, "under 25%", max(first, later) < 0.25)
+        added = {title: {} for title in _VIEWS}
+        for rate, options in _RATES.items():
+            rounds = [
+                [cost(options), *(watched_cost(view, options) for view in _VIEWS.values())]
+                for _ in range(_ROUNDS)
+            ]
+            for position, title in enumerate(_VIEWS, 1):
+                added[title][rate] = median(each[position] / each[0] for each in rounds) - 1
+    for title, shares in added.items():
+        cells = {rate: f"{share:+.0%}" for rate, share in shares.items()}
+        report.row(title, cells, "under 25%", max(shares.values()) < 0.25)
