@@ -1,5 +1,7 @@
 import pytest
 
+from controllers.agent.names import saved
+from netsteward.install.agent import STATE_DIR
 from netsteward.install.bundle import Install
 from tests.e2e.harness.machine import unmet_needs
 from tests.e2e.harness.node import running_node
@@ -33,6 +35,7 @@ def agents(node):
         for each in reversed(objects):
             node.delete(each["kind"], each["metadata"]["name"], each["metadata"].get("namespace"))
         node.wait_gone("Namespace", "netsteward-agent")  # the next test may make it again
+        node.run("rm", "-f", f"{STATE_DIR}/{saved.FILE_NAME}")
 
 
 def pytest_configure(config):
