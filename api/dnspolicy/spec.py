@@ -252,7 +252,7 @@ class TtlBounds(Model):
 
 
 class Discover(Model):
-    """Answers the names that objects claim. Other names go on to later rules."""
+    """Gives addresses to the names that objects claim. Other queries go on to later rules."""
 
     kinds: Annotated[
         tuple[

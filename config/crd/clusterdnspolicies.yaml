@@ -371,7 +371,8 @@ spec:
                           description: Answer with the ClusterIP of the Service that has the balancer's
                             address.
                           default: false
-                      description: Answers the names that objects claim. Other names go on to later rules.
+                      description: Gives addresses to the names that objects claim. Other queries go on
+                        to later rules.
                       required:
                       - kinds
                   description: Some queries, and exactly one action for them.

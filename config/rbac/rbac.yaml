@@ -251,6 +251,17 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - configmaps
+  resourceNames:
+  - netsteward-claims
+  verbs:
+  - create
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ''
+  resources:
   - pods
   verbs:
   - list

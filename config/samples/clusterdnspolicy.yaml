@@ -9,7 +9,7 @@ spec:
       match: {names: ["*.apps.example.com"]}
       rewrite: {to: ingress.edge.svc.cluster.local}
     - name: ours
-      match: {domains: [example.com], exceptTypes: [MX, TXT]}
+      match: {domains: [example.com]}
       discover: {kinds: [Ingress, HTTPRoute]}
     - name: printer
       match: {names: [printer.example]}

@@ -13,6 +13,7 @@ from prometheus_client import REGISTRY
 from api.dnsconfig import DnsConfig
 from controllers.dns.configuration import ConfigFollower
 from controllers.dns.discover.follower import Discovery
+from controllers.dns.discover.saved import ClaimOrder, saved_claims
 from controllers.dns.discover.sources import KINDS, watches_for
 from controllers.dns.node_cache import KeyFollower, NodeCache
 from controllers.dns.part import Part
@@ -64,6 +65,7 @@ class ClusterDns(Task):
         confirmed: Confirmations,
         results: Channel[Results],
         team_results: Channel[Results],
+        orders: Channel[ClaimOrder],
     ) -> None:
         self.watches = (
             *(SERVICES, NAMESPACES, *SLICES, IMPORTS),
@@ -74,6 +76,7 @@ class ClusterDns(Task):
             TEAM_POLICIES,
             PODS,
             *watches_for(KINDS),
+            saved_claims(settings),
             node_cache.config_map,
         )
         self._node_cache = node_cache
@@ -81,6 +84,7 @@ class ClusterDns(Task):
         self._channel = channel
         self._confirmed = confirmed
         self._results, self._team_results = results, team_results
+        self._orders = orders
         self._server: Server | None = None
         self._parts: Sequence[Part] = ()
         self._ready = asyncio.Event()
@@ -132,7 +136,7 @@ class ClusterDns(Task):
         settings, confirmed, clients_changed = self._settings, self._confirmed, asyncio.Event()
         pods = PodFollower(settings, server, clients_changed)
         replica, rules_changed = Replica(settings, server, pods, confirmed), asyncio.Event()
-        discovery = Discovery(settings, server.pipeline, clients_changed)
+        discovery = Discovery(settings, server.pipeline, clients_changed, self._orders)
         policies = Enforcer(replica, discovery, self._results, clients_changed, rules_changed)
         teams = TeamEnforcer(
             replica, self._team_results, rules_changed, self._channel, policies.in_force

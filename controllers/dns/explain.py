@@ -14,6 +14,7 @@ from api.meta import Key
 from controllers.dns.delegation import Delegations
 from controllers.dns.discover.egresses import is_router
 from controllers.dns.discover.publisher import ClaimPublisher
+from controllers.dns.discover.saved import SavedClaims, order_in
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
 from controllers.dns.settings import DnsSettings
@@ -51,7 +52,7 @@ from dataplane.dns.message.records import (
     type_name,
 )
 from dataplane.dns.message.wire import Question
-from dataplane.dns.policy.rule import Discover, kinds_of
+from dataplane.dns.policy.rule import Discover
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.teams import Teams
 from dataplane.dns.request import (
@@ -162,13 +163,16 @@ class Explainer:
         pipeline.enforce(rules)
         return pipeline
 
-    def know_claims(self, stores: Mapping[Watch[Any], Store[Any]]) -> None:
+    def know_claims(
+        self, stores: Mapping[Watch[Any], Store[Any]], saved: SavedClaims | None
+    ) -> None:
         """Takes the stores of `watches_for` the kinds that its rules discover."""
         policy, domain = self.pipeline.policy, self._settings.cluster_domain
         policy.claims.delegate(self._owners)
+        policy.claims.restore(order_in(saved), is_partial=False)
         self.pipeline.askers.know_routers(partial(is_router, stores))
         publisher = ClaimPublisher(policy.claims, domain, lambda name: None, lambda *fault: None)
-        publisher.follow(kinds_of(policy.in_force.rules), stores)
+        publisher.follow(policy.in_force.kinds, stores)
         deque(publisher.publish(), maxlen=0)
 
     def know_pods(self, pods: PodIndex) -> None:

@@ -180,6 +180,19 @@ items:
 - role: netsteward-dns
   namespace: <leader-elect-resource-namespace>
   group: ''
+  resource: configmaps
+  names:
+  - <leader-elect-resource-name>-claims
+  when:
+  - controller:dns: 'true'
+  verbs:
+  - create
+  - list
+  - patch
+  - watch
+- role: netsteward-dns
+  namespace: <leader-elect-resource-namespace>
+  group: ''
   resource: pods
   names: []
   when:

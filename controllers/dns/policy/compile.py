@@ -21,6 +21,8 @@ from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import BoundTtl, Forward, Translate
 
 _RCODES = {"NOERROR": NOERROR, "NXDOMAIN": NXDOMAIN, "REFUSED": REFUSED, "SERVFAIL": SERVFAIL}
+_DISCOVERED_TYPES = "A", "AAAA", "CNAME", "HTTPS", "SVCB", "ANY"
+"""Those that lead to addresses. A claim must not hide a name's mail, ACME or zone records."""
 
 
 def rules_of(policy: str, valid: spec.ClusterDNSPolicySpec) -> list[Rule]:
@@ -73,6 +75,7 @@ def without_pods(rule: Rule) -> Rule:
 def _match(rule: spec.PolicyRule) -> Match:
     match = rule.match
     regex = parse.parse_regex(match.regex) if match.regex else None
+    types = match.types or (_DISCOVERED_TYPES if rule.discover else ())
     return Match(
         names=_names(each for each in match.names if not each.startswith("*.")),
         below=_names(each[2:] for each in match.names if each.startswith("*.")),
@@ -80,7 +83,7 @@ def _match(rule: spec.PolicyRule) -> Match:
         except_domains=_names(match.except_domains),
         regex=regex,
         regex_size=parse.regex_size(regex) if regex else 0,
-        types=frozenset(map(parse.parse_type, match.types)),
+        types=frozenset(map(parse.parse_type, types)),
         except_types=frozenset(map(parse.parse_type, match.except_types)),
         namespaces=frozenset(match.namespaces),
         sources=frozenset(map(network, match.sources)),

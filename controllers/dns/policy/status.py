@@ -108,8 +108,8 @@ def _outcome(verdict: Verdict, members: list[ServingReplica]) -> Outcome:
     if blind := [name for name in held if held[name] == content + _WITHOUT_OBJECTS]:
         return Waiting(
             "ObjectsUnread",
-            f"{blind[0]} cannot list a kind that discover names, so those names go on to later "
-            "rules there: apply the RBAC of `netsteward manifests`, or see that replica's log",
+            f"{blind[0]} cannot list all that discover needs, so some names lack their holders "
+            "there: apply the RBAC of `netsteward manifests`, or see that replica's log",
         )
     if why := awaited(members, topic, key, content):
         return Progressing("Spreading", why)

@@ -1,10 +1,10 @@
 """The names that objects claim, and the action `discover`, which answers them. No I/O."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from dataplane.dns.message.names import ROOT, Name, closest, lineage, parent
+from dataplane.dns.message.names import ROOT, Name, closest, lineage, parent, to_text
 from dataplane.dns.message.records import ANY, CNAME, NOERROR, Answer, Record, address_record
 from dataplane.dns.policy.actions import made_up_soa
 from dataplane.dns.policy.rule import Discover
@@ -42,7 +42,8 @@ class Claims:
     """Gives each name to one namespace.
 
     In a domain that a namespace was given, only that one counts. Elsewhere the most specific claim
-    wins, and of equal ones the oldest object's. An object without an address holds its name too.
+    wins, and of equal ones the first: as saved, or else as seen here, or else the oldest object's.
+    An object without an address holds its name too.
     """
 
     def __init__(self, ttl: int) -> None:
@@ -51,6 +52,10 @@ class Claims:
         """By the name, which may start with a star, and by `only_for`."""
         self.private: dict[Name, set[str]] = {}
         """The namespaces that have a name for themselves."""
+        self.order: dict[Name, tuple[str, ...]] = {}
+        """The namespaces that claim a name, in the order in which they began to."""
+        self._saved: Mapping[str, str] = {}
+        self._is_partial = False
         self._owners: Mapping[Name, str] = {}
         self._first: dict[Hashable, list[Claim]] = {}
         """A memo, so that a name with many claims costs a query no more than another."""
@@ -73,6 +78,20 @@ class Claims:
     def delegate(self, owners: Mapping[Name, str]) -> None:
         """Takes the namespace that each domain was given to."""
         self._owners = owners
+
+    def restore(self, saved: Mapping[str, str], *, is_partial: bool) -> None:
+        """Takes the saved order as text. While claims are missing, its holders keep their names."""
+        self._saved, self._is_partial = saved, is_partial
+        self._first.clear()
+
+    def note_order(self, name: Name, kinds: frozenset[str]) -> bool:
+        """Brings `order` in line with the claims of these kinds. Returns whether it has changed."""
+        fitting = (it for it in self._held.get((name, ""), ()) if it.kind in kinds)
+        old = self.order.pop(name, ())
+        if new := tuple(dict.fromkeys(it.namespace for it in self._ranked(name, fitting, old))):
+            self.order[name] = new
+        self._first.clear()
+        return new != old
 
     def names(self) -> list[Name]:
         return list(dict.fromkeys(name for name, _ in self._held))
@@ -99,7 +118,7 @@ class Claims:
         """Yields each claim that has lost the name to another target, with the winner if any."""
         first = self._first_of(name, "", how.kinds, owner := self.owner_of(name), far=False)
         holder, targets = first[0].namespace if first else owner, {it.target for it in first}
-        for claim in tuple(self._held.get((name, ""), ())):
+        for claim in tuple(self._held.get((name, ""), ())) if holder else ():
             if (
                 claim.kind in how.kinds
                 and claim.namespace != holder
@@ -125,16 +144,27 @@ class Claims:
     def _first_of(
         self, name: Name, only_for: str, kinds: frozenset[str], owner: str, far: bool
     ) -> list[Claim]:
-        """Lists the claims of the owner, or else of the oldest object's namespace, oldest first."""
+        """Lists the claims of the owner, or else of the first namespace, oldest first."""
         if (held := self._held.get((name, only_for))) is None:
             return []
         if (key := (name, only_for, kinds, owner, far)) not in self._first:
             fitting = (it for it in held if it.kind in kinds and not (far and it.one_label))
-            ranked = sorted(fitting, key=_oldest_first)
+            ranked = self._ranked(name, fitting, self.order.get(name, ()))
+            if self._is_partial and not (owner or only_for):
+                owner = next(iter(self._saved_for(name)), "")
             theirs = [it for it in ranked if it.namespace == (owner or ranked[0].namespace)]
             theirs.sort(key=lambda it: it.target == Target())
             self._first[key] = theirs[:_MAX_JOINED]
         return self._first[key]
+
+    def _ranked(self, name: Name, claims: Iterable[Claim], seen: Sequence[str]) -> list[Claim]:
+        known = dict.fromkeys((*self._saved_for(name), *seen))
+        places = {namespace: place for place, namespace in enumerate(known)}
+        by_age = sorted(claims, key=_oldest_first)
+        return sorted(by_age, key=lambda it: places.get(it.namespace, len(places)))
+
+    def _saved_for(self, name: Name) -> list[str]:
+        return self._saved.get(to_text(name), "").split()
 
 
 def _oldest_first(claim: Claim) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, Name, lineage
 from dataplane.dns.policy.packed import NameIndex
 from dataplane.dns.policy.ranges import RangeIndex
-from dataplane.dns.policy.rule import Match, Rule, regex_subject
+from dataplane.dns.policy.rule import Match, Rule, kinds_of, regex_subject
 from dataplane.dns.policy.suffixes import SuffixFilter
 from dataplane.dns.policy.zonefile import ZoneFile
 from dataplane.dns.request import Forward
@@ -30,6 +30,7 @@ class RuleSet:
             if rule.match.aliases or rule.action is None
         }
         """Of the rules that take aliases, and of each `pass` that could exempt a name from them."""
+        self.kinds = kinds_of(rules)
         self.regex_size = sum(match.regex_size for match in matches)
         self.forwardings = {each for rule in rules if not rule.would for each in _forwardings(rule)}
         self._regex_sets = list(_regex_sets(rules))

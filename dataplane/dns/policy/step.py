@@ -10,8 +10,8 @@ from dataplane.dns.message.names import MAX_NAME, ROOT, Name, closest
 from dataplane.dns.message.records import AAAA, EXISTS, A, Answer
 from dataplane.dns.message.response import Response
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
-from dataplane.dns.policy.claims import Claims
-from dataplane.dns.policy.rule import Discover, Rule, Unroutable
+from dataplane.dns.policy.claims import STAR, Claims
+from dataplane.dns.policy.rule import Discover, Rule, Unroutable, kinds_of
 from dataplane.dns.policy.ruleset import RuleSet
 from dataplane.dns.policy.teams import Teams
 from dataplane.dns.policy.zonefile import ZoneFile
@@ -206,6 +206,12 @@ class Policy:
             self._concerning[name] = rules = self.in_force.concerning(name)
             self._weight += 1 + len(rules) // _RULES_PER_NAME
         return rules
+
+    def kinds_for(self, name: Name) -> frozenset[str]:
+        """Returns the kinds whose claims to the name count. A wildcard can reach into any rule."""
+        return kinds_of(self.rules_of(name)) or (
+            self.in_force.kinds if name.startswith(STAR) else frozenset()
+        )
 
     def is_costly(self, name: Name) -> bool:
         """Whether the regexes could take so long over this name that it must wait for its turn."""

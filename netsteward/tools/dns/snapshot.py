@@ -12,6 +12,7 @@ from api.dnspolicy.stored import StoredPolicy
 from api.kind import CONFIG_MAP, NAMESPACE
 from api.nodelocaldns import client_addresses
 from controllers.dns.delegation import Delegations
+from controllers.dns.discover.saved import saved_claims
 from controllers.dns.discover.sources import watches_for
 from controllers.dns.explain import Explainer, watches
 from controllers.dns.node_cache import NodeCache
@@ -21,7 +22,6 @@ from controllers.dns.policy.selection import VersionSelector
 from controllers.dns.policy.teams import TeamSelector
 from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.watches import NAMESPACES, POLICIES, SERVICES, TEAM_POLICIES
-from dataplane.dns.policy.rule import kinds_of
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden, NotFound
 from manager.kube.store import Store, View
@@ -106,8 +106,10 @@ async def read_snapshot(
         around = Surroundings(cluster, delegations, rules, config, behind_cache)
         team_verdicts, teams = team_selector.select(of_teams, around)
         explainer = plain.under(rules, teams)
-        claiming = watches_for(kinds_of(rules.rules))
-        explainer.know_claims({each: await reader.store(each) for each in claiming})
+        if rules.kinds:
+            claiming = {each: await reader.store(each) for each in watches_for(rules.kinds)}
+            saved = await reader.store(saved_claims(settings))
+            explainer.know_claims(claiming, next(iter(saved.all()), None))
         return {**verdicts, **team_verdicts}, explainer
 
     policies = [*(await reader.store(POLICIES)).all(), *(await reader.store(TEAM_POLICIES)).all()]

@@ -1,5 +1,6 @@
 """What objects claim, who wins a name, and what both paths then answer."""
 
+import asyncio
 import itertools
 from collections import defaultdict
 
@@ -11,12 +12,15 @@ from hypothesis import strategies as st
 
 from api.dnspolicy.advice import policy_warnings
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
+from api.meta import ObjectMeta
 from api.schema.validate import admit
 from controllers.dns.discover.publisher import MAX_CLAIMS, ClaimPublisher
+from controllers.dns.discover.saved import SavedClaims, order_in, text_of
 from controllers.dns.discover.sources import KINDS, watches_for
 from dataplane.dns.message.names import from_text
 from dataplane.dns.policy.rule import Discover
 from manager.kube.store import Store
+from manager.pacing import paced
 from tests.support.dns import headless, result, service
 from tests.support.dns_discovery import (
     annotated,
@@ -34,13 +38,14 @@ from tests.support.dns_server import without_sockets
 
 ONE, TWO, LATER = "192.0.2.1", "192.0.2.2", "203.0.113.9"
 CLIENT = packed("10.0.0.1")
+OTHERS = {"MX": "10 mail.example.", "TXT": '"token"', "CAA": '0 issue "ca.example"'}
 
 
 class Rig:
     """Objects are as old as the order in which they are first given. Unclaimed names get LATER."""
 
     def __init__(self, server, *rules, limit=MAX_CLAIMS):
-        self.server, self.warnings = server, []
+        self.server, self.warnings, self._changed = server, [], []
         self.claims = server.pipeline.policy.claims
         self._responder = server.responder(tcp=False)
         self._stores = {watch: Store() for watch in watches_for(KINDS)}
@@ -48,12 +53,14 @@ class Rig:
         self._publisher = ClaimPublisher(
             self.claims,
             "cluster.local",
-            lambda name: server.pipeline.changed(),
+            self._changed.append,
             lambda claim, reason, message: self.warnings.append((claim.name, reason)),
             limit,
         )
         self._publisher.follow(KINDS, self._stores)
-        later = answer(f"A {LATER}", domains=["com", "net"])
+        later = answer(
+            f"A {LATER}", *(f"{each} {it}" for each, it in OTHERS.items()), domains=["com", "net"]
+        )
         server.enforce(in_force(policy("p", *(rules or [discover(*KINDS)]), later)))
 
     def put(self, *objects, gone=False):
@@ -70,6 +77,15 @@ class Rig:
                         store.put(new)
                     self._publisher.note(watch, old, None if gone else new)
         list(self._publisher.publish())
+        while self._changed:
+            name = self._changed.pop()
+            self.claims.note_order(name, self.server.pipeline.policy.kinds_for(name))
+            self.server.pipeline.changed()
+        return self
+
+    def restore(self, other, is_partial=False):
+        self.claims.restore(saved(other.claims.order), is_partial=is_partial)
+        self.server.pipeline.changed()
         return self
 
     def ask(self, name, type_="A"):
@@ -89,6 +105,11 @@ class Rig:
         return sorted((loser.name, winner and winner.name) for loser, winner in found)
 
 
+def saved(order, *room):
+    text = asyncio.run(paced(text_of(order, *room)))
+    return order_in(SavedClaims(ObjectMeta(), {"claims": text}))
+
+
 @pytest.fixture
 def rig(stack):
     return lambda *rules, **options: Rig(
@@ -101,10 +122,18 @@ def test_an_ingress_gives_its_hosts_its_addresses_within_the_match(rig):
     shop["spec"]["tls"] = [{"hosts": ["*.example.com"]}]
     rig = rig().put(shop)
     assert rig.found("a", "x.w", "x.y.w", "w", "b") == [ONE, ONE, LATER, LATER, LATER]
-    assert [rig.ask("a.example.com", each) for each in ("AAAA", "MX")] == ["2001:db8::1", ""]
+    assert [rig.ask("a.example.com", each) for each in ("AAAA", "HTTPS")] == ["2001:db8::1", ""]
     assert rig.ask("a.example.net") == LATER
     assert rig.put(ingress("shop/a", "a.example.com", TWO)).found("a", "x.w") == [TWO, LATER]
     assert rig.put(shop, gone=True).found("a") == [LATER]
+
+
+@pytest.mark.parametrize("balancer", [ONE, "lb.example.net"])
+def test_a_claim_hides_no_other_records_unless_the_rule_lists_their_type(rig, balancer):
+    apex = ingress("shop/a", "example.com", balancer)
+    usual, listing = rig().put(apex), rig(discover("Ingress", domains="com", types="MX")).put(apex)
+    assert {each: usual.ask("example.com", each) for each in OTHERS} == OTHERS
+    assert listing.ask("example.com", "MX") != OTHERS["MX"]
 
 
 def test_a_rule_takes_only_its_kinds_and_never_the_clusters_own_names(rig):
@@ -218,7 +247,7 @@ def test_a_route_follows_its_listener_set_its_gateway_and_its_namespaces_labels(
     assert rig.put(listener_set("edge/more", listeners, accepted="False")).found("a") == [LATER]
 
 
-def test_the_oldest_objects_namespace_holds_a_name_even_without_an_address(rig):
+def test_the_first_namespace_holds_a_name_even_without_an_address(rig):
     first = ingress("shop/first", "a.example.com", ONE)
     rig = rig().put(first, ingress("other/second", "a.example.com", TWO))
     rig.put(ingress("same/shared", "a.example.com", ONE))
@@ -226,7 +255,43 @@ def test_the_oldest_objects_namespace_holds_a_name_even_without_an_address(rig):
     assert rig.put(ingress("shop/first", "a.example.com")).found("a") == [LATER]
     rig.put(first, ingress("shop/third", "a.example.com", "192.0.2.3"))
     assert rig.found("a") == [f"{ONE} 192.0.2.3"]
-    assert rig.put(first, gone=True).found("a") == [TWO]
+    assert rig.put(first, gone=True).found("a") == ["192.0.2.3"]
+    assert rig.put(ingress("shop/third", "")).found("a") == [TWO]
+
+
+@pytest.mark.parametrize("host", ["a.example.com", "*.example.com"])
+def test_an_old_object_that_is_edited_waits_its_turn_also_after_a_restart(rig, host):
+    def start():
+        return rig(discover("Ingress", "Service", names="a.example.com"))
+
+    old, holder = ingress("old/a", host, "192.0.2.3"), ingress("shop/a", host, ONE)
+    second = annotated(load_balancer("next/a", "10.96.0.1", TWO), host)
+    running = start().put(ingress("old/a", ""), holder).put(second).put(old)
+    restarted = start().put(old, holder, second)
+    assert restarted.found("a") == ["192.0.2.3"]
+    for each in running, restarted.restore(running):
+        assert each.found("a") == [ONE] and len(each.losers(host)) == 2
+    partial = start().put(old).restore(running, is_partial=True)
+    assert partial.found("a") == [LATER] and not partial.losers(host)
+    for each in running, restarted:
+        assert each.put(holder, gone=True).found("a") == [TWO]
+    assert running.put(holder).found("a") == [TWO]
+
+
+def test_a_kind_that_the_names_rule_leaves_out_keeps_no_place_in_line(rig):
+    rig = rig(discover("Ingress"), discover("Service", domains="example.net"))
+    rig.put(annotated(service("old", "a", clusterIP="10.96.0.1"), "a.example.com"))
+    rig.put(ingress("shop/a", "a.example.com", ONE))
+    assert rig.put(ingress("old/a", "a.example.com", TWO)).found("a") == [ONE]
+
+
+def test_holders_share_the_room_of_the_saved_order_and_contested_names_come_first():
+    order = {from_text(f"{number:03}.example"): ["big"] for number in range(500)}
+    order[from_text("z.example")] = ["big", *"abcdefghij"]
+    small = {f"{number}.shop.example.": "shop" for number in range(5)}
+    kept = saved(order | {from_text(name): ["shop"] for name in small}, 300)
+    assert small.items() <= kept.items() and kept["z.example."] == "big a b c d e f g"
+    assert 280 < sum(len(f"{name} {it}\n") for name, it in kept.items()) <= 300
 
 
 def test_a_wildcard_takes_no_name_that_is_claimed_or_given_to_another(rig):
@@ -275,17 +340,18 @@ objects = st.one_of(
 
 @settings(max_examples=40, deadline=None)
 @given(st.lists(st.tuples(objects, st.sampled_from([False, False, True])), min_size=5, max_size=12))
-def test_any_history_ends_like_a_fresh_start(history):
+def test_any_history_ends_like_a_fresh_start_with_the_saved_order(history):
     with without_sockets(sample_authority()) as one, without_sockets(sample_authority()) as other:
         old, new = (Rig(each, discover(*KINDS, cluster_ip=True)) for each in (one, other))
         last = {}
         for item, gone in history:
             old.put(item, gone=gone).found("a")
             last[item["kind"], *map(item["metadata"].get, ("namespace", "name"))] = item, gone
-        new.put(*(item for item, gone in last.values() if not gone))
+        new.put(*(item for item, gone in last.values() if not gone)).restore(old)
         assert old.found("a", "b", "c") == new.found("a", "b", "c")
         assert set(old.claims.names()) == set(new.claims.names())
         old.put(*(item for item, _ in last.values()), gone=True)
+        assert not old.claims.order
         assert not (old.claims.names() or old._publisher._readers or old._publisher._counts)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from controllers.nodelocaldns.routes import MAX_ZONES
 from manager.runtime.plan import Stalled, Waiting
+from tests.support.dns_discovery import discover
 from tests.support.dns_policy import answer, policy
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.nodelocaldns import (
@@ -136,6 +137,13 @@ def test_the_names_of_policies_go_to_cluster_dns(match, zones):
     plan = planned(policy("site", answer(**match)), stubs)
     assert to_cluster(plan) == zones
     assert (mounted(plan), data_of(plan).get("stubDomains")) == (NAME, None)
+
+
+def test_discovered_domains_go_to_cluster_dns_also_within_a_stub_domain():
+    stubs = configured(stubDomains={"example": ["192.0.2.53"], "a.apps.example": ["192.0.2.53"]})
+    plan = planned(policy("site", discover("Ingress", domains="apps.example")), stubs)
+    assert to_cluster(plan) == {"apps.example"}
+    assert list(json.loads(data_of(plan)["stubDomains"])) == ["example"]
 
 
 def test_a_cache_without_an_available_pod_is_not_in_use():
