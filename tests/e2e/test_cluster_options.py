@@ -82,7 +82,8 @@ def outcome(port, name, type_):
     reply = ask(port, name, type_)
     kept = {"SRV": slice(2, None), "SOA": slice(2)}.get(type_, slice(None))
     answers = sorted(each.split()[kept] for each in values(reply.answer))
-    return result(reply)[0], answers, values(reply.additional)
+    added = [each for each in reply.additional if str(each.name) != "team-set.netsteward.invalid."]
+    return result(reply)[0], answers, values(added)
 
 
 def expose(cluster, namespace):
