@@ -20,7 +20,8 @@ soak: $(ENV)  ## Long outages, flat memory under random faults, and many histori
 	SYSTEM_SEEDS=$(SEEDS) SYSTEM_ROUNDS=4 $(BIN)/pytest -q tests/e2e/system
 
 kernels: RELEASES ?= bullseye bookworm
-kernels: TESTS ?= tests/e2e/firewall/test_*packets.py -k 'not each_nft'
+# Left out: what needs the network, and what is slow there and owes little to the kernel.
+kernels: TESTS ?= tests/e2e/firewall/test_*packets.py -k 'not (each_nft or chain or flood)'
 kernels: $(ENV)  ## The agent's packet tests on Debian's Linux 5.10 and 6.1, emulated; needs root, mmdebstrap and qemu-system-x86
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -qq --collect-only $(TESTS)  # compiles, which is slow there
 	set -e; for name in $(RELEASES); do tests/kernels/run.sh $$name $(BIN)/pytest -q $(TESTS); done
