@@ -4,7 +4,6 @@ import subprocess
 from statistics import median
 
 from bench.dns.dnsperf import dnsperf
-from bench.dns.rig import service_name
 from bench.dns.throughput import cluster_mix
 from netsteward.demo.process import free_port, netsteward
 from tests.support.waiting import eventually
@@ -13,7 +12,7 @@ _ROUNDS = 5
 _VIEWS = {
     "`dns top`": ["top", "--duration=5m"],
     "`dns tap`": ["tap"],
-    "`dns tap --name`": ["tap", f"--name={service_name(7)}"],
+    "`dns tap`, with a filter that 30% fit": ["tap", "--name=cluster.local", "--rcode=NXDOMAIN"],
 }
 _RATES = {"Top rate": (), "3,000 a second": ("-Q", "3000")}
 

@@ -78,7 +78,7 @@ class Server:
         fast_path = FastPath(
             self.resolver, *memos, tally, tcp, self._udp_size, self._observers, self._log_queries
         )
-        return Responder(fast_path, self.resolver, self.underway, self._host_name)
+        return Responder(fast_path, self.resolver, self.underway, self.scheduler, self._host_name)
 
     def route(self, table: Table) -> Generator[None, None, None]:
         """Switches the domains' routes at once. Returns the steps that put back what is cached."""
@@ -127,7 +127,7 @@ class Server:
         udp = stack.enter_context(bound(address, socket.SOCK_DGRAM))
         tcp = stack.enter_context(bound(address, socket.SOCK_STREAM))
         responder = self.responder(False, udp.family)
-        listener = UdpListener(udp, responder, self._limits, self.limits_reached, self.scheduler)
+        listener = UdpListener(udp, responder, self._limits, self.limits_reached)
         loop.add_reader(udp.fileno(), listener.readable)
         stack.callback(loop.remove_reader, udp.fileno())
         stack.callback(Acceptor(tcp, self.responder(True, tcp.family), self.connections).close)

@@ -19,6 +19,7 @@ LIMITS = (
     *("upstream_queries", "waiting_clients", "send_buffer", "busy"),
 )
 
+_SHORTEST = BUCKETS[0]
 _POSITIONS = {dnslib.QTYPE.reverse[name]: at for at, name in enumerate(COUNTED_TYPES) if at}
 
 
@@ -32,7 +33,7 @@ class Durations:
         self.total = 0.0
 
     def observe(self, seconds: float, times: int = 1) -> None:
-        self.counts[bisect_left(BUCKETS, seconds)] += times
+        self.counts[0 if seconds <= _SHORTEST else bisect_left(BUCKETS, seconds)] += times
         self.total += seconds * times
 
 

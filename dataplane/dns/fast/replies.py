@@ -18,7 +18,7 @@ from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import ANY, EXISTS
 from dataplane.dns.message.wire import AD, RCODE, TC, Question, parse_query, reply_opt
 from dataplane.dns.request import Forward, MatchedRule, Request, Trace
-from dataplane.dns.resolve.node_cache import KEY_HEADER
+from dataplane.dns.resolve.node_cache import USUAL_QUERY, has_key, uncacheable
 from dataplane.dns.resolve.resolver import Resolver
 from dataplane.dns.tally import Tally, counted_type
 from dataplane.dns.zone.authority import STORED_TYPES
@@ -29,7 +29,7 @@ _MAX_REPEATS = 12_000
 _MAX_REPEAT_BYTES = 256
 pack_header = struct.Struct("!2s5H").pack
 
-NO_STEP = StepResult.of(Trace(), 0, b"", None, math.inf)
+_NO_STEP = StepResult.of(Trace(), 0, b"", None, math.inf)
 
 
 class Form(msgspec.Struct, gc=False):
@@ -47,6 +47,8 @@ class Form(msgspec.Struct, gc=False):
     room: int
     """For the name and the records."""
     dnssec_ok: bool
+    has_key: bool
+    """Whether a node cache sends it."""
 
 
 class _Repeat(msgspec.Struct, gc=False):
@@ -79,11 +81,9 @@ class FastPath:
         self.observers = observers
         self.log_queries = log_queries
         """Turns all shortcuts off: only the general path knows each query's port and time."""
-        self.last = NO_STEP
-        """Set whenever a step concerns a query. Whoever wants to know resets it first."""
         self._pipeline = pipeline = resolver.pipeline
         self._steps, self._askers = pipeline.steps, pipeline.askers
-        self._authority = pipeline.authority
+        self._authority, self._sender_of = pipeline.authority, resolver.node_caches.sender_of
         self._zones, self._stored, self._answers = zones, zones.stored, answers.by_name
         self._keep = answers.put
         self._cache, self._routes = resolver.forwarder.cache, resolver.forwarder.routes
@@ -106,15 +106,15 @@ class FastPath:
             self._repeats_version, self._room_for_repeats = version, _MAX_REPEATS
             self._refill_at = now + 1
         replies: list[bytes | None] = []
-        sources = None
-        if self.observers:  # they hear of each reply, and of its client
-            repeats, sources = {}, read_sources()
+        observers = self.observers
+        sources = read_sources() if observers else []
         for packet in packets:
             seen = repeats.get(packet[2:])
             if seen is None or now >= seen.until:
-                if sources is None and self._askers.matter:
+                if not sources and self._askers.matter:
                     sources = read_sources()
-                replies.append(self.reply(packet, now, sources[len(replies)] if sources else b""))
+                source = sources[len(replies)] if sources else b""
+                replies.append(self.reply(packet, now, source, self._room_for_repeats > 0))
                 continue
             self._requests[seen.counted_type] += 1
             self._responses[seen.rcode] += 1
@@ -123,28 +123,36 @@ class FastPath:
             if seen.rules:
                 for rule in seen.rules:
                     rule.hits += 1
-            replies.append(packet[:2] + seen.after_id)
+            reply = packet[:2] + seen.after_id
+            if observers:
+                finished = FinishedQuery(
+                    sources[len(replies)], reply, seen.rcode, False, seen.rules
+                )
+                for observer in observers:
+                    observer(finished)
+            replies.append(reply)
         return replies
 
-    def reply(self, packet: bytes, now: float, source: bytes = b"") -> bytes | None:  # noqa: C901
+    def reply(  # noqa: C901
+        self, packet: bytes, now: float, source: bytes = b"", repeatable: bool = False
+    ) -> bytes | None:
         """Makes and counts the reply. It is one function: each call would add a tenth."""
         # A zero inside a label makes `name` malformed, and so it is in no table.
         end = packet.find(0, 12) + 1
         form = self._forms.get(packet[2:12] + packet[end : end + _FORM_BYTES])
         if form is None or form.length != len(packet) - end:
-            form = self._learn(packet, end)
-            if form is None:
+            if (form := self._learn(packet, end)) is None:
                 return None
+            source, repeatable = self._sender_of(packet, source), False
         name = packet[12:end].lower()
 
-        result, entry, repeatable = NO_STEP, None, self._room_for_repeats
+        result, entry = _NO_STEP, None
         if self._steps:
             for step in self._steps:
                 if name in self._answers or step.concerns(name):
                     if (found := self._step_result(name, form, source, now)) is None:
                         return None
-                    self.last = result = found
-                    repeatable = repeatable and found.is_shared
+                    result, repeatable = found, repeatable and found.is_shared
                     break
 
         if (template := result.template) is not None:
@@ -193,7 +201,9 @@ class FastPath:
             finished = FinishedQuery(source, reply, flags & RCODE, self.tcp, rules)
             for observer in self.observers:
                 observer(finished)
-        elif repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
+        if result.depends_on_client and form.has_key:
+            return uncacheable(reply)
+        if repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
             until, denial = (entry.current_until, entry.denial) if entry else (result.until, None)
             seen = _Repeat(reply[2:], until, form.counted_type, flags & RCODE, denial, rules)
             self._repeats[packet[2:]] = seen
@@ -227,9 +237,14 @@ class FastPath:
         return found
 
     def _learn(self, packet: bytes, end: int) -> Form | None:
-        # Of a node cache's query, the responder finds the client and brings it back without a key.
-        if self.log_queries or KEY_HEADER in packet:
+        """Finds the form of a packet that `form_of` cannot, such as any from a node cache."""
+        if self.log_queries:
             return None
+        key = packet[2:12] + packet[end : end + _FORM_BYTES]
+        if is_usual := USUAL_QUERY.fullmatch(packet) is not None:
+            key += b"+"  # so that no other packet finds it
+            if (form := self._forms.get(key)) is not None and form.length == len(packet) - end:
+                return form
         query = parse_query(packet, self.udp_size)
         if query is None or query.rejection or len(query.name) != end - 12:
             return None
@@ -246,10 +261,11 @@ class FastPath:
             opt=opt,
             room=query.limit(self.tcp) - 16 - len(opt),
             dnssec_ok=query.dnssec_ok,
+            has_key=has_key(query),
         )
         # Otherwise the bytes that name the form do not prove the rest of a packet well formed.
-        if len(query.options) <= 1 and packet[6:12] == int(query.edns).to_bytes(6):
+        if is_usual or (len(query.options) <= 1 and packet[6:12] == int(query.edns).to_bytes(6)):
             if len(self._forms) >= _MAX_FORMS:
                 self._forms.clear()
-            self._forms[packet[2:12] + packet[end : end + _FORM_BYTES]] = form
+            self._forms[key] = form
         return form

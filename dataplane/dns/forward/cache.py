@@ -80,7 +80,8 @@ class Cache:
         """Returns the entry with the TTL that it has left, unless that `needs_steps`."""
         entry = self._entries.get(key)
         if entry is not None and now >= entry.current_until:  # once a second at most
-            if now >= entry.expires or ((needs_steps := self.needs_steps(entry)) and not for_steps):
+            needs_steps = entry.has_aliases and self.needs_steps(entry)
+            if now >= entry.expires or (needs_steps and not for_steps):
                 return None
             left = math.ceil(entry.expires - now)
             entry.set_ttl(left)

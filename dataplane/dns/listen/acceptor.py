@@ -5,8 +5,8 @@ import contextlib
 import socket
 from collections import deque
 
-from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
+from dataplane.dns.listen.sockets import packed_host
 from dataplane.dns.listen.tcp import Connection, Connections
 
 _BACKLOG = 4096

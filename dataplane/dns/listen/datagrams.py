@@ -1,4 +1,4 @@
-"""Datagrams in and out of a socket, many to a system call where the system allows it."""
+"""Datagrams in and out of a socket, many to a system call."""
 
 import ctypes
 import mmap
@@ -9,26 +9,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from dataplane.address import show
-from dataplane.dns.message.names import pack_address, show_address
+from dataplane.dns.message.names import show_address
 from dataplane.dns.message.wire import MAX_UDP_SIZE
 
+HAS_BATCHES = sys.platform == "linux" and sys.maxsize > 2**32 and sys.byteorder == "little"
 BATCH = 64
+CONTROL_BYTES = 40  # a cmsghdr and an in6_pktinfo
 
 _IP_PKTINFO = 8
 _SO_MEMINFO = 55
 _MEMINFO = struct.Struct("2I")  # the bytes that wait to be read, and the most that may
 _NAME_BYTES = 32  # a sockaddr_in6
-_CONTROL_BYTES = 40  # a cmsghdr and an in6_pktinfo
-_PEER_BYTES = _NAME_BYTES + _CONTROL_BYTES
+_PEER_BYTES = _NAME_BYTES + CONTROL_BYTES
 # The words of an mmsghdr, and of an iovec, on 64-bit Linux.
 _NAME, _NAME_LENGTH, _VECTOR, _VECTORS, _CONTROL, _CONTROL_LENGTH, _, _LENGTH = range(8)
 _HEADER_WORDS, _VECTOR_WORDS = 8, 2
 _SLOTS = range(0, BATCH * MAX_UDP_SIZE, MAX_UDP_SIZE)
-
-
-def datagrams(listener: socket.socket) -> "Batched | OneByOne":
-    batches = sys.platform == "linux" and sys.maxsize > 2**32 and sys.byteorder == "little"
-    return Batched(listener) if batches else OneByOne(listener)
 
 
 class _Messages:
@@ -53,7 +49,7 @@ class _Messages:
             self.pointers.append(ctypes.byref(ctypes.c_char.from_buffer(header)))
 
 
-class Batched:
+class Datagrams:
     """recvmmsg and sendmmsg. A reply reuses its query's address and control data as they are.
 
     On a wildcard socket that data says which address was asked, and so the reply's source.
@@ -90,9 +86,6 @@ class Batched:
         """Reads the next batch, which is empty if nothing waits."""
         queries = self._queries
         count = self._recvmmsg(self._descriptor(), queries.pointers[0], BATCH, 0, None)
-        if count == 1:  # as always, on a server that is not busy
-            self._count, self._interfaces[0] = 1, 0
-            return [queries.data[: self._lengths[0]]]
         self._count = count = max(0, count)
         self._interfaces[:count] = self._any_interface[:count]  # routing picks the way back
         data, lengths = queries.data, self._lengths[:count]
@@ -153,50 +146,6 @@ class Batched:
                 sent, lost = 1, lost + 1
             first += sent
         return lost
-
-
-class OneByOne:
-    """The same on other systems. The kernel picks a reply's source, so bind to one address."""
-
-    def __init__(self, listener: socket.socket) -> None:
-        self._socket = listener
-        self._sender: Any = None
-
-    def receive(self) -> list[bytes]:
-        try:
-            packet, self._sender = self._socket.recvfrom(MAX_UDP_SIZE)
-        except OSError:
-            return []
-        return [packet]
-
-    def reply(self, replies: Sequence[bytes | None]) -> int:
-        return self.send([(self._sender, reply) for reply in replies if reply is not None])
-
-    def sources(self) -> list[bytes]:
-        return [packed_host(self._sender)]
-
-    def is_backed_up(self, limit: int) -> bool:
-        return False
-
-    def peer(self, position: int) -> Any:
-        return self._sender
-
-    def send(self, replies: Sequence[tuple[Any, bytes]]) -> int:
-        lost = 0
-        for peer, reply in replies:
-            try:
-                self._socket.sendto(reply, peer)
-            except OSError:
-                lost += 1
-        return lost
-
-    def show(self, peer: Any) -> str:
-        return show(peer[:2])
-
-
-def packed_host(peer: Any) -> bytes:
-    """Packs the host of a socket address as Python gives it."""
-    return pack_address(peer[0].partition("%")[0]) or b""
 
 
 def _address_of(buffer: Any) -> int:

@@ -1,20 +1,24 @@
 """What a listener hands its packets to: the fast path, else the general one. Both are observed."""
 
 import time
+from functools import partial
 
 from dataplane.dns.fast.direct import DirectQueries
-from dataplane.dns.fast.replies import NO_STEP, FastPath
+from dataplane.dns.fast.replies import FastPath
 from dataplane.dns.fast.underway import UnderwayQueries
 from dataplane.dns.finished import FinishedQuery, log_query
 from dataplane.dns.message.names import show_address
 from dataplane.dns.message.records import BADVERS, Answer
 from dataplane.dns.message.response import Response
-from dataplane.dns.message.wire import RCODE, Query, Question, encode_reply, parse_query
+from dataplane.dns.message.wire import RCODE, Question, encode_reply, parse_query
 from dataplane.dns.request import Client, Trace
-from dataplane.dns.resolve.node_cache import has_key, uncacheable, without_options
+from dataplane.dns.resolve.node_cache import has_key, uncacheable
 from dataplane.dns.resolve.rejections import reject
 from dataplane.dns.resolve.resolver import Resolver
+from dataplane.dns.scheduler import FairScheduler
 from dataplane.dns.tally import counted_type
+
+PACKET_OVERHEAD = 500  # of the objects that hold a packet while it waits
 
 
 class Responder:
@@ -25,17 +29,30 @@ class Responder:
         fast_path: FastPath,
         resolver: Resolver,
         underway: UnderwayQueries,
+        scheduler: FairScheduler,
         host_name: bytes,
     ) -> None:
         self.at_once, self.all_at_once = fast_path.reply, fast_path.replies
-        """For a packet and for a batch. Where they give None, go on to `direct` or `in_general`."""
-        self.direct = DirectQueries(fast_path, resolver, underway, self.in_general)
+        """For a packet and a batch. Where they give None, go on to `pass_on` or `in_general`."""
+        self.scheduler = scheduler
+        self._direct = DirectQueries(fast_path, resolver, underway, self.in_general)
         self.tally, self.observers = fast_path.tally, fast_path.observers
         self.node_caches = resolver.node_caches
         self._fast_path = fast_path
         self._resolver = resolver
         self._tcp, self._log_queries = fast_path.tcp, fast_path.log_queries
         self._host_name = host_name
+
+    def pass_on(self, packet: bytes, client: Client, received_at: float, source: bytes) -> None:
+        """Takes a UDP packet that has no reply yet. While clients take turns, none goes direct."""
+        if not (self.scheduler.left > 0 and self._direct.take(packet, client, received_at, source)):
+            self.in_turn(packet, client, received_at, source)
+
+    def in_turn(self, packet: bytes, client: Client, received_at: float, source: bytes) -> None:
+        """Does `in_general` in the turn of the packet's sender."""
+        job = partial(self.in_general, packet, client, received_at, source)
+        sender = self.node_caches.sender_of(packet, source)
+        self.scheduler.run(sender, job, len(packet) + PACKET_OVERHEAD)
 
     def in_general(self, packet: bytes, client: Client, received_at: float, source: bytes) -> bool:
         """Puts a packet on the general path. Returns whether it gets a reply, now or later."""
@@ -46,9 +63,6 @@ class Responder:
         sender, is_cached = source, bool(query.options) and has_key(query)
         if is_cached:
             source = self.node_caches.client_of(query, sender)
-            if (reply := self._at_once_for_node_cache(query, received_at, source)) is not None:
-                client.send(reply)
-                return True
         trace, waited = Trace(), False
 
         def answer(outcome: Response | Answer) -> None:
@@ -86,10 +100,3 @@ class Responder:
             self._resolver.resolve(question, answer, source, trace)
         waited = True
         return True
-
-    def _at_once_for_node_cache(self, query: Query, received_at: float, pod: bytes) -> bytes | None:
-        now, self._fast_path.last = time.monotonic(), NO_STEP
-        if query.rejection or (reply := self.at_once(without_options(query), now, pod)) is None:
-            return None
-        self.tally.durations.observe(now - received_at)
-        return uncacheable(reply) if self._fast_path.last.depends_on_client else reply

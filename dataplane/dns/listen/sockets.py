@@ -1,8 +1,10 @@
 """The sockets that the server listens on."""
 
 import socket
+from typing import Any
 
 from dataplane.address import Address
+from dataplane.dns.message.names import pack_address
 
 _UDP_BUFFER = 4 * 2**20  # the kernel lowers it to net.core.rmem_max and wmem_max
 # Each connection inherits these. The kernel would queue megabytes for a client that does not read,
@@ -32,3 +34,8 @@ def bound(address: Address, kind: socket.SocketKind) -> socket.socket:
         listener.close()
         raise
     return listener
+
+
+def packed_host(peer: Any) -> bytes:
+    """Packs the host of a socket address as Python gives it."""
+    return pack_address(peer[0].partition("%")[0]) or b""

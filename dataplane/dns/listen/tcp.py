@@ -7,8 +7,8 @@ from typing import cast
 
 from dataplane.address import show
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen.datagrams import packed_host
 from dataplane.dns.listen.responder import Responder
+from dataplane.dns.listen.sockets import packed_host
 from dataplane.dns.resolve.node_cache import KEY_HEADER
 from dataplane.dns.scheduler import FairScheduler
 

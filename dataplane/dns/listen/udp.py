@@ -1,133 +1,94 @@
-"""DNS over UDP.
+"""DNS over UDP, one packet at a time until more than one waits.
 
-A batch is answered from the fast path as it is read, and the rest goes to the general path in its
-clients' turns. All clients share the kernel's queue, which drops anyone's packets when it is full.
-So once it grows long, batches are only sorted into the clients' own queues, which is much quicker.
+At the rates of most clusters, each query wakes the process and finds the processor's caches cold.
+Its cost then follows the amount of code that it passes, so `readable` is kept flat.
 """
 
-import asyncio
+import select
 import socket
-import time
-from collections import Counter, defaultdict
-from functools import partial
+from collections import Counter
+from time import monotonic
 from typing import Any
 
 import msgspec
 
+from dataplane.address import show
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen.datagrams import BATCH, datagrams
+from dataplane.dns.listen.batches import BatchReader
+from dataplane.dns.listen.datagrams import CONTROL_BYTES, HAS_BATCHES
 from dataplane.dns.listen.responder import Responder
-from dataplane.dns.scheduler import FairScheduler
+from dataplane.dns.message.wire import MAX_UDP_SIZE
 
-_PACKET_OVERHEAD = 500  # of the objects that hold a packet while it waits
+_Control = list[tuple[int, int, bytes]]
 
 
 class UdpListener:
+    """Without batches there is no control data: the kernel picks a reply's source."""
+
     def __init__(
         self,
         listener: socket.socket,
         responder: Responder,
         limits: Limits,
         limits_reached: Counter[str],
-        scheduler: FairScheduler,
     ) -> None:
-        self.datagrams = datagrams(listener)
-        self._limits = limits
+        self._socket, self._family = listener, int(listener.family)
+        self._responder, self._scheduler = responder, responder.scheduler
         self._limits_reached = limits_reached
-        self._outbox: list[tuple[Any, bytes]] = []
-        self._loop = asyncio.get_running_loop()
-        self._responder = responder
-        self._sender_of = responder.node_caches.sender_of
-        self._scheduler = scheduler
+        self._batches = (
+            BatchReader(listener, responder, limits, limits_reached) if HAS_BATCHES else None
+        )
+        self._is_busy = False
+        self._waiting = select.poll()
+        self._waiting.register(listener, select.POLLIN)
+        self._asked_at: _Control = []
+        """The last packet's control data, which names the address that it was sent to."""
+        self._reply_from: _Control = []
 
     def readable(self) -> None:
-        responder, datagrams = self._responder, self.datagrams
-        now = started = time.monotonic()
-        if self._scheduler.left <= 0 and self._sort_backlog(now):  # a flood goes on
+        if (self._is_busy or self._scheduler.left <= 0) and self._batches:
+            self._is_busy = self._batches.read() > 1
             return
-        while packets := datagrams.receive():
-            replies = responder.all_at_once(packets, now, datagrams.sources)
-            left, received_at = replies.count(None), now
-            if answered := len(packets) - left:
-                if lost := datagrams.reply(replies):
-                    self._limits_reached["send_buffer"] += lost
-                now = time.monotonic()
-                responder.tally.durations.observe(now - received_at, answered)
-            if left:
-                self._pass_on(packets, replies, received_at)
-                now = time.monotonic()
-            if len(packets) < BATCH:
-                return
-            if now > started + self._limits.turn_seconds:
-                self._sort_backlog(now)
-                return
+        try:
+            packet, control, _, peer = self._socket.recvmsg(MAX_UDP_SIZE, CONTROL_BYTES)
+        except OSError:
+            return
+        responder, received_at = self._responder, monotonic()
+        if control != self._asked_at:
+            self._asked_at, self._reply_from = control, _on_any_interface(control)
+        source = socket.inet_pton(self._family, peer[0])
+        if (reply := responder.at_once(packet, received_at, source)) is None:
+            responder.pass_on(packet, _Client(self, peer, self._reply_from), received_at, source)
+        else:
+            self.send(reply, self._reply_from, peer)
+            responder.tally.durations.observe(monotonic() - received_at)
+        # A round of a busy loop is long, so what waits cannot be left for the next.
+        if self._waiting.poll(0) and self._batches:
+            self._is_busy = self._batches.read() > 1
 
-    def send(self, peer: Any, reply: bytes) -> None:
-        """Sends a late reply, together with the others of this round of the event loop."""
-        outbox = self._outbox
-        if not outbox:
-            self._loop.call_soon(self._flush)
-        outbox.append((peer, reply))
-        if len(outbox) == BATCH:
-            self._flush()
-
-    def _pass_on(self, packets: list[bytes], replies: list[bytes | None], at: float) -> None:
-        """Passes on the packets without a reply. While clients take turns, none goes direct."""
-        direct, is_calm = self._responder.direct, self._scheduler.left > 0
-        for position, source in enumerate(self.datagrams.sources()):
-            if replies[position] is None:
-                packet, client = packets[position], _Client(self, self.datagrams.peer(position))
-                if not (is_calm and direct.take(packet, client, at, source)):
-                    self._in_turn(packet, client, at, source)
-
-    def _in_turn(self, packet: bytes, client: "_Client", received_at: float, source: bytes) -> None:
-        job = partial(self._responder.in_general, packet, client, received_at, source)
-        self._scheduler.run(self._sender_of(packet, source), job, len(packet) + _PACKET_OVERHEAD)
-
-    def _sort_backlog(self, now: float) -> bool:
-        """Sorts the kernel's queue into the clients' own, if it is long. Returns whether it was."""
-        datagrams = self.datagrams
-        if not datagrams.is_backed_up(self._limits.backlog_bytes):
-            return False
-        while time.monotonic() < now + self._limits.sorting_seconds and (
-            packets := datagrams.receive()
-        ):
-            by_source = defaultdict(list)
-            for position, source in enumerate(datagrams.sources()):
-                by_source[self._sender_of(packets[position], source)].append(position)
-            for source, positions in by_source.items():
-                theirs = [packets[position] for position in positions]
-                peers = list(map(datagrams.peer, positions))
-                size = sum(map(len, theirs)) + _PACKET_OVERHEAD * len(theirs)
-                job = partial(self._answer_sorted, theirs, peers, now, source)
-                self._scheduler.queue(source, job, size, len(theirs))
-        return True
-
-    def _answer_sorted(
-        self, packets: list[bytes], peers: list[Any], received_at: float, source: bytes
-    ) -> None:
-        responder, now, answered = self._responder, time.monotonic(), 0
-        for packet, peer in zip(packets, peers, strict=True):
-            if (reply := responder.at_once(packet, now, source)) is None:
-                self._in_turn(packet, _Client(self, peer), received_at, source)
-            else:
-                self.send(peer, reply)
-                answered += 1
-        responder.tally.durations.observe(time.monotonic() - received_at, answered)
-
-    def _flush(self) -> None:
-        if lost := self.datagrams.send(self._outbox):
-            self._limits_reached["send_buffer"] += lost
-        self._outbox.clear()
+    def send(self, reply: bytes, control: _Control, peer: Any) -> None:
+        try:
+            self._socket.sendmsg((reply,), control, 0, peer)
+        except OSError:
+            self._limits_reached["send_buffer"] += 1
 
 
 class _Client(msgspec.Struct, gc=False):
     listener: UdpListener
     peer: Any
+    control: _Control
 
     @property
     def address(self) -> str:
-        return self.listener.datagrams.show(self.peer)
+        return show(self.peer[:2])
 
     def send(self, reply: bytes) -> None:
-        self.listener.send(self.peer, reply)
+        self.listener.send(reply, self.control, self.peer)
+
+
+def _on_any_interface(control: _Control) -> _Control:
+    """Clears the interface of an in_pktinfo or an in6_pktinfo: routing picks the way back."""
+    return [
+        (level, kind, bytes(4) + info[4:] if level == socket.IPPROTO_IP else info[:16] + bytes(4))
+        for level, kind, info in control
+    ]

@@ -1,9 +1,8 @@
 """Domain names, kept as they are on the wire so that a query needs no decoding."""
 
+import re
 import socket
 from collections.abc import Container, Iterator
-
-import dnslib
 
 Name = bytes
 """Length-prefixed labels and a final zero, uncompressed and in lower case.
@@ -14,6 +13,7 @@ A length is at most 63, below "A", so `bytes.lower` leaves it alone.
 ROOT = b"\0"
 MAX_LABEL = 63
 MAX_NAME = 255
+_UNPRINTABLE = re.compile(rb"[^!-~]")
 
 
 def child(label: str, parent: Name) -> Name:
@@ -38,7 +38,14 @@ def from_text(text: str, origin: Name = ROOT) -> Name:
 
 def to_text(name: Name) -> str:
     """Spells a name out with a final dot, and with escapes for what cannot be printed."""
-    return str(dnslib.DNSLabel([each[1 : each[0] + 1] for each in lineage(name)][:-1]))
+    text, offset = b"", 0
+    while length := name[offset]:
+        text += name[offset + 1 : (offset := offset + 1 + length)] + b"."
+    return _UNPRINTABLE.sub(_escaped, text).decode() or "."
+
+
+def _escaped(unprintable: re.Match[bytes]) -> bytes:
+    return b"\\%03d" % unprintable[0][0]
 
 
 def parent(name: Name) -> Name:

@@ -50,7 +50,7 @@ from dataplane.dns.message.wire import (
 )
 
 _DNSSEC_TYPES = frozenset((RRSIG, NSEC, NSEC3))
-_write_ttl = struct.Struct("!I").pack_into
+_TTL = struct.Struct("!I")
 _ADDRESS_RECORDS = {
     type_: (TO_QUESTION + PAIR.pack(type_, IN), size.to_bytes(2), 12 + size)
     for type_, size in ADDRESS_SIZES.items()
@@ -117,10 +117,15 @@ class Response(msgspec.Struct, gc=False):
         return data + int.from_bytes(self.template.body[data - 2 : data])
 
     def set_ttl(self, seconds: int) -> None:
-        body = bytearray(self.template.body)
-        for offset in self.ttl_offsets:
-            _write_ttl(body, offset, seconds)
-        self.template.body = bytes(body)
+        template, offsets = self.template, self.ttl_offsets
+        if len(offsets) == 1:  # at a low rate, most answers from the cache pay for this
+            body, at = template.body, offsets[0]
+            template.body = body[:at] + _TTL.pack(seconds) + body[at + 4 :]
+            return
+        changed = bytearray(template.body)
+        for offset in offsets:
+            _TTL.pack_into(changed, offset, seconds)
+        template.body = bytes(changed)
 
     def expire_within(self, seconds: int) -> None:
         """Makes a cached response expire at most this long after it came."""

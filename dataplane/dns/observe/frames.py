@@ -12,18 +12,19 @@ from dataplane.dns.message.names import (
     Name,
     child,
     closest,
-    lineage,
     parent,
     show_address,
     to_text,
 )
 from dataplane.dns.message.records import NXDOMAIN, SERVFAIL, rcode_name, type_name
+from dataplane.dns.message.wire import HEADER
 
 TOP_PER_SECOND = 1000
 TAP_PER_SECOND = 20_000
 """It looks at more than `top`, since most queries do not fit its filter and then cost little."""
 MAX_TAPPED = 100
 """In one frame, and so about 500 a second."""
+_STEP = 50  # queries between two chances to pause
 
 
 class Counts(msgspec.Struct, array_like=True, gc=False):
@@ -93,8 +94,13 @@ class Filter:
             return False
         if self.domain == ROOT:
             return True
-        # The first test only spares most queries the second, which reads the name.
-        return self.domain in finished.reply.lower() and self.domain in lineage(finished.name)
+        reply, offset = finished.reply.lower(), HEADER.size
+        at = reply.find(self.domain, offset) if reply[5] else -1  # else it has no question
+        while offset < at and (length := reply[offset]):
+            offset += length + 1
+            if offset > at:  # it was found inside a label
+                at = reply.find(self.domain, offset)
+        return offset == at
 
 
 def top_frame(
@@ -120,11 +126,11 @@ def tap_frame(
 ) -> Generator[None, None, TapFrame]:
     seen = total if wanted.fits_all else len(queries)  # the rest is then known to fit, unread
     frame = TapFrame(total, seen, [], seen - len(queries))
-    for finished in filter(wanted.fits, queries):
-        if len(frame.queries) < MAX_TAPPED:
-            frame.queries.append(_tapped(finished))
-        else:
-            frame.left_out += 1
+    for first in range(0, len(queries), _STEP):
+        fitting = list(filter(wanted.fits, queries[first : first + _STEP]))
+        shown = fitting[: MAX_TAPPED - len(frame.queries)]
+        frame.queries += map(_tapped, shown)
+        frame.left_out += len(fitting) - len(shown)
         yield
     return frame
 
@@ -149,9 +155,9 @@ def _tapped(finished: FinishedQuery) -> Tapped:
         type_name(type_),
         rcode_name(finished.rcode),
         finished.seconds,
-        finished.rule,
+        finished.rule if finished.rules else "",
         finished.upstream,
-        finished.audit,
+        finished.audit if finished.rules else "",
         finished.cause,
     )
 

@@ -6,6 +6,8 @@ come from bridge and tunnel addresses that no API lists, and kube-proxy can masq
 query to the same ones.
 """
 
+import re
+
 from dataplane.dns.message.names import ROOT
 from dataplane.dns.message.records import NOERROR, NOTIMP, OPT, SERVFAIL, SOA
 from dataplane.dns.message.template import denial_body
@@ -16,7 +18,6 @@ from dataplane.dns.message.wire import (
     RCODE,
     TC,
     Query,
-    opt_record,
     parse_query,
     read_name,
 )
@@ -27,6 +28,13 @@ KEY_OPTION = 0xFDF3  # for local use (RFC 6891 9)
 KEY_BYTES = 16
 KEY_HEADER = PAIR.pack(KEY_OPTION, KEY_BYTES)
 """A packet without these bytes is not from a node cache."""
+USUAL_QUERY = re.compile(
+    rb".{4} \0\x01 \0{5}\x01 [^\0]*\0 .{4}"  # a header and one question
+    rb"\0\0\x29 .{8} \xfd\xf3\0\x10 (?P<key>.{16})"  # an OPT record, and the key
+    rb"\0\x08 (?: \0\x08\0\x01\x20\0 (?P<ipv4>.{4}) | \0\x14\0\x02\x80\0 (?P<ipv6>.{16}) )",
+    re.DOTALL | re.VERBOSE,
+)
+"""A node cache's query for a pod that added no option of its own."""
 
 _SUBNET_OPTION = 8
 _WHOLE_ADDRESS = {4: b"\0\1\x20\0", 16: b"\0\2\x80\0"}  # family, prefix length, scope
@@ -43,29 +51,31 @@ class NodeCaches:
         """Returns the address that a node cache has passed on, or else the source."""
         # Of several options with one code, the cache overwrites only the first.
         options = dict(reversed(query.options))
-        listening = self.keys.get(options.get(KEY_OPTION, b""))
         subnet = options.get(_SUBNET_OPTION, b"")
-        address = subnet[4:]
-        if listening is None or subnet[:4] != _WHOLE_ADDRESS.get(len(address)):
+        if subnet[:4] != _WHOLE_ADDRESS.get(len(subnet) - 4):
             return source
-        is_from_pod = bool(self._askers[source].namespace)  # which has got hold of the key
-        # On the node's own network, a client asks from the address that it asks.
-        return source if is_from_pod or address in listening else address
+        return self._believed(options.get(KEY_OPTION, b""), subnet[4:], source)
 
     def sender_of(self, packet: bytes, source: bytes) -> bytes:
         """Does `client_of` for a packet that has not been read yet."""
-        query = parse_query(packet) if self.keys and KEY_HEADER in packet else None
-        return self.client_of(query, source) if query else source
+        if not self.keys or KEY_HEADER not in packet:
+            return source
+        if usual := USUAL_QUERY.fullmatch(packet):
+            return self._believed(usual["key"], usual["ipv4"] or usual["ipv6"], source)
+        return self.client_of(query, source) if (query := parse_query(packet)) else source
+
+    def _believed(self, key: bytes, address: bytes, source: bytes) -> bytes:
+        """Returns the address if the key proves that a node passes it on, or else the source."""
+        listening = self.keys.get(key)
+        # On the node's own network, a client asks from the address that it asks.
+        if listening is None or address in listening:
+            return source
+        return source if self._askers[source].namespace else address  # a pod has the key
 
 
 def has_key(query: Query) -> bool:
     """Whether a node cache may keep the reply. That is so even if the key is not known here."""
     return any(code == KEY_OPTION for code, _ in query.options)
-
-
-def without_options(query: Query) -> bytes:
-    header = HEADER.pack(query.id, query.flags, 1, 0, 0, 1)
-    return header + query.question + opt_record(query.udp_size, query.dnssec_ok)
 
 
 def uncacheable(reply: bytes) -> bytes:

@@ -177,7 +177,8 @@ def test_each_pod_has_its_own_turns(rig, monkeypatch, send):
         scheduler.FairScheduler, "run", lambda *given: (clients.append(given[1]), run(*given))
     )
     for pod in (SHOP, SANDBOX):
-        ask(rig, query_for(WEB, key(), subnet(pod)), send=send)
+        name = f"{pod}.{send.__name__}.example"  # a new one, which takes the general path
+        ask(rig, query_for(name, key(), subnet(pod)), send=send)
     assert list(dict.fromkeys(clients)) == [packed(SHOP), packed(SANDBOX)]
 
 

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dataplane.dns.fast.replies import NO_STEP
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.forward.forwarding import Forwarding
 from dataplane.dns.message.names import ROOT, from_text, to_text
@@ -105,18 +104,21 @@ def test_both_paths_agree_while_rules_and_names_change():
 
 def counting_shortcuts(responder, ran):
     """Returns a function that offers a packet as a batch, and counts where its reply came from."""
-    fast_path, made = responder._fast_path, []
+    fast_path, made, steps = responder._fast_path, [], []
     reply = fast_path.reply
     fast_path.reply = lambda *given: (made.append(given), reply(*given))[1]
+    step_result = fast_path._step_result
+    fast_path._step_result = lambda *given: (steps.append(step_result(*given)), steps[-1])[1]
 
     def offer(packet, client):
         made.clear()
-        fast_path.last, hits = NO_STEP, sum(fast_path._cache.hits)
+        steps.clear()
+        hits = sum(fast_path._cache.hits)
         (found,) = responder.all_at_once([packet], 0.0, lambda: [client])
         if found and not made:
             ran["repeat"] += 1
-        elif found and fast_path.last is not NO_STEP:
-            ran["kept answer" if fast_path.last.template else "asked steps"] += 1
+        elif found and steps:
+            ran["kept answer" if steps[0].template else "asked steps"] += 1
         elif found:
             ran["cache" if sum(fast_path._cache.hits) > hits else "zone"] += 1
         return found

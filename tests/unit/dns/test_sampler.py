@@ -4,9 +4,12 @@ import asyncio
 import math
 
 import dns.message
+import pytest
 
+from dataplane.dns.finished import FinishedQuery
 from dataplane.dns.forward.cache import CacheOptions
 from dataplane.dns.limits import Limits
+from dataplane.dns.message.names import from_text
 from dataplane.dns.observe import frames
 from dataplane.dns.observe.sampler import Sampler
 from dataplane.dns.server import Server
@@ -58,3 +61,20 @@ async def test_tap_without_a_filter_counts_the_rest_unread():
     assert len(sample.queries) == frames.MAX_TAPPED
     frame = await paced(frames.tap_frame(sample.queries, sample.total, frames.Filter()))
     assert (frame.seen, len(frame.queries) + frame.left_out) == (1000, 1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "fits"),
+    [
+        ("example.com", True),
+        ("WWW.Example.com", True),
+        ("a\\007example\\003com\\000.example.com", True),
+        ("a\\007example.com", False),
+        ("example.com.other", False),
+        ("com", False),
+    ],
+)
+def test_a_filters_domain_fits_only_whole_labels_of_the_question(name, fits):
+    reply = dns.message.make_query(name, "A").to_wire() + from_text("example.com")
+    wanted = frames.Filter(domain=from_text("example.com"))
+    assert wanted.fits(FinishedQuery(CLIENT, reply, 0, False)) == fits

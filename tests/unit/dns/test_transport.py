@@ -10,7 +10,7 @@ import dns.query
 import pytest
 
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen import datagrams, udp
+from dataplane.dns.listen import udp
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_upstream import answering
 from tests.support.waiting import eventually
@@ -48,9 +48,9 @@ def connect(stack):
     return lambda server: stack.enter_context(socket.create_connection(server.address, 20))
 
 
-@pytest.fixture(params=[datagrams.Batched, datagrams.OneByOne])
+@pytest.fixture(params=[True, False], ids=["batches", "one by one"])
 def any_system(request, monkeypatch):
-    monkeypatch.setattr(udp, "datagrams", request.param)
+    monkeypatch.setattr(udp, "HAS_BATCHES", request.param)
 
 
 @pytest.mark.parametrize("type_", ["A", "SRV", "ANY"])
@@ -90,6 +90,23 @@ def test_the_reply_comes_from_the_address_that_was_asked(serve, upstream, asked)
     for over_tcp in (False, True):
         assert result(server.ask(WEB, host=asked, tcp=over_tcp)) == ANSWER
         assert code(server.ask(f"{over_tcp}.example", host=asked, tcp=over_tcp)) == "NOERROR"
+
+
+def test_a_bursts_replies_come_from_the_addresses_that_were_asked(serve, upstream, stack):
+    """The first is read alone, and the others as a batch. Every third waits for an upstream."""
+    server = serve(cluster(), [upstream(answering("60 A 192.0.2.1"))], host="")
+    client = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    client.settimeout(20)
+    asked = {number: f"127.0.0.{number + 1}" for number in range(9)}
+
+    def burst():
+        for number, host in asked.items():
+            name = WEB if number % 3 else f"n{number}.example"
+            client.sendto(framed(name, number)[2:], (host, server.port))
+
+    server.call(burst)
+    replies = [client.recvfrom(4096) for _ in asked]
+    assert {int.from_bytes(reply[:2]): host for reply, (host, _) in replies} == asked
 
 
 def test_each_packet_of_a_burst_gets_its_own_reply_or_none(serve, stack, any_system):
