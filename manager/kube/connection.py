@@ -22,6 +22,7 @@ import msgspec
 from kubernetes.aio.client.configuration import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 from kubernetes.aio.config.incluster_config import load_incluster_config
+from kubernetes.aio.config.kube_config import load_kube_config_from_dict
 from multidict import CIMultiDict
 
 from manager.kube.auth import credentials, kubeconfig
@@ -158,9 +159,6 @@ class Connection:
         if choice is None:
             load_incluster_config(settings)
         else:
-            # Here, because it brings pydantic along, which a pod has no use for.
-            from kubernetes.aio.config.kube_config import load_kube_config_from_dict
-
             user, expires = await credentials.resolve(choice)
             login = {"password": ""} | msgspec.to_builtins(user)  # a username alone is sent too
             only = {

@@ -19,6 +19,9 @@ def import_sparingly() -> None:
     _import_with("structlog", sys.modules, "rich", None)
     # aiohttp loads the system's CAs twice, for default TLS contexts. Our requests bring their own.
     _import_with("aiohttp", os.environ, "SSL_CERT_FILE", os.devnull)
+    # The kubeconfig loader imports the typed client, and so pydantic, for functions we never call.
+    client = vars(importlib.import_module("kubernetes.aio.client"))
+    _import_with("kubernetes.aio.config.kube_config", client, "ApiClient", None)
 
 
 def _import_with(module: str, table: MutableMapping[str, Any], key: str, value: str | None) -> None:

@@ -12,10 +12,11 @@ import netsteward.commands.run
 from netsteward.process.imports import import_sparingly
 
 import_sparingly()
-import netsteward.process.serve
+import netsteward.process.serve, kubernetes.aio.config.kube_config
 print(*sorted({"rich", "requests", "oauthlib", "pydantic"} & set(sys.modules)))
 
-import kopf, kubernetes.config, kubernetes.aio.config.kube_config, rich.text
+import kopf, kubernetes.config, rich.text
+from kubernetes.aio.client import ApiClient
 print(rich.text.Text("still"), kubernetes.config.load_kube_config.__name__)
 print(os.environ.get("SSL_CERT_FILE"))
 """
