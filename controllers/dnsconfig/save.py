@@ -42,7 +42,7 @@ class Save(Task):
                     # An update also drops keys that others added. An apply, unlike a create, can
                     # be granted for one name.
                     write = context.client.update if saved else context.client.apply
-                    copies.absorb(await write(CONFIG_MAP, body))
+                    await copies.absorb(await write(CONFIG_MAP, body))
                     await self._record_changes(
                         context, maps.store.get(source.key), old, state.config
                     )

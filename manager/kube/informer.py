@@ -105,9 +105,9 @@ class Informer(Generic[T]):
         for event in self._wakes:
             event.set()
 
-    def absorb(self, reply: bytes) -> T | None:
+    async def absorb(self, reply: bytes) -> T | None:
         """Takes in the reply to a write, so that the next plan need not wait for the watch."""
-        item = decode(self.watch, reply)
+        item = await decode(self.watch, reply)
         if isinstance(item, Unreadable):
             return None
         key, version = item.metadata.key, _ordinal(item.metadata.resource_version)
@@ -205,7 +205,7 @@ class Informer(Generic[T]):
             self._heard()
             try:
                 async for line in lines:
-                    self._handle(_decode_event(line))
+                    await self._handle(_decode_event(line))
                     self._heard()
                     await pacer.pace()
             finally:
@@ -236,12 +236,12 @@ class Informer(Generic[T]):
         self._interrupted = self.is_forbidden = False
         self.connected.set()
 
-    def _handle(self, event: _Event) -> None:
+    async def _handle(self, event: _Event) -> None:
         if event.type == "ERROR":
             failure = msgspec.json.decode(event.object, type=_Failure)
             raise api_error(failure.code, failure.message)
         changed = event.type in ("ADDED", "MODIFIED")
-        item = decode(self.watch, event.object) if changed else identify(event.object)
+        item = await decode(self.watch, event.object) if changed else identify(event.object)
         self._version = item.metadata.resource_version
         if event.type != "BOOKMARK":
             self._take(item.metadata.key, item if changed else None)

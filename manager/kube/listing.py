@@ -21,6 +21,7 @@ log = structlog.get_logger()
 PAGE_BYTES = 4 << 20
 """What a page should take. One of twice that size is dropped, and asked for in smaller parts."""
 _FIRST_PAGE = 64
+_LARGE_OBJECT = 128 * 1024  # a type that packs one of this size holds the loop for milliseconds
 
 
 class _ListMeta(Model):
@@ -55,9 +56,11 @@ def identify(raw: bytes | msgspec.Raw) -> Unreadable:
     return found
 
 
-def decode(watch: Watch[T], raw: bytes | msgspec.Raw) -> T | Unreadable:
+async def decode(watch: Watch[T], raw: bytes | msgspec.Raw) -> T | Unreadable:
+    """Reads one object; a large one in a thread, so that queries are answered meanwhile."""
+    read = _decoder(watch.type).decode
     try:
-        item: T = _decoder(watch.type).decode(raw)
+        item: T = read(raw) if len(raw) < _LARGE_OBJECT else await asyncio.to_thread(read, raw)
     except msgspec.ValidationError as error:
         unreadable = identify(raw)
         name = show_key(unreadable.metadata.key)
@@ -99,7 +102,7 @@ async def _fetch(
 async def _decoded(watch: Watch[T], raw: _RawPage) -> Page[T]:
     items, pacer = [], Pacer()
     for item in raw.items or ():
-        items.append(decode(watch, item))
+        items.append(await decode(watch, item))
         await pacer.pace()
     return Page(raw.metadata.resource_version, items)
 

@@ -168,7 +168,7 @@ class Children:
             self._claim(child, found.metadata)
             labels = child.body["metadata"].get("labels", {})
             reply = await self._client.label(child.watch.kind, found.metadata, labels)
-            self._informers[child.watch].absorb(reply)
+            await self._informers[child.watch].absorb(reply)
 
     async def _fetch(self, child: Child) -> Object | None:
         try:
@@ -202,7 +202,7 @@ class Children:
             raise
         self._taken.discard((kind, child.key))
         self._changes["applied", kind.name] += 1
-        stored = self._informers[child.watch].absorb(reply)
+        stored = await self._informers[child.watch].absorb(reply)
         if replaced and replaced != _spec_of(reply):  # an apply keeps what was added in between
             raise Conflict(409, f"{kind.name} {show_key(child.key)} was edited meanwhile")
         if stored:

@@ -53,7 +53,7 @@ class StatusWriter:
         except NotFound:
             return
         self._pruned.pop(judged.key, None)
-        if (echo := self._informer.absorb(reply)) and echo.status != new:
+        if (echo := await self._informer.absorb(reply)) and echo.status != new:
             self._pruned[judged.key] = new, echo.status
 
     def is_echo(self, key: Key, status: object) -> bool:

@@ -165,7 +165,7 @@ async def test_our_own_write_is_seen_at_once_and_never_rolled_back(
     held = proxy.inject(WATCHES, status=503)
     informer, changes = await follow()
     cluster.create(config_map(namespace, "a", "theirs"))
-    informer.absorb(await client.apply(CONFIG_MAP, config_map(namespace, "a", "ours")))
+    await informer.absorb(await client.apply(CONFIG_MAP, config_map(namespace, "a", "ours")))
     assert changes == [("a", None, "ours")]
     held.times = 0
     cluster.create(config_map(namespace, "b"))
@@ -180,7 +180,7 @@ async def test_a_late_reply_does_not_bring_a_deleted_object_back(
     reply = await client.apply(CONFIG_MAP, config_map(namespace, "a"))
     cluster.delete("ConfigMap", "a", namespace)
     await soon(lambda: len(changes) == 2)
-    informer.absorb(reply)
+    await informer.absorb(reply)
     assert len(informer.store) == 0
 
 
