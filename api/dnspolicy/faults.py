@@ -1,6 +1,5 @@
 """What makes a policy invalid though admission lets it in. No I/O."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -29,7 +28,6 @@ MAX_REGEX_SIZE = 10_000
 
 _NS, _CNAME = 2, 5
 _MAX_NAME = 253
-_SURELY_A_NAME = re.compile(r"(?=.{,63}\Z)[^.]+(\.[^.]+)*\.?")
 
 Check = tuple[str, Callable[[], Any]]
 """A path within a rule, and what raises ValueError if the value there is wrong."""
@@ -117,7 +115,8 @@ def _match_checks(match: Match) -> Iterator[Check]:
     for field, values, check in lists:
         are_names = check in (_check_name, _check_domain)
         for index, value in enumerate(values):
-            if not (are_names and _SURELY_A_NAME.fullmatch(value)):  # lists can be very long
+            is_plain = are_names and 0 < len(value) < 64 and value[0] != "." and ".." not in value
+            if not is_plain:  # lists can be very long
                 yield f"match.{field}[{index}]", partial(check, value)
 
 

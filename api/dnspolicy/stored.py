@@ -24,11 +24,13 @@ class PackedSpec(Value):
     """Equal for equal specs. Generations cannot serve, because they repeat after a restore."""
     data: bytes
     """Empty for a spec that was too large to keep."""
+    listed: int = 0
+    """How many names and domains its rules list, other than those that `pass`."""
 
     @classmethod
     def of(cls, spec: ClusterDNSPolicySpec) -> Self:
         text = msgspec.json.encode(spec)
-        return cls(_digest(text), zlib.compress(text, zlib.Z_BEST_SPEED, _GZIP))
+        return cls(_digest(text), zlib.compress(text, zlib.Z_BEST_SPEED, _GZIP), _listed(spec))
 
     @classmethod
     def from_status(cls, saved: LastGood | None) -> Self | None:
@@ -39,7 +41,7 @@ class PackedSpec(Value):
             spec = msgspec.json.decode(text, type=ClusterDNSPolicySpec)
         except (ValueError, zlib.error, msgspec.DecodeError):
             return None
-        return cls(_digest(msgspec.json.encode(spec)), data)
+        return cls(_digest(msgspec.json.encode(spec)), data, _listed(spec))
 
     def to_status(self, generation: int) -> LastGood:
         return LastGood(generation, base64.b64encode(self.data).decode())
@@ -76,6 +78,10 @@ class StoredTeamPolicy(StoredPolicy):
         meta.annotations = {key: it for key, it in meta.annotations.items() if key == REQUESTED_AT}
         if len(self.packed.data) > MAX_TEAM_BYTES:
             self.packed = PackedSpec(self.packed.digest, b"")
+
+
+def _listed(spec: ClusterDNSPolicySpec) -> int:
+    return sum(len(it.match.names or it.match.domains) for it in spec.rules if it.pass_ is None)
 
 
 def _digest(text: bytes) -> str:

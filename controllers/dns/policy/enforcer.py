@@ -50,7 +50,8 @@ class Enforcer(PolicyFollower):
         knows_pods = self._pods.known
         confirmed = confirmation(verdicts, self._discovery.unread, knows_pods=knows_pods)
         if confirmed != self._confirmation:
-            rules = await asyncio.to_thread(self._selector.rule_set, knows_pods=knows_pods)
+            build, before = self._selector.rule_set, self._server.pipeline.policy.in_force
+            rules = await asyncio.to_thread(build, knows_pods=knows_pods, before=before)
             self._server.enforce(rules)
             self._confirmation = confirmed
             log.info("DNS policies are in force", policies=len(verdicts), rules=len(rules.rules))

@@ -69,9 +69,9 @@ class VersionSelector:
         self._memo, self._pods = {key: self._memo[key] for key in self._used}, None
         return self.verdicts
 
-    def rule_set(self, *, knows_pods: bool = True) -> RuleSet:
+    def rule_set(self, *, knows_pods: bool = True, before: RuleSet | None = None) -> RuleSet:
         rules = self.rules()
-        return RuleSet(rules if knows_pods else list(map(without_pods, rules)))
+        return RuleSet(rules if knows_pods else list(map(without_pods, rules)), before=before)
 
     def rules(self) -> list[Rule]:
         """Lists the rules of the last verdicts, in order."""
@@ -91,6 +91,8 @@ class VersionSelector:
             return None
 
         def restored() -> PackedSpec | None:
+            if saved == policy.packed.to_status(saved.generation):
+                return policy.packed
             packed = PackedSpec.from_status(saved)
             return policy.packed if packed and packed.digest == policy.packed.digest else packed
 

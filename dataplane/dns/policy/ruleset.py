@@ -17,7 +17,13 @@ _SET_INSTRUCTIONS = 10_000  # RE2's default memory is ample for a set of this si
 
 
 class RuleSet:
-    def __init__(self, rules: Sequence[Rule] = (), max_suffixes: int = 20_000) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule] = (),
+        max_suffixes: int = 20_000,
+        before: "RuleSet | None" = None,
+    ) -> None:
+        """Indexes the rules. With `before`, only the lists of names that it lacks cost time."""
         self.rules = rules
         matches = [rule.match for rule in rules]
         self.ranges = RangeIndex(
@@ -36,8 +42,9 @@ class RuleSet:
         self._regex_sets = list(_regex_sets(rules))
         # A rule with a regex is found by its regex alone.
         plain = [(position, it) for position, it in enumerate(matches) if it.regex is None]
-        self._exact = NameIndex([(position, match.names) for position, match in plain])
-        self._within = NameIndex([(position, _tops(match)) for position, match in plain])
+        exact, within = (before._exact, before._within) if before else (None, None)
+        self._exact: NameIndex = NameIndex([(at, match.names) for at, match in plain], exact)
+        self._within: NameIndex = NameIndex([(at, _tops(match)) for at, match in plain], within)
         self.suffixes = SuffixFilter(matches, max_suffixes)
         self.for_any_name = tuple(rules[position] for position, it in plain if ROOT in _tops(it))
         """The rules that concern a name which `suffixes` rules out."""
@@ -66,7 +73,7 @@ def _forwardings(rule: Rule) -> Collection[Forwarding]:
 
 def _tops(match: Match) -> Collection[Name]:
     """Returns domains that hold all names which fit, apart from the exact ones."""
-    return match.below if match.names or match.below else match.domains or [ROOT]
+    return match.below if match.names or match.below else match.domains or (ROOT,)
 
 
 def _regex_sets(rules: Sequence[Rule]) -> Iterator[tuple[Any, list[int]]]:

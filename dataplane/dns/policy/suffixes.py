@@ -1,9 +1,10 @@
 """Tells from the last bytes of a name that no rule names it, which is so for most names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from dataplane.dns.message.names import MAX_NAME, ROOT, Name, from_text
+from dataplane.dns.policy.packed import NameSet
 from dataplane.dns.policy.rule import Match
 
 _LITERAL_END = re.compile(r"((?:\\\.[a-z0-9_-]{1,63}){1,3})\\\.\$\Z")
@@ -15,7 +16,7 @@ class SuffixFilter:
     """Holds the ends of the names that rules list. Past `size` it gets coarser, not larger."""
 
     def __init__(self, matches: Iterable[Match], size: int) -> None:
-        self._size = size
+        self._size, self._listed = size, 0
         self.exact: set[Name] = set()
         self.cut, self.tails = -MAX_NAME, set[bytes]()
         for match in matches:
@@ -32,10 +33,13 @@ class SuffixFilter:
             elif match.regex is not None:
                 self._add_tails([domain_of_regex(match.regex.pattern.decode())])
 
-    def _add_tails(self, domains: Iterable[Name]) -> None:
+    def _add_tails(self, domains: Collection[Name]) -> None:
         """Adds the domains' ends. All have one length, at most that of the shortest domain."""
-        if not (listed := list(domains)):
+        if not domains:
             return
+        self._listed += len(domains)
+        is_coarse = self._listed > self._size  # then an edit need not read every name again
+        listed = domains.ends() if is_coarse and isinstance(domains, NameSet) else list(domains)
         if (cut := -min(map(len, listed))) > self.cut:
             self._shorten(cut)
         self.tails.update([each[self.cut :] for each in listed])

@@ -20,7 +20,7 @@ from controllers.dns.policy import selection
 from controllers.dns.policy.guard import ClusterNames
 from controllers.dns.policy.selection import PodsNeeded, VersionSelector
 from dataplane.dns.message.names import from_text
-from dataplane.dns.policy.packed import NameSet
+from dataplane.dns.policy.packed import NameIndex, NameSet
 from dataplane.dns.policy.ruleset import RuleSet
 from netsteward.tools.dns.explain.answer_diff import answer_diff
 from tests.support import released
@@ -277,6 +277,36 @@ def test_a_packed_set_is_exact(names, asked):
     assert (asked in found, set(found), len(found)) == (asked in names, names, len(names))
 
 
+@given(st.lists(st.lists(st.integers(0, 5), max_size=6), min_size=2, max_size=5))
+def test_an_index_follows_each_edit_and_leaves_the_one_before_as_it_was(editions):
+    names = [from_text(f"n{each}.example") for each in range(60)]
+    lists = [NameSet(names[start : start + 35]) for start in range(0, 30, 5)]
+    indexes = [None]
+    for edition in editions:
+        indexes.append(NameIndex([*enumerate(lists[each] for each in edition)], indexes[-1]))
+    for edition, index in zip(editions, indexes[1:], strict=True):
+        for name in names:
+            holders = {at for at, each in enumerate(edition) if name in lists[each]}
+            assert holders <= set(index.positions(name)) <= set(range(len(edition)))
+        assert sum(map(len, index._buckets)) == 35 * len(set(edition))
+
+
+def test_an_edit_reads_only_the_lists_that_changed(monkeypatch):
+    selector = VersionSelector(ClusterNames())
+    others = [stored(blocklist(name, 10_000)) for name in "abc"]
+    selector.select([*others, stored(policy("d", deny(domains="old.example")))])
+    before, read, read_all = selector.rule_set(), [], NameSet.__iter__
+    selector.select([*others, stored(policy("d", deny(domains="new.example")))])
+    monkeypatch.setattr(NameSet, "__iter__", lambda it: read.append(len(it)) or read_all(it))
+    after = selector.rule_set(before=before)
+    assert sum(read) == 20_002  # the filter takes that many in full, however many follow
+    found = [
+        [bool(rules.concerning(from_text(f"{name}.example"))) for name in ("old", "new", "7.c")]
+        for rules in (before, after)
+    ]
+    assert found == [[True, False, True], [False, True, True]]
+
+
 def test_long_lists_match_exactly_though_the_filter_gets_coarser():
     listed = [f"n{each}.t{each % 7}" for each in range(0, 3000, 2)]
     rules = in_force(policy("p", deny(domains=listed[:1000]), deny(names=listed[1000:])))
@@ -293,6 +323,13 @@ def test_a_node_cache_unpacks_only_as_many_policies_as_it_reads():
     unreadable.packed = PackedSpec("", b"not gzip")
     held = at(2, policy("a", deny(names="*.New.example.")), at(1, blocklist("a", 1)))
     assert set(islice(covered_domains([unreadable, held]), 2)) == {"new.example", "0.a.example"}
+
+
+def test_a_node_cache_is_sent_every_name_for_a_long_list_which_is_not_unpacked():
+    long = stored(blocklist("a", 2001))
+    assert "." in covered_domains([at(2, blocklist("a", 1), at(1, blocklist("a", 2001)))])
+    long.packed = msgspec.structs.replace(long.packed, data=b"not gzip")
+    assert list(covered_domains([long])) == ["."]
 
 
 @pytest.mark.parametrize(
