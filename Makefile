@@ -34,8 +34,9 @@ bench: ONLY ?= dns footprint fanout nft names egress relay commands
 bench: $(ENV)  ## The figures of docs/performance.md; needs root, dnsperf, unbound, haproxy, nginx (with stream), wrk, curl and nftables
 	$(BIN)/python -m compileall -q api controllers dataplane manager netsteward  # as in the image
 	set -e; for name in $(ONLY); do $(BIN)/python -m bench.$$name; done
+	$(BIN)/python -m docs.generate.performance
 
-generate: $(ENV)  ## Everything that is derived from the code: config/ and docs/reference/
+generate: $(ENV)  ## Everything that is derived from the code: config/, docs/reference/ and the tables of docs/performance.md
 	$(BIN)/python -m netsteward.install.kustomize
 	$(BIN)/python -m docs.generate
 

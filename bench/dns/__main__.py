@@ -30,8 +30,8 @@ def memory(report, servers, services):
     def flood():
         names = 0
         for _ in range(2):
-            names += checked(dnsperf(servers[0], uncached(services, 50_000), 2), 0).completed
-            names += 0.3 * checked(dnsperf(servers[0], cluster_mix(services), 2), 0.3).completed
+            names += checked(dnsperf(servers[0], uncached(services, 50_000), 9), 0).completed
+            names += 0.3 * checked(dnsperf(servers[0], cluster_mix(services), 9), 0.3).completed
         return names, memory_mib(servers[0].process.child.pid, "VmRSS")
 
     (_, before), (names, after) = flood(), flood()

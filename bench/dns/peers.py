@@ -3,10 +3,11 @@
 import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 from bench.dns.dnsperf import dnsperf
-from bench.dns.throughput import WORK, checked, cluster_mix, in_turns, median_round
+from bench.dns.throughput import WORK, checked, cluster_mix, in_turns, median_round, repeated
 from netsteward.demo.process import free_port
 from tests.support import dns_tls
 
@@ -26,15 +27,17 @@ def low_rate(report, servers, services, rate, most):
     Unbound knows no cluster, so its cached answer is the measure for both kinds of name.
     """
     ours, coredns, unbound = servers
-    cached, mix = WORK["cached"], WORK["mix"]
+    # New names, since the row must end before their 30 s in the caches do.
+    names = repeated(*(f"www{number}.at{rate}.example" for number in range(1000)))
+    cached, mix = replace(WORK["cached"], queries=names), WORK["mix"]
     turns = (ours, cached), (coredns, cached), (unbound, cached), (ours, mix), (coredns, mix)
 
     def run(server, work, seconds, *options):
         queries = work.queries(services)[: rate if options else None]
         return checked(dnsperf(server, queries, seconds, "-e", *options), work.nxdomain)
 
-    for turn in turns:
-        run(*turn, 0.5)
+    for server, work in reversed(turns):
+        run(server, work, 1.5 if work is mix else 0.3)
     rounds = [
         [run(*turn, _LOW_SECONDS, "-Q", str(rate)) for turn in turns] for _ in range(_LOW_ROUNDS)
     ]

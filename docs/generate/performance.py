@@ -24,10 +24,12 @@ def files():
 
     def filled(match):
         marker, benchmark, names = match.groups()
-        rows = [results[benchmark][name] for name in names.split()]
-        runs = dict.fromkeys(f"{row['date']}, {row['machine']}" for row in rows)
-        source = f"<sub>`python -m bench.{benchmark} {names}`: {'; '.join(runs)}</sub>"
-        return f"{marker}{_table([line for row in rows for line in row['lines']])}\n\n{source}\n"
+        saved = results.get(benchmark, {})
+        rows = [saved[name] for name in names.split() if name in saved]
+        notes = [*dict.fromkeys(f"{row['date']}, {row['machine']}" for row in rows)]
+        notes += (f"`{name}` is not measured yet" for name in names.split() if name not in saved)
+        lines = [line for row in rows for line in row["lines"]]
+        return f"{marker}{_table(lines)}\n\n<sub>`bench.{benchmark}`: {'; '.join(notes)}</sub>\n"
 
     bars = {
         line["work"]: [_number(line["cells"][server]) for server in ("netsteward", "CoreDNS")]

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from docs.generate import performance
+
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
@@ -24,6 +26,11 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_performance_page_shows_the_saved_results():
+    for path, text in performance.files().items():
+        assert path.read_text() == text, "run `make generate`"
 
 
 def test_operations_explains_exactly_the_alerts_that_ship():

@@ -105,7 +105,7 @@ class DirectQueries:
                 pass
         if (
             response is None
-            or self._cache.needs_steps(response)
+            or (response.has_aliases and self._cache.needs_steps(response))
             or len(response.template.body) > form.room - len(name)
         ):
             self._hand_over(query, packet)
@@ -116,8 +116,9 @@ class DirectQueries:
         del self._queries.underway[query.key]
         if query.port is not None:
             self._ports.give_back(query.port)
-        query.request = None  # it refers back to the query, and the collector is slow
-        upstream.replied(rcode, now - query.sent_at)
+        else:
+            query.request = None  # it refers back to the query, and the collector is slow
+        upstream.replied(rcode, query.sent_at, now)
         response.server, response.client = upstream.address, query.source
         self._cache.misses += 1
         self._cache.put(query.key, response, now)

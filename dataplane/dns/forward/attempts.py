@@ -124,7 +124,7 @@ class UpstreamAttempts:
             self._unreachable(upstream, exchange.error)
             self.ask_next()
             return
-        upstream.replied(packet[3] & RCODE, time.monotonic() - sent_at)
+        upstream.replied(packet[3] & RCODE, sent_at, time.monotonic())
         if len(packet) > LARGE_REPLY:
             self._run(partial(self._read, exchange, packet), len(packet))
         else:

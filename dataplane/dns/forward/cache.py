@@ -136,8 +136,8 @@ class Cache:
         if ttl:
             response.ttl, response.max_ttl = ttl, most
             response.expires, response.current_until = now + ttl, now + 1
-            if self.needs_steps(response):  # so that `fresh` looks at it each time
-                response.current_until = now
+            if response.has_aliases and self.needs_steps(response):
+                response.current_until = now  # so that `fresh` looks at it each time
             self.adopt(key, response)
 
     def adopt(self, key: bytes, entry: Response) -> None:

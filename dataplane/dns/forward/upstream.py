@@ -56,9 +56,9 @@ class Upstream:
     ) -> Exchange:
         return Exchange(question, done, ports, self.streams, self.udp, sent)
 
-    def replied(self, rcode: int, seconds: float) -> None:
-        self.durations[rcode].observe(seconds)
-        self._replied_at = time.monotonic()
+    def replied(self, rcode: int, sent_at: float, now: float) -> None:
+        self.durations[rcode].observe(now - sent_at)
+        self._replied_at = now
         if not self.healthy:
             self._recover()
 

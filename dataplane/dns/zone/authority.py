@@ -83,7 +83,8 @@ class Authority:
         self._sets = {each: RecordSets() for each in STORED_TYPES}
         self._server = child("ns", child("dns", domain))
         self._servers, self._others = servers, tuple(others)
-        for apex in (domain, *aliases, *others, *reverse):
+        self._apexes = (domain, *aliases, *others, *reverse)
+        for apex in self._apexes:
             self.soas[apex] = self._soa(apex, serial)
             self._add(self.soas[apex])
             self._add(Record(apex, NS, ttl, servers.get(apex, self._server)))
@@ -156,7 +157,7 @@ class Authority:
         return name if alias is None else moved(name, alias, self.domain)
 
     def apex_of(self, name: Name) -> Name | None:
-        return closest(name, self.soas)
+        return closest(name, self.soas) if name.endswith(self._apexes) else None
 
     def records_of(self, name: Name, type_: int = ANY) -> list[Record]:
         """Lists all addresses, as they take turns. Of other types, more than a message holds."""
