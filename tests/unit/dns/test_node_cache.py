@@ -1,5 +1,6 @@
 """Queries that a node cache sends for a pod: whose they are, and whether it may keep the reply."""
 
+import itertools
 import socket
 import time
 
@@ -11,8 +12,9 @@ import pytest
 
 from dataplane.dns import scheduler
 from dataplane.dns.limits import Limits
+from dataplane.dns.message.wire import parse_query
 from dataplane.dns.request import ANONYMOUS, Asker
-from dataplane.dns.resolve.node_cache import KEY_OPTION
+from dataplane.dns.resolve.node_cache import KEY_OPTION, USUAL_QUERY
 from tests.support.dns import service
 from tests.support.dns_policy import answer, in_force, lines, packed, policy, rewrite, rule
 from tests.support.dns_server import Running, namespace
@@ -119,6 +121,23 @@ def test_only_a_node_with_the_key_is_believed(rig, stack, send, source, options,
     reply = ask(rig, query_for("nodes.example", *options), source, send)
     assert lines(reply)[0] == ("NOERROR" if client == NODE else "REFUSED")
     eventually(lambda: [each.client for each in seen] == [packed(client)])
+
+
+@pytest.mark.parametrize("pod", [SANDBOX, SANDBOX_V6])
+def test_the_shortcut_for_the_usual_query_reads_what_the_parser_reads(rig, pod):
+    def compare():
+        responder, node = rig.server.responder(tcp=False), packed(NODE)
+        usual = query_for(WEB, key(), subnet(pod)).to_wire()
+        assert USUAL_QUERY.fullmatch(usual) and responder.at_once(usual, 0.0, node)
+        for at, value in itertools.product(range(len(usual)), (0, 1, 8, 32)):
+            packet = usual[:at] + bytes([value]) + usual[at + 1 :]
+            if (query := parse_query(packet)) and not query.rejection:
+                caches = responder.node_caches
+                assert caches.sender_of(packet, node) == caches.client_of(query, node)
+            else:
+                assert responder.at_once(packet, 0.0, node) is None
+
+    rig.call(compare)
 
 
 def test_an_odd_query_is_still_the_pods(rig):
