@@ -168,15 +168,18 @@ class Client:
                 response = await self._send("GET", path, None, headers, need)
             async with response:
                 yield b""
-                partial = b""
+                partial: list[bytes] = []
                 while True:
                     async with asyncio.timeout(idle):
                         chunk = await response.content.readany()
                     if not chunk:
                         return
-                    *lines, partial = (partial + chunk).split(b"\n")
-                    for line in filter(None, lines):
-                        yield line
+                    *ends, rest = chunk.split(b"\n")
+                    for end in ends:
+                        line, partial = b"".join([*partial, end]), []
+                        if line:
+                            yield line
+                    partial.append(rest)
 
     async def request(
         self,

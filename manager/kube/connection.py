@@ -31,6 +31,7 @@ from manager.kube.errors import BadConfig
 from manager.kube.proxy import proxy_for
 
 _RELOAD_INTERVAL = 1.0
+_READ_BYTES = 64 * 1024  # the library buffers MiBs for long lines, which we join ourselves
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Connection:
             }
             await load_kube_config_from_dict(only, "it", settings)
         settings.proxy = proxy_for(settings.host, settings.proxy, os.environ)
-        settings.client_session_kwargs = {"trust_env": False}
+        settings.client_session_kwargs = {"trust_env": False, "read_bufsize": _READ_BYTES}
         settings.connection_pool_maxsize = 0  # callers bound their work
         settings.disable_strict_ssl_verification = True  # Go asks a CA for no key identifiers
         return expires

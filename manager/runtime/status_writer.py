@@ -55,6 +55,8 @@ class StatusWriter:
         self._pruned.pop(judged.key, None)
         if (echo := await self._informer.absorb(reply)) and echo.status != new:
             self._pruned[judged.key] = new, echo.status
+        elif (cached := self._informer.store.get(judged.key)) and cached.status == new:
+            self._sent[judged.key] = cached.status  # one copy: a status can hold a whole spec
 
     def is_echo(self, key: Key, status: object) -> bool:
         """Whether this status is the one that we wrote last."""

@@ -17,6 +17,8 @@ def import_sparingly() -> None:
             sys.modules[name] = importlib.util.module_from_spec(spec)
     # structlog takes rich if it can, for tracebacks that we turn off.
     _import_with("structlog", sys.modules, "rich", None)
+    # Its extension would load the C++ library, for a few lists that aiohttp fills once.
+    _import_with("frozenlist", os.environ, "FROZENLIST_NO_EXTENSIONS", "1")
     # aiohttp loads the system's CAs twice, for default TLS contexts. Our requests bring their own.
     _import_with("aiohttp", os.environ, "SSL_CERT_FILE", os.devnull)
     # The kubeconfig loader imports the typed client, and so pydantic, for functions we never call.
