@@ -87,18 +87,23 @@ class VersionSelector:
 
     def _saved(self, policy: StoredPolicy, chosen: _Versions) -> Version | None:
         """The version in status, if it is valid and fits."""
+        saved, packed = policy.status.last_good, self._restored(policy)
+        version = saved and packed and self._version(policy, saved.generation, packed, chosen)
+        return version if isinstance(version, Version) else None
+
+    def _restored(self, policy: StoredPolicy) -> PackedSpec | None:
+        """The spec in status, if it can be read."""
         if (saved := policy.status.last_good) is None:
             return None
 
         def restored() -> PackedSpec | None:
-            if saved == policy.packed.to_status(saved.generation):
-                return policy.packed
-            packed = PackedSpec.from_status(saved)
-            return policy.packed if packed and packed.digest == policy.packed.digest else packed
+            is_own = saved == policy.packed.to_status(saved.generation)
+            return policy.packed if is_own else PackedSpec.from_status(saved)
 
         packed = self._remembered(saved.spec, restored)
-        version = packed and self._version(policy, saved.generation, packed, chosen)
-        return version if isinstance(version, Version) else None
+        if packed and packed.digest == policy.packed.digest:  # one copy: the cache's newest
+            packed = self._memo[saved.spec] = policy.packed
+        return packed
 
     def _update(self, policy: StoredPolicy, chosen: dict[str, Version]) -> Fault | None:
         """Puts the policy's own spec among the chosen, or says why not."""
@@ -218,8 +223,12 @@ class VersionSelector:
     ) -> Verdict:
         """Gives the verdict. An accepted rule can offend too, once a `pass` before it is gone."""
         uid = policy.metadata.uid
-        verdict = Verdict(policy.metadata, policy.packed.digest, faults[uid], chosen.get(uid))
-        if (version := verdict.in_force) is None or not version.summary.sampled:
+        version, saved = chosen.get(uid), policy.status.last_good
+        held = saved and (packed := self._restored(policy)) and (saved.generation, packed.digest)
+        if version is None or held != (version.generation, version.packed.digest):
+            saved = None
+        verdict = Verdict(policy.metadata, policy.packed.digest, faults[uid], version, saved)
+        if version is None or not version.summary.sampled:
             return verdict
         if version.summary.is_audit:
             enforced = replace(version, summary=replace(version.summary, is_audit=False))

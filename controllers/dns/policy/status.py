@@ -6,9 +6,9 @@ from typing import Any
 
 from api.dnspolicy.coverage import covered_domains
 from api.dnspolicy.spec import ClusterDNSPolicyStatus, LastGood
-from api.dnspolicy.stored import PackedSpec, StoredPolicy
+from api.dnspolicy.stored import StoredPolicy
 from controllers.dns.node_cache import CACHE_UPDATING, CLIENTS_HIDDEN, RECHECK_SECONDS, NodeCache
-from controllers.dns.policy.verdict import Results, Verdict, Verdicts, Version
+from controllers.dns.policy.verdict import Results, Verdict, Verdicts
 from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.replicas.registry import ReplicaRegistry, ServingReplica, awaited
@@ -56,7 +56,7 @@ def _plan(registry: ReplicaRegistry, cache: NodeCache, policy: StoredPolicy, vie
     verdict: Verdict | None = view.results.get(policy.metadata.key)
     if verdict is None or not verdict.is_about(policy):
         return Plan(Progressing("Reading", "the rules are being read"), leave_status=True)
-    saved = _to_save(verdict.in_force, policy.status.last_good)
+    saved = _to_save(verdict, policy.status.last_good)
     members = registry.members(view)
     outcome = _outcome(verdict, members)
     if verdict.in_force and isinstance(outcome, Ready):
@@ -72,14 +72,11 @@ def _plan(registry: ReplicaRegistry, cache: NodeCache, policy: StoredPolicy, vie
     )
 
 
-def _to_save(version: Version | None, saved: LastGood | None) -> LastGood | None:
-    if version is None:
+def _to_save(verdict: Verdict, saved: LastGood | None) -> LastGood | None:
+    """Keeps what is saved if it is the version in force, however it was compressed."""
+    if (version := verdict.in_force) is None or (saved and saved == verdict.saved):
         return saved
-    new = version.packed.to_status(version.generation)
-    if saved and saved != new and saved.generation == new.generation:
-        old = PackedSpec.from_status(saved)  # it may only be compressed differently
-        return saved if old and old.digest == version.packed.digest else new
-    return new
+    return version.packed.to_status(version.generation)
 
 
 def _outcome(verdict: Verdict, members: list[ServingReplica]) -> Outcome:

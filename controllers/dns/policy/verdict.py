@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from api.dnspolicy.limits import Usage
+from api.dnspolicy.spec import LastGood
 from api.dnspolicy.stored import PackedSpec, StoredPolicy
 from api.meta import Key, ObjectMeta
 from controllers.dns.policy.guard import SampledRule
@@ -67,6 +68,8 @@ class Verdict:
     digest: str
     fault: Fault | None
     in_force: Version | None
+    saved: LastGood | None = None
+    """What status held, if that is the version in force."""
     excepted: tuple[str, ...] = ()
     """Labels of the rules in force that are kept off the cluster's domains."""
     if_enforced: Fault | None = None

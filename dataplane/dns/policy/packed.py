@@ -3,6 +3,7 @@
 A name in a `set` costs about 100 bytes, and a list of blocked domains can have a million.
 """
 
+import sys
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import count
@@ -10,10 +11,9 @@ from itertools import count
 from dataplane.dns.message.names import Name
 
 _SEPARATOR = b"\xff"  # in no name of a policy, which is ASCII
-_NAMES_PER_BUCKET = 16
+_NAMES_PER_BUCKET, _ENTRIES_PER_BUCKET = 16, 64
 _END_BYTES = 6  # as many as `local` has, with the root's label
-_NUMBER_MASK = 2**15 - 1  # enough for all rules that a cluster holds
-_HASH_MASK = (2**32 - 1) ^ _NUMBER_MASK
+_NUMBER_MASK, _HASH_MASK = 0xFFFF, 0xFFFF_0000  # numbers for all rules that a cluster holds
 
 
 class NameSet(Collection[Name]):
@@ -61,7 +61,7 @@ class NameIndex:
     ) -> None:
         """Takes each position's list. `before` is left as it is, since queries still use it."""
         lists = {id(names): names for _, names in filed if names}
-        wanted = 1 + sum(map(len, lists.values())) // _NAMES_PER_BUCKET
+        wanted = 1 + sum(map(len, lists.values())) // _ENTRIES_PER_BUCKET
         self._buckets: list[array[int]]
         self._lists: dict[int, Collection[Name]]
         if before and wanted / 2 <= len(before._buckets) <= 2 * wanted:
@@ -91,6 +91,8 @@ class NameIndex:
     def positions(self, name: Name) -> list[int]:
         code = hash(name)
         bucket, part = self._buckets[(code >> 32) % len(self._buckets)], code & _HASH_MASK
+        if (part >> 16).to_bytes(2, sys.byteorder) not in bucket.tobytes():  # as for most names
+            return []
         return [
             position
             for entry in bucket

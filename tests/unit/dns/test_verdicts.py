@@ -318,6 +318,20 @@ def test_long_lists_match_exactly_though_the_filter_gets_coarser():
         assert [it.label for it in rules.concerning(name)] == [f"p/r{each // 2000}"][each % 2 :]
 
 
+def test_a_verdict_knows_whether_status_holds_the_version_in_force():
+    old, new = blocklist("a", 1), blocklist("a", 2)
+    for found, is_saved in (
+        (accepted(old), True),
+        (at(1, old), False),
+        (at(2, new, at(1, old)), False),
+        (at(1, new, at(1, old)), False),
+        (at(3, old, at(1, old)), False),
+        (at(2, policy("a", deny(domains=".")), at(1, old)), True),
+    ):
+        verdict = VersionSelector(ClusterNames()).select([found])["a"]
+        assert verdict.saved is (found.status.last_good if is_saved else None)
+
+
 def test_a_node_cache_unpacks_only_as_many_policies_as_it_reads():
     unreadable = stored(blocklist("z", 1))
     unreadable.packed = PackedSpec("", b"not gzip")
