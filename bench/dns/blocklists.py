@@ -1,9 +1,12 @@
 """A million blocked domains in 50 policies, beside an Unbound with the same list."""
 
 import contextlib
+import copy
+import functools
 import random
 import string
 import time
+import uuid
 from types import SimpleNamespace
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY
@@ -25,6 +28,7 @@ _LONGEST = 120  # seconds for all edits
 _KIND = CLUSTER_DNS_POLICY.name
 
 
+@functools.lru_cache(POLICIES)
 def domains_of(number, edition=0):
     """Random, and so harder to compress than real ones."""
     chance = random.Random(f"{number} {edition}")
@@ -97,10 +101,18 @@ def _check_exact(server, domains):
 
 
 def _accepted(rig, count):
-    """Creates the policies, and counts those that become Ready."""
+    """Adds the policies at once, without a status, and counts those that become Ready."""
+    model = rig.cluster.create(blocklist(0), dryRun="All")
+
+    def stored_forms(number):
+        body = copy.deepcopy(model)
+        body["metadata"] |= {"name": (name := f"blocked-{number:03}"), "uid": str(uuid.uuid4())}
+        for half, rule in enumerate(body["spec"]["rules"]):
+            rule["match"]["domains"] = domains_of(number)[half::2]
+        yield f"/registry/{CLUSTER_DNS_POLICY.group}/{CLUSTER_DNS_POLICY.plural}/{name}", body
+
+    rig.store(range(count), stored_forms, per_transaction=1)
     with rig.control_plane_on_all_cores():
-        for number in range(count):
-            rig.cluster.create(blocklist(number))
         return sum(_is_accepted(rig, number) for number in range(count))
 
 

@@ -80,12 +80,12 @@ class Rig(contextlib.ExitStack):
         self.store(range(self.services, count), self._stored_forms)
         self.services = count
 
-    def store(self, numbers, stored_forms):
+    def store(self, numbers, stored_forms, per_transaction=_PER_TRANSACTION):
         """Puts copies of what the API server made straight into etcd: creating takes minutes."""
         with self.control_plane_on_all_cores(), requests.Session() as etcd:
             etcd.trust_env = False
-            for first in range(0, len(numbers), _PER_TRANSACTION):
-                batch = numbers[first : first + _PER_TRANSACTION]
+            for first in range(0, len(numbers), per_transaction):
+                batch = numbers[first : first + per_transaction]
                 puts = [_put(*each) for number in batch for each in stored_forms(number)]
                 url = f"{self.cluster.plane.etcd}/v3/kv/txn"
                 etcd.post(url, json={"success": puts}, timeout=60).raise_for_status()
