@@ -1,3 +1,5 @@
+"""Runs the command, for `python -m netsteward`."""
+
 from netsteward.cli import main
 
 main(prog_name="netsteward")

@@ -36,7 +36,7 @@ class Fault:
 
 
 def show_path(path: Path) -> str:
-    """As in `spec.ports[0].name`."""
+    """Spells a path, as in `spec.ports[0].name`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return "".join(parts).removeprefix(".")
 
@@ -175,7 +175,7 @@ def _regex(pattern: str) -> re.Pattern[str]:
 
 
 def _ip(text: str, *, padded: bool) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    """With `padded`, any number may have leading zeros, as in the API server's older parser."""
+    """Parses an address. `padded` allows leading zeros, as the API server's older parser does."""
     if padded:
         text = re.sub("(?<![0-9A-Fa-f])0+(?=[0-9A-Fa-f])", "", text)
     try:

@@ -15,7 +15,7 @@ from bench.dns.viewers import viewers
 from bench.dns.wide import wide
 from bench.report import Report, memory_mib
 from bench.rows import parse
-from manager.kube.client import PAGE_SIZE
+from manager.kube.limits import DEFAULT_LIMITS
 
 SERVICES, MANY_SERVICES = 5000, 50_000
 
@@ -53,7 +53,7 @@ def start(report, rig):
 def _seconds_to_list(cluster):
     """All Services in the same pages, for a client that reads only where the next one starts."""
     wait_until_idle(cluster.plane.processes["kube-apiserver"])
-    started, query = time.monotonic(), {"limit": PAGE_SIZE}
+    started, query = time.monotonic(), {"limit": DEFAULT_LIMITS.page_objects}
     while query.get("continue", True):
         reply = cluster.http.get(f"{cluster.plane.server}/api/v1/services", params=query)
         query["continue"] = msgspec.json.decode(reply.content, type=_Page).metadata.get("continue")

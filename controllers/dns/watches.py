@@ -175,7 +175,7 @@ class _PodEndpoint(Endpoint):
 
     @property
     def pod_name(self) -> str:
-        """Empty unless the name is one label."""
+        """The name of the endpoint's pod, if that is one label."""
         name = self.target_ref.name if self.target_ref else ""
         return name if len(name) <= MAX_LABEL and "." not in name else ""
 

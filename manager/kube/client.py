@@ -27,7 +27,6 @@ from manager.kube.errors import (
 from manager.kube.fence import Fence
 from manager.kube.watch import Watch
 
-PAGE_SIZE = 500
 REQUEST_TIMEOUT = 30.0
 _WATCH_GRACE = 5.0
 _MAX_RETRY_AFTER = 30.0

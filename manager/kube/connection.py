@@ -28,9 +28,9 @@ from multidict import CIMultiDict
 from manager.kube.auth import credentials, kubeconfig
 from manager.kube.auth.kubeconfig import Choice
 from manager.kube.errors import BadConfig
+from manager.kube.limits import DEFAULT_LIMITS, Limits
 from manager.kube.proxy import proxy_for
 
-_RELOAD_INTERVAL = 1.0
 _READ_BYTES = 64 * 1024  # the library buffers MiBs for long lines, which we join ourselves
 
 
@@ -57,7 +57,13 @@ class Endpoint:
 class Connection:
     """The way to one cluster: `--kubeconfig`, else KUBECONFIG, ~/.kube/config, or the pod's."""
 
-    def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
+    def __init__(
+        self,
+        kubeconfig: str | None = None,
+        context: str | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> None:
+        self.limits = limits
         self._given = kubeconfig
         self._context = context
         self._choice: Choice | None = None  # None in a pod
@@ -120,7 +126,8 @@ class Connection:
         await self._refresh(due=True)
 
     async def _refresh(self, *, due: bool) -> None:
-        if due and self._loading.done() and time.monotonic() - self._loaded_at >= _RELOAD_INTERVAL:
+        may_reload = time.monotonic() - self._loaded_at >= self.limits.reload_seconds
+        if due and may_reload and self._loading.done():
             self._follow_the_files()
             self._loading = asyncio.create_task(self._load())
         await asyncio.shield(self._loading)  # a plugin may take longer than one request may

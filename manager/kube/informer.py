@@ -25,8 +25,6 @@ log = structlog.get_logger()
 
 NOT_LISTED = "not listed yet"
 _MIN_WATCH_INTERVAL = 0.5
-_SHORTEST_RESTORE = 2.0
-"""Seconds. A restore of etcd restarts the API servers, so it leaves no shorter gap in a watch."""
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.2, min=0.1, max=5)
 
 LISTS = Counter("netsteward_watch_lists", "Full lists, the first included.", ["watch"])
@@ -226,7 +224,8 @@ class Informer(Generic[T]):
         sends only what follows once its counter gets there again. That may already have happened,
         so after a long interruption only a new list can tell.
         """
-        long_gap = time.monotonic() - self._connected_at > _SHORTEST_RESTORE
+        shortest = self._client.connection.limits.shortest_restore_seconds
+        long_gap = time.monotonic() - self._connected_at > shortest
         if self._interrupted and long_gap:
             raise Expired(410, "the watch was down for long enough to miss a restore of etcd")
         if self._interrupted or long_gap:

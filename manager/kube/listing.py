@@ -10,7 +10,7 @@ import msgspec
 import structlog
 
 from api.meta import Identity, Model, show_key
-from manager.kube.client import PAGE_SIZE, Client
+from manager.kube.client import Client
 from manager.kube.errors import ReplyTooLarge
 from manager.kube.store import Store
 from manager.kube.watch import T, Watch
@@ -18,8 +18,6 @@ from manager.pacing import Pacer
 
 log = structlog.get_logger()
 
-PAGE_BYTES = 4 << 20
-"""What a page should take. One of twice that size is dropped, and asked for in smaller parts."""
 _FIRST_PAGE = 64
 _LARGE_OBJECT = 128 * 1024  # a type that packs one of this size holds the loop for milliseconds
 
@@ -87,16 +85,18 @@ async def _fetch(
     client: Client, watch: Watch[T], continuation: str, limit: int
 ) -> tuple[_RawPage, int]:
     """The page, and how many objects the next should have."""
+    limits = client.connection.limits
+    limit = min(limit, limits.page_objects)
     while True:
         try:
-            max_bytes = 2 * PAGE_BYTES if limit > 1 else 0
+            max_bytes = 2 * limits.page_bytes if limit > 1 else 0
             body = await client.list_page(watch, continuation, limit, max_bytes)
         except ReplyTooLarge:
             limit = max(1, limit // 8)
             continue
         raw: _RawPage = _decoder(_RawPage).decode(body)
-        fitting = len(raw.items or ()) * PAGE_BYTES // len(body)
-        return raw, max(1, min(fitting or limit, 2 * limit, PAGE_SIZE))
+        fitting = len(raw.items or ()) * limits.page_bytes // len(body)
+        return raw, max(1, min(fitting or limit, 2 * limit))
 
 
 async def _decoded(watch: Watch[T], raw: _RawPage) -> Page[T]:

@@ -20,10 +20,8 @@ from manager.runtime.conditions import clip, timestamp
 
 log = structlog.get_logger()
 
-_BACKLOG = 256
 _REMEMBERED = 4096
 """Also the backlog up to which such an Event is queued: its cause may bring no second pass."""
-_RETRY_SECONDS = 5.0
 
 DROPPED = Counter("netsteward_events_dropped", "Events that could not be queued or written.")
 
@@ -31,12 +29,14 @@ DROPPED = Counter("netsteward_events_dropped", "Events that could not be queued 
 class Recorder:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._limits = client.connection.limits
         self._backlog: asyncio.Queue[Json] = asyncio.Queue()
         self._said: dict[str, None] = {}
 
     def normal(self, kind: Kind, about: ObjectMeta, reason: str, message: str) -> None:
         """Records a change that was just made."""
-        self._queue(_event(kind, about, "Normal", reason, message, f"{time.time_ns():x}"), _BACKLOG)
+        event = _event(kind, about, "Normal", reason, message, f"{time.time_ns():x}")
+        self._queue(event, self._limits.event_backlog)
 
     def warning(self, kind: Kind, about: ObjectMeta, reason: str, message: str) -> bool:
         """Records a problem once per generation, or per version where a kind has no generations.
@@ -77,7 +77,7 @@ class Recorder:
                 suffix = event["metadata"]["name"].rpartition(".")[2]
                 if suffix in self._said and _may_pass(error):
                     self._backlog.put_nowait(event)
-                    await asyncio.sleep(_RETRY_SECONDS)
+                    await asyncio.sleep(self._limits.event_retry_seconds)
                     continue
                 DROPPED.inc()
                 self._said.pop(suffix, None)

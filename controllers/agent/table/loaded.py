@@ -33,7 +33,7 @@ _READING_SHARE = 0.003
 
 class Table:
     def __init__(self, saved: SavedTable, learner: Learner | None = None) -> None:
-        """Without a learner, the sets of names stay empty."""
+        """Takes where to save the table, and what fills its sets of names, if anything."""
         self.content = Content()
         self.counts: dict[str, Count] = {}
         self.is_known = False

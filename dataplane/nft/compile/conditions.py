@@ -79,7 +79,7 @@ class Conditions:
     """
 
     def __init__(self, pods: AddressSet | None = None) -> None:
-        """`pods` are those whom the matches are for, unless they are for the node."""
+        """Takes the pods that the matches are for, or None for the node."""
         self.sets: dict[str, Set] = {}
         self.name_lists: dict[NameList, None] = {}
         self._pods = pods

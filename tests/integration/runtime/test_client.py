@@ -4,11 +4,11 @@ import sys
 import pytest
 
 from api.kind import CONFIG_MAP, NODE
-from manager.kube import connection as connection_module
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import Forbidden, NotLeader, Throttled, Unreachable
 from manager.kube.fence import Fence
+from manager.kube.limits import Limits
 from manager.kube.watch import NODES
 from manager.runtime.declaration import Right
 from netsteward.install.rbac import grant
@@ -76,9 +76,8 @@ def from_plugin(path):
 
 @pytest.mark.parametrize("credentials", [from_file, from_plugin])
 async def test_a_replaced_token_is_picked_up_when_the_old_one_is_revoked(
-    cluster, namespace, tmp_path, credentials, monkeypatch
+    cluster, namespace, tmp_path, credentials
 ):
-    monkeypatch.setattr(connection_module, "_RELOAD_INTERVAL", 0)
     old, new = Account(cluster, namespace), Account(cluster, namespace)
     for account in (old, new):
         account.grant(grant(account.name, READ_NODES, account.name, namespace))
@@ -89,7 +88,9 @@ async def test_a_replaced_token_is_picked_up_when_the_old_one_is_revoked(
         headers = {"Authorization": f"Bearer {token}"}
         return cluster.http.get(f"{cluster.plane.server}/api/v1/nodes", headers=headers).status_code
 
-    async with Connection(str(old.kubeconfig(user=credentials(token_file)))) as connection:
+    async with Connection(
+        str(old.kubeconfig(user=credentials(token_file))), limits=Limits(reload_seconds=0)
+    ) as connection:
         token_file.write_text(new.token() + "\n")
         cluster.delete("ServiceAccount", old.name, namespace)
         eventually(lambda: answer_to_old_token() == 401, interval=0.5)

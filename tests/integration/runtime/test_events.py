@@ -1,16 +1,18 @@
 import asyncio
 
+import pytest
+
 from api.kind import CONFIG_MAP
 from api.meta import ObjectMeta
+from manager.kube.limits import Limits
 from manager.runtime import events
 from tests.support.waiting import soon
 
 
+@pytest.mark.parametrize("limits", [Limits(event_backlog=2, event_retry_seconds=0)])
 async def test_a_warning_outlasts_a_full_queue_and_a_failed_write(
-    cluster, namespace, proxy, client, monkeypatch
+    cluster, namespace, proxy, client
 ):
-    monkeypatch.setattr(events, "_BACKLOG", 2)
-    monkeypatch.setattr(events, "_RETRY_SECONDS", 0, raising=False)
     recorder, about = events.Recorder(client), ObjectMeta("a", namespace, uid="1")
     for _ in range(3):
         recorder.normal(CONFIG_MAP, about, "Changed", "it changed")

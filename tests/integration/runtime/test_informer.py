@@ -7,16 +7,15 @@ import pytest
 
 from api.kind import CONFIG_MAP
 from api.meta import Identity, Model
-from manager.kube import client as client_module
-from manager.kube import informer as informer_module
-from manager.kube import listing
 from manager.kube.informers import Informers
+from manager.kube.limits import Limits
 from manager.kube.watch import Watch
 from tests.support import etcd
 from tests.support.waiting import soon
 
 pytestmark = pytest.mark.own_cluster  # it is restored
 
+GAPS_ARE_SHORT = Limits(shortest_restore_seconds=3600)
 LISTS = r"GET (?!.*(watch=true|limit=1$))"
 WATCHES = r"GET .*watch=true"
 
@@ -52,8 +51,8 @@ def follow(client, namespace):
         yield start
 
 
-async def test_a_paged_list_is_followed_by_a_watch(cluster, namespace, proxy, follow, monkeypatch):
-    monkeypatch.setattr(client_module, "PAGE_SIZE", 2)
+@pytest.mark.parametrize("limits", [Limits(page_objects=2)])
+async def test_a_paged_list_is_followed_by_a_watch(cluster, namespace, proxy, follow):
     for name in "abcde":
         cluster.create(config_map(namespace, name))
     informer, changes = await follow()
@@ -69,6 +68,7 @@ async def test_a_paged_list_is_followed_by_a_watch(cluster, namespace, proxy, fo
     assert "allowWatchBookmarks=true" in proxy.seen(WATCHES)[0][1]
 
 
+@pytest.mark.parametrize("limits", [Limits(page_bytes=20_000)])
 async def test_pages_are_bounded_in_bytes_where_large_objects_follow_small_ones(
     cluster, namespace, client, follow, monkeypatch
 ):
@@ -78,7 +78,6 @@ async def test_pages_are_bounded_in_bytes_where_large_objects_follow_small_ones(
 
     sizes, real = [], client.list_page
     monkeypatch.setattr(client, "list_page", list_page)
-    monkeypatch.setattr(listing, "PAGE_BYTES", 20_000)
     values = ["1"] * 10 + ["x" * 9000] * 12 + ["x" * 100_000, "1"]
     for number, value in enumerate(values):
         cluster.create(config_map(namespace, f"m{number:02}", value))
@@ -87,12 +86,7 @@ async def test_pages_are_bounded_in_bytes_where_large_objects_follow_small_ones(
     assert sorted(sizes)[-2] <= 40_000  # one object that is larger has a page to itself
 
 
-@pytest.fixture
-def gaps_are_short(monkeypatch):
-    monkeypatch.setattr(informer_module, "_SHORTEST_RESTORE", 3600)
-
-
-@pytest.mark.usefixtures("gaps_are_short")
+@pytest.mark.parametrize("limits", [GAPS_ARE_SHORT])
 async def test_a_broken_watch_resumes_without_a_list(cluster, namespace, proxy, follow):
     informer, changes = await follow()
     proxy.cut()
@@ -104,10 +98,12 @@ async def test_a_broken_watch_resumes_without_a_list(cluster, namespace, proxy, 
     assert informer.problem is None
 
 
-@pytest.mark.parametrize("revision", ["behind", "caught up", "bumped"])
-async def test_a_restore_of_etcd_is_followed(cluster, namespace, proxy, follow, request, revision):
-    if revision == "behind":  # as where a load balancer moves to a restored control plane at once
-        request.getfixturevalue("gaps_are_short")
+# The first is as where a load balancer moves to a restored control plane at once.
+@pytest.mark.parametrize(
+    ("revision", "limits"),
+    [("behind", GAPS_ARE_SHORT), ("caught up", Limits()), ("bumped", Limits())],
+)
+async def test_a_restore_of_etcd_is_followed(cluster, namespace, proxy, follow, revision):
     for name in ("kept", "edited", "deleted"):
         cluster.create(config_map(namespace, name))
     informer, _ = await follow()
@@ -142,7 +138,7 @@ async def test_a_silent_watch_is_replaced(cluster, namespace, proxy, follow):
     await soon(lambda: changes == [("a", None, "1"), ("b", None, "1")])
 
 
-@pytest.mark.usefixtures("gaps_are_short")
+@pytest.mark.parametrize("limits", [GAPS_ARE_SHORT])
 async def test_an_expired_watch_lists_again_and_finds_what_it_missed(
     cluster, namespace, proxy, follow
 ):

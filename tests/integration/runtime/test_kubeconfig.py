@@ -18,10 +18,10 @@ import pytest
 import yaml
 
 from api.kind import Kind
-from manager.kube import connection as connection_module
 from manager.kube.client import Client
 from manager.kube.connection import Connection
 from manager.kube.errors import BadConfig, KubeError
+from manager.kube.limits import Limits
 from manager.runtime.declaration import Right
 from netsteward.demo.process import free_port, netsteward
 from netsteward.install.rbac import grant
@@ -326,11 +326,10 @@ async def test_a_ca_without_key_identifiers_is_accepted(arrange, monkeypatch):
         assert (await who_am_i(connection))["username"] == "admin"
 
 
-async def test_a_plugin_that_failed_or_expired_runs_again(cluster, arrange, tmp_path, monkeypatch):
-    monkeypatch.setattr(connection_module, "_RELOAD_INTERVAL", 0)
+async def test_a_plugin_that_failed_or_expired_runs_again(cluster, arrange, tmp_path):
     arrange(Case("", plugin()))
     arrange.issue("token.json", token="revoked")
-    async with Connection() as connection:
+    async with Connection(limits=Limits(reload_seconds=0)) as connection:
         (tmp_path / "token.json").unlink()
         with pytest.raises(BadConfig, match=r"exit code 1: .*token\.json: No such file"):
             await who_am_i(connection)
@@ -341,10 +340,9 @@ async def test_a_plugin_that_failed_or_expired_runs_again(cluster, arrange, tmp_
         assert (await who_am_i(connection))["username"] == "carol"
 
 
-async def test_a_running_process_never_follows_a_change_of_context(arrange, monkeypatch):
-    monkeypatch.setattr(connection_module, "_RELOAD_INTERVAL", 0)
+async def test_a_running_process_never_follows_a_change_of_context(arrange):
     arrange(Case("", other=PROD, env=BOTH))
-    async with Connection() as connection:
+    async with Connection(limits=Limits(reload_seconds=0)) as connection:
         arrange(Case("", top={"current-context": "prod"}))
         await connection.reload()
         assert (await who_am_i(connection))["username"] == "admin"

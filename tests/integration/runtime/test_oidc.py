@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl
 import pytest
 import yaml
 
-from manager.kube import connection as connection_module
 from manager.kube.connection import Connection
 from manager.kube.errors import BadConfig
+from manager.kube.limits import Limits
 from tests.integration.runtime.test_kubeconfig import oidc, who_am_i
 from tests.support.cluster import unique
 from tests.support.dns_tls import Certificate
@@ -105,13 +105,12 @@ async def test_the_new_tokens_are_saved_as_kubectl_saves_them(cluster, issuer, s
     assert not path.with_name(f"{path.name}.lock").exists()
 
 
-async def test_tokens_that_cannot_be_saved_serve_for_the_next_refresh(issuer, monkeypatch):
-    monkeypatch.setattr(connection_module, "_RELOAD_INTERVAL", 0)
+async def test_tokens_that_cannot_be_saved_serve_for_the_next_refresh(issuer):
     path = issuer.expired_kubeconfig()
     before = path.read_text()
     path.with_name(f"{path.name}.lock").touch()
     valid, issuer.id_token = issuer.id_token, oidc(2)["auth-provider"]["config"]["id-token"]
-    async with Connection(str(path)) as connection:
+    async with Connection(str(path), limits=Limits(reload_seconds=0)) as connection:
         issuer.id_token = valid
         assert (await who_am_i(connection))["username"] == issuer.user
     assert path.read_text() == before
