@@ -8,6 +8,7 @@ import msgspec
 
 from bench.dns import blocklists, changes, discovery, peers, pods, policies
 from bench.dns.dnsperf import dnsperf
+from bench.dns.peak import peak
 from bench.dns.rig import Rig, wait_until_idle
 from bench.dns.tenants import tenants
 from bench.dns.throughput import WORK, checked, cluster_mix, compare, in_turns, latency, uncached
@@ -37,9 +38,6 @@ def memory(report, servers, services):
     (_, before), (names, after) = flood(), flood()
     work, growth = f"Memory in a second flood, of {names:,.0f} unique names", after - before
     report.row(work, f"{growth:+.1f} MiB", "flat", growth < 1)
-    ours, theirs = (memory_mib(each.process.child.pid) for each in servers)
-    measured = f"{ours:.0f} MiB with all controllers; CoreDNS {theirs:.0f} MiB"
-    report.row("Peak memory", measured, "no more than CoreDNS", ours <= theirs)
 
 
 def start(report, rig):
@@ -110,18 +108,20 @@ SIDE_BY_SIDE = {
     "unbound-cached": (partial(peers.against_unbound, work=WORK["cached"]), "unbound"),
     "unbound-uncached": (partial(peers.against_unbound, work=WORK["uncached"]), "unbound"),
     "latency": (latency, "coredns"),
-    "memory": (memory, "coredns"),
+    "memory": (memory,),
 }
 ALONE = {  # each starts its own servers; the last three leave a larger cluster behind
     "tls": peers.tls,
     "replicas": peers.replicas,
     "start": start,
+    "peak": peak,
     "viewers": viewers,
     "rules": policies.rules,
     "lookup": pods.lookup,
     "tenants": tenants,
     "discovery": discovery.discovery,
     "blocklists": blocklists.blocklists,
+    "overfull": blocklists.overfull,
     "propagation": changes.propagation,
     "disturbance": changes.disturbance,
     "wide": wide,
