@@ -1,6 +1,7 @@
 """What the tools print: tables for a terminal, plain columns for a pipe, or JSON."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
@@ -59,7 +60,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
+    plural = re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{number} {noun if number == 1 else plural}"
 
 
 def _rich_table(headers: Sequence[str], cells: list[list[str]]) -> None:

@@ -107,6 +107,7 @@ def test_a_routers_pod_gets_the_ordinary_answer_and_no_other_team_can_make_it_on
     eventually_equal(lambda: (answers("router"), answers("client")), (LATER, service))
     rig.router.set_endpoints([{"addresses": ["198.51.100.2"]}])
     eventually_equal(lambda: (answers("router"), answers("client")), (service, LATER))
+    cluster.delete("Pod", None, rig.team)  # other files take these addresses for outside ones
 
 
 def test_a_service_that_is_not_the_egresss_own_gets_no_name(rig, cluster):

@@ -97,6 +97,8 @@ def rig(cluster):
 
         admin = f"--kubeconfig={plane.kubeconfig}", f"--manager-namespace={home}"
         yield SimpleNamespace(**locals())
+    for namespace in {each["metadata"]["namespace"] for each in cluster.list(KIND)}:
+        cluster.delete(KIND, None, namespace)
 
 
 def test_the_guide_does_what_it_says(rig, tmp_path):

@@ -36,7 +36,7 @@ def test_a_patch_of_the_arguments_leaves_the_pods_on_kube_dnss_ports(tmp_path, m
     for variable in container["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value", ""))
     seen = {}
-    monkeypatch.setattr(serve, "serve", lambda _, flags, __: seen.update(flags))
+    monkeypatch.setattr(serve, "serve", lambda _, settings: seen.update(vars(settings)))
     monkeypatch.setattr("netsteward.commands.run.exit_on_sigterm", lambda: None)
     tool(*container["args"])
     assert (seen["dns_ttl"], seen["leader_elect_resource_namespace"]) == (7, "netsteward-system")

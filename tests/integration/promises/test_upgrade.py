@@ -50,6 +50,15 @@ def answer(replica, name):
     return [record.address for records in reply.answer for record in records]
 
 
+def cut_to(new, old):
+    """`new` without the fields that `old` lacks: a new field may have a default."""
+    if isinstance(old, dict):
+        return {key: cut_to(new[key], value) for key, value in old.items()}
+    if isinstance(old, list):
+        return [cut_to(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
 def check_nothing_changed(cluster, manager, reconciles=True):
     assert answer(manager, "wiki.example") == ["192.0.2.80"], "from the saved copy"
     if ("ClusterDNSPolicy", None, "site") in cluster.stored:
@@ -64,7 +73,7 @@ def check_nothing_changed(cluster, manager, reconciles=True):
     for key, before in cluster.stored.items():
         after = now[key]
         if key[0] in SUBJECTS:
-            assert after["spec"].items() >= before["spec"].items()  # new fields have defaults
+            assert cut_to(after["spec"], before["spec"]) == before["spec"]
             assert after["metadata"].get("finalizers") == before["metadata"].get("finalizers")
             assert conditions(after)["Ready"]["status"] == conditions(before)["Ready"]["status"]
         elif key[0] == "ConfigMap" and key[2] in (SAVED_COPY, RULES):
