@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENV := .venv/installed
 
-.PHONY: demo test e2e lint generate golden bench soak fuzz kernels lock
+.PHONY: bytecode demo test e2e lint generate golden bench soak fuzz kernels lock
 
 demo: $(ENV)  ## A local control plane with the manager and samples, until Ctrl-C
 	$(BIN)/netsteward demo
 
-test: $(ENV)  ## Unit and integration tests; each worker has a control plane of its own
+test: bytecode  ## Unit and integration tests; each worker has a control plane of its own
 	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
 
-e2e: $(ENV)  ## Tests on a real node and a real kernel; needs root, and says what else
+e2e: bytecode  ## Tests on a real node and a real kernel; needs root, and says what else
 	$(BIN)/pytest -q -n 3 --dist loadgroup tests/e2e $(ARGS)
 
 soak: MINUTES ?= 20
@@ -31,8 +31,7 @@ fuzz: $(ENV)  ## Coverage-guided fuzzing of the DNS parser, for a minute
 	$(BIN)/python -m tests.fuzz.wire -max_total_time=60
 
 bench: ONLY ?= dns footprint fanout nft names egress relay commands
-bench: $(ENV)  ## The figures of docs/performance.md; needs root, dnsperf, unbound, haproxy, nginx (with stream), wrk, curl and nftables
-	$(BIN)/python -m compileall -q api controllers dataplane manager netsteward  # as in the image
+bench: bytecode  ## The figures of docs/performance.md; needs root, dnsperf, unbound, haproxy, nginx (with stream), wrk, curl and nftables
 	set -e; for name in $(ONLY); do $(BIN)/python -m bench.$$name; done
 	$(BIN)/python -m docs.generate.performance
 
@@ -48,6 +47,9 @@ lint: $(ENV)  ## Style, types and import layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bytecode: $(ENV)  # as in the image: the tests start hundreds of processes, which may not write it
+	$(BIN)/python -m compileall -q api controllers dataplane manager netsteward
 
 COMPILE := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:  ## Pin the dependencies again; needs uv
