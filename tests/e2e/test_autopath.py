@@ -101,10 +101,15 @@ def look_up(rig, library, name, server, address=POD):
         (rig.folder / file).write_text(text)
     mounts = "".join(f'mount --bind "$1/{file}" /etc/{file}; ' for file in files)
     rig.pod.ip("address flush dev eth0", f"address add {address}/24 dev eth0")
-    before = rig.replicas[server].metric("coredns_dns_requests_total")
+
+    def queries():  # the node cache's probes for a loop have another type
+        count = rig.replicas[server].metric
+        return sum(count("coredns_dns_requests_total", type=each) for each in ("A", "AAAA"))
+
+    before = queries()
     script = f'{mounts} exec "$1/$2" "$3"'
     found = rig.pod.run("unshare", "--mount", "sh", "-ec", script, "sh", rig.folder, library, name)
-    return sorted(found.split()), rig.replicas[server].metric("coredns_dns_requests_total") - before
+    return sorted(found.split()), queries() - before
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

@@ -78,4 +78,6 @@ def test_the_agent_installs_and_is_ready_on_its_oldest_release(tmp_path):
     with cluster_at(binaries.SERVERS[OLDEST["agent"]], tmp_path) as cluster:
         Release(cluster, HELM_3).upgrade({"agent": {"enabled": True}})
         with agent_in(cluster) as agent:
-            assert "watch failed" not in agent.log
+            # The server puts the first watch of a new CRD off, until its own cache is filled.
+            failures = [line for line in agent.log.splitlines() if "watch failed" in line]
+            assert [line for line in failures if "initializing" not in line] == []
