@@ -39,6 +39,7 @@ def discovery(report, rig):
         report.row(f"{title}: cluster names", f"{cost:+.1%} CPU", "at most 10% more", cost <= 0.1)
 
         services = [service_name(number) for number in range(len(HOSTS))]
+        dnsperf(ruled, repeated(*HOSTS)(0), 3)  # the first query for each takes the general path
         ratios = [_rate(ruled, services) / _rate(ruled, HOSTS) for _ in range(1 + ROUNDS)]
         cost = median(ratios[1:]) - 1
         report.row(f"{title}: a host", f"{cost:+.1%} CPU", "no more than a Service", cost <= 0)
