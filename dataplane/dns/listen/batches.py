@@ -32,7 +32,7 @@ class BatchReader:
         self._outbox: list[tuple[bytes, bytes]] = []
         self._loop = asyncio.get_running_loop()
         self._responder = responder
-        self._sender_of = responder.node_caches.sender_of
+        self._node_caches = responder.node_caches
         self._scheduler = responder.scheduler
 
     def read(self) -> int:
@@ -83,9 +83,11 @@ class BatchReader:
         while time.monotonic() < now + self._limits.sorting_seconds and (
             packets := datagrams.receive()
         ):
-            by_source = defaultdict(list)
-            for position, source in enumerate(datagrams.sources()):
-                by_source[self._sender_of(packets[position], source)].append(position)
+            by_source, senders = defaultdict(list), datagrams.sources()
+            if self._node_caches.keys:  # sorting must outrun a flood, so it saves each call it can
+                senders = list(map(self._node_caches.sender_of, packets, senders))
+            for position, source in enumerate(senders):
+                by_source[source].append(position)
             for source, positions in by_source.items():
                 theirs = [packets[position] for position in positions]
                 peers = list(map(datagrams.peer, positions))
