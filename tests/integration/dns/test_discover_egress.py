@@ -107,7 +107,8 @@ def test_a_routers_pod_gets_the_ordinary_answer_and_no_other_team_can_make_it_on
     eventually_equal(lambda: (answers("router"), answers("client")), (LATER, service))
     rig.router.set_endpoints([{"addresses": ["198.51.100.2"]}])
     eventually_equal(lambda: (answers("router"), answers("client")), (service, LATER))
-    cluster.delete("Pod", None, rig.team)  # other files take these addresses for outside ones
+    for name in ("router", "client"):  # other files take their addresses for outside ones
+        cluster.delete("Pod", name, rig.team)
 
 
 def test_a_service_that_is_not_the_egresss_own_gets_no_name(rig, cluster):
