@@ -10,7 +10,7 @@ from api.firewall.rule import AddressRange
 from api.kind import Kind
 from api.meta import Json, Key, Model, Object
 from api.names import LABEL_OF_ANY_LENGTH
-from api.schema import Field, Rule, keyed_by
+from api.schema import Field, Rule, RuleName, keyed_by
 from api.status import Status
 
 MAX_RULES = 2000
@@ -281,14 +281,7 @@ def _one_of(actions: tuple[str, ...]) -> Rule:
 class PolicyRule(Model):
     """Some queries, and exactly one action for them."""
 
-    name: Annotated[
-        str,
-        Field(
-            "Names the rule in status, metrics and logs.",
-            maxLength=63,
-            pattern="^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$",
-        ),
-    ]
+    name: RuleName
     match: Match
     pass_: Pass | None = msgspec.field(default=None, name="pass")
     rewrite: Rewrite | None = None

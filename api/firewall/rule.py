@@ -8,7 +8,7 @@ import msgspec
 
 from api.firewall.pods import CLUSTER_SET, PodSelector
 from api.meta import Json, Model
-from api.schema import Field, Rule
+from api.schema import Field, Rule, RuleName
 from api.selector import Labels
 from api.sharing import shared
 
@@ -52,14 +52,7 @@ Mode = Annotated[Literal["Enforce", "Audit"], Field("Audit counts and logs, and 
 class FirewallRule(Model, weakref=True, gc=True):
     """Decides the packets that match all of its fields. An empty field matches every packet."""
 
-    name: Annotated[
-        str,
-        Field(
-            "Names the rule in status, metrics and logs.",
-            maxLength=63,
-            pattern="^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$",
-        ),
-    ]
+    name: RuleName
     action: Annotated[
         Literal["Allow", "Deny", "Reject"], Field("Deny drops in silence; Reject tells the sender.")
     ]

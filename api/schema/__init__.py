@@ -7,7 +7,7 @@ under a laxer CRD still decodes and can be reported on.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 LIST_KEYS = "x-kubernetes-list-map-keys"
 
@@ -35,6 +35,16 @@ class Field:
     def __init__(self, description: str = "", *rules: Rule, **keywords: Any) -> None:
         self.rules = rules
         self.keywords = {"description": description, **keywords} if description else keywords
+
+
+RuleName = Annotated[
+    str,
+    Field(
+        "Names the rule in status, metrics and logs.",
+        maxLength=63,
+        pattern="^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$",
+    ),
+]
 
 
 def keyed_by(*keys: str) -> Field:

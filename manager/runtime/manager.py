@@ -65,18 +65,14 @@ class Manager:
                 everywhere.cancel()
 
     async def _listen(self, stack: contextlib.AsyncExitStack) -> None:
-        probes, metrics = (
-            self._settings.health_probe_bind_address,
-            self._settings.metrics_bind_address,
-        )
+        settings = self._settings
+        probes, metrics = settings.health_probe_bind_address, settings.metrics_bind_address
         routes = {probes: probe_routes(self._health)}
         routes[metrics] = routes.get(metrics, []) + metrics_routes()  # they may share a port
         for address, served in routes.items():
             if address is not None:
                 await stack.enter_async_context(serving(address, served))
-        if (
-            debug := self._settings.debug_bind_address
-        ):  # never beside the others, which anyone may reach
+        if debug := settings.debug_bind_address:  # never beside the others, which anyone may reach
             tasks = [task for controller in self._controllers for task in controller.tasks]
             views = [view for task in tasks for view in task.views()]
             await stack.enter_async_context(serving(debug, views))
