@@ -10,7 +10,6 @@ import dns.message
 import dns.query
 import pytest
 
-from dataplane.dns import scheduler
 from dataplane.dns.limits import Limits
 from dataplane.dns.message.wire import parse_query
 from dataplane.dns.request import ANONYMOUS, Asker
@@ -190,11 +189,11 @@ def test_a_pod_that_asks_by_itself_keeps_its_ttl(rig):
 
 
 @pytest.mark.parametrize("send", [dns.query.udp, dns.query.tcp])
-def test_each_pod_has_its_own_turns(rig, monkeypatch, send):
-    clients, run = [], scheduler.FairScheduler.run
-    monkeypatch.setattr(
-        scheduler.FairScheduler, "run", lambda *given: (clients.append(given[1]), run(*given))
-    )
+def test_each_pod_has_its_own_turns(serve, monkeypatch, send):
+    prepare(rig := serve())  # on the shared one, the end of an earlier connection takes a turn too
+    clients, turns = [], rig.server.scheduler
+    run = turns.run
+    monkeypatch.setattr(turns, "run", lambda *given: (clients.append(given[0]), run(*given)))
     for pod in (SHOP, SANDBOX):
         name = f"{pod}.{send.__name__}.example"  # a new one, which takes the general path
         ask(rig, query_for(name, key(), subnet(pod)), send=send)
