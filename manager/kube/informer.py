@@ -112,6 +112,8 @@ class Informer(Generic[T]):
         if version > max(_ordinal(self._version), self._ahead.get(key, 0)):
             self._ahead[key] = version
             self._put(item)
+        elif self._holds(item):
+            self._put(item)
         return item
 
     def forget(self, deleted: ObjectMeta) -> None:
@@ -251,11 +253,21 @@ class Informer(Generic[T]):
             if self._ahead[key] > _ordinal(self._version):
                 return
             del self._ahead[key]
+            if item is not None and self._holds(item):
+                return
         if item is None:
             if (old := self.store.remove(key)) is not None:
                 self._notify(old, None)
         elif not isinstance(item, Unreadable):  # else the last good version stays
             self._put(item)
+
+    def _holds(self, item: T | Unreadable) -> bool:
+        """Whether the store has this very version, from the watch or from the reply to our write.
+
+        The reply then counts: just after a CRD changes, a watch prunes by the former schema.
+        """
+        cached = self.store.get(item.metadata.key)
+        return bool(cached and cached.metadata.resource_version == item.metadata.resource_version)
 
     def _put(self, item: T) -> None:
         old = self.store.get(item.metadata.key)

@@ -169,6 +169,23 @@ async def test_our_own_write_is_seen_at_once_and_never_rolled_back(
     assert changes == [("a", None, "ours"), ("b", None, "1")]
 
 
+@pytest.mark.parametrize("first", ["watch", "reply"])
+async def test_the_reply_to_a_write_beats_a_watch_that_prunes_the_same_version(
+    cluster, namespace, proxy, client, follow, first
+):
+    held = proxy.inject(WATCHES, status=503)
+    informer, changes = await follow()
+    reply = await client.apply(CONFIG_MAP, config_map(namespace, "a", "pruned"))
+    if first == "watch":
+        held.times = 0
+        await soon(lambda: changes)
+    await informer.absorb(reply.replace(b'"pruned"', b'"whole"'))
+    held.times = 0
+    cluster.create(config_map(namespace, "b"))
+    await soon(lambda: changes[-1][0] == "b")
+    assert informer.store.get((namespace, "a")).data == {"v": "whole"}
+
+
 async def test_a_late_reply_does_not_bring_a_deleted_object_back(
     cluster, namespace, client, follow
 ):
