@@ -18,6 +18,8 @@ from dataplane.dns.forward.forwarder import Forwarder
 from dataplane.dns.forward.table import Table
 from dataplane.dns.limits import Limits
 from dataplane.dns.listen.acceptor import Acceptor
+from dataplane.dns.listen.datagrams import HAS_BATCHES
+from dataplane.dns.listen.portable import PortableUdpListener
 from dataplane.dns.listen.responder import Responder
 from dataplane.dns.listen.sockets import bound
 from dataplane.dns.listen.tcp import Connections
@@ -127,7 +129,11 @@ class Server:
         udp = stack.enter_context(bound(address, socket.SOCK_DGRAM))
         tcp = stack.enter_context(bound(address, socket.SOCK_STREAM))
         responder = self.responder(False, udp.family)
-        listener = UdpListener(udp, responder, self._limits, self.limits_reached)
+        listener = (
+            UdpListener(udp, responder, self._limits, self.limits_reached)
+            if HAS_BATCHES
+            else PortableUdpListener(udp, responder, self.limits_reached)
+        )
         loop.add_reader(udp.fileno(), listener.readable)
         stack.callback(loop.remove_reader, udp.fileno())
         stack.callback(Acceptor(tcp, self.responder(True, tcp.family), self.connections).close)

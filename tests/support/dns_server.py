@@ -60,11 +60,11 @@ class Outbox:
 
 
 @contextlib.contextmanager
-def without_sockets(authority):
+def without_sockets(authority, prefetch=False):
     """A server that forwards nothing, and so replies before `in_general` returns."""
 
     async def build():
-        server = Server(authority, CacheOptions(2**20, 30), Limits())
+        server = Server(authority, CacheOptions(2**20, 30, prefetch=prefetch), Limits())
         list(server.route({from_text("."): Forwarding()}))
         return server
 

@@ -6,7 +6,8 @@ does, what the steps decide. A name that they leave alone is ours or the cache's
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -16,6 +17,7 @@ from dataplane.dns.finished import FinishedQuery, Observer
 from dataplane.dns.forward.cache import key_suffix
 from dataplane.dns.message.names import is_well_formed
 from dataplane.dns.message.records import ANY, EXISTS
+from dataplane.dns.message.response import Response
 from dataplane.dns.message.wire import AD, RCODE, TC, Question, parse_query, reply_opt
 from dataplane.dns.request import Forward, MatchedRule, Request, Trace
 from dataplane.dns.resolve.node_cache import USUAL_QUERY, has_key, uncacheable
@@ -27,6 +29,7 @@ _MAX_FORMS = 1024
 _FORM_BYTES = 19  # type, class, an OPT record, and the code and length of its first option
 _MAX_REPEATS = 12_000
 _MAX_REPEAT_BYTES = 256
+_MAX_REPEAT_SECONDS = 30  # then the cache hears that its entry is still in use
 pack_header = struct.Struct("!2s5H").pack
 
 _NO_STEP = StepResult.of(Trace(), 0, b"", None, math.inf)
@@ -52,15 +55,18 @@ class Form(msgspec.Struct, gc=False):
 
 
 class _Repeat(msgspec.Struct, gc=False):
-    """A reply that serves again, byte for byte, for a query that differs only in its id."""
+    """A reply that serves again for a query that differs only in its id."""
 
-    after_id: bytes
+    after_id: Any
+    """Bytes; if it came from the cache, the pieces between its TTLs."""
+    version: int
     until: float
     counted_type: int
     rcode: int
-    denial: bool | None
-    """None unless it came from the cache."""
     rules: Sequence[MatchedRule]
+    expires: float = 0.0
+    """0 unless it came from the cache."""
+    denial: bool = False
 
 
 class FastPath:
@@ -90,56 +96,31 @@ class FastPath:
         self._requests, self._responses = tally.requests, tally.responses
         self._forms: dict[bytes, Form] = {}
         self._repeats: dict[bytes, _Repeat] = {}
-        self._repeats_version = -1
-        self._room_for_repeats = 0
-        self._refill_at = 0.0
+        self._next_clearing = 0.0
 
-    def replies(
-        self, packets: list[bytes], now: float, read_sources: Callable[[], list[bytes]]
-    ) -> list[bytes | None]:
-        """Does `reply` for each of a batch, but sooner for a packet that it has seen."""
-        repeats, version = self._repeats, self._authority.version
-        if version != self._repeats_version or (
-            not self._room_for_repeats and now > self._refill_at
-        ):
-            repeats.clear()
-            self._repeats_version, self._room_for_repeats = version, _MAX_REPEATS
-            self._refill_at = now + 1
-        replies: list[bytes | None] = []
-        observers = self.observers
-        sources = read_sources() if observers else []
-        for packet in packets:
-            seen = repeats.get(packet[2:])
-            if seen is None or now >= seen.until:
-                if not sources and self._askers.matter:
-                    sources = read_sources()
-                source = sources[len(replies)] if sources else b""
-                replies.append(self.reply(packet, now, source, self._room_for_repeats > 0))
-                continue
-            self._requests[seen.counted_type] += 1
-            self._responses[seen.rcode] += 1
-            if seen.denial is not None:
-                self._cache.hits[seen.denial] += 1
-            if seen.rules:
-                for rule in seen.rules:
-                    rule.hits += 1
+    def reply(self, packet: bytes, now: float, source: bytes = b"") -> bytes | None:
+        """Makes and counts the reply, with one look-up if it has seen the packet before."""
+        seen = self._repeats.get(packet[2:])
+        if seen is None or now >= seen.until or seen.version != self._authority.version:
+            return self._compose(packet, now, source)
+        reply: bytes
+        if seen.expires:
+            self._cache.hits[seen.denial] += 1
+            reply = packet[:2] + math.ceil(seen.expires - now).to_bytes(4).join(seen.after_id)
+        else:
             reply = packet[:2] + seen.after_id
-            if observers:
-                finished = FinishedQuery(
-                    sources[len(replies)], reply, seen.rcode, False, seen.rules
-                )
-                for observer in observers:
-                    observer(finished)
-            replies.append(reply)
-        return replies
+        self._requests[seen.counted_type] += 1
+        self._responses[seen.rcode] += 1
+        if seen.rules or self.observers:
+            self._note(source, reply, seen.rcode, seen.rules)
+        return reply
 
-    def reply(  # noqa: C901
-        self, packet: bytes, now: float, source: bytes = b"", repeatable: bool = False
-    ) -> bytes | None:
-        """Makes and counts the reply. It is one function: each call would add a tenth."""
+    def _compose(self, packet: bytes, now: float, source: bytes) -> bytes | None:  # noqa: C901
+        """Makes the reply from a template. It is one function: each call would add a tenth."""
         # A zero inside a label makes `name` malformed, and so it is in no table.
         end = packet.find(0, 12) + 1
         form = self._forms.get(packet[2:12] + packet[end : end + _FORM_BYTES])
+        repeatable = True
         if form is None or form.length != len(packet) - end:
             if (form := self._learn(packet, end)) is None:
                 return None
@@ -185,9 +166,6 @@ class FastPath:
         self._responses[flags & RCODE] += 1
         if entry is not None:
             self._cache.hits[entry.denial] += 1
-        if rules := result.rules:
-            for rule in rules:
-                rule.hits += 1
         header = pack_header(
             packet,
             flags & form.allowed_flags | form.echoed_flags,
@@ -197,18 +175,47 @@ class FastPath:
             template.additional + form.edns,
         )
         reply = header + packet[12 : end + 4] + body + form.opt
-        if self.observers:
-            finished = FinishedQuery(source, reply, flags & RCODE, self.tcp, rules)
-            for observer in self.observers:
-                observer(finished)
+        if result.rules or self.observers:
+            self._note(source, reply, flags & RCODE, result.rules)
         if result.depends_on_client and form.has_key:
             return uncacheable(reply)
         if repeatable and not stride and len(packet) + len(reply) <= _MAX_REPEAT_BYTES:
-            until, denial = (entry.current_until, entry.denial) if entry else (result.until, None)
-            seen = _Repeat(reply[2:], until, form.counted_type, flags & RCODE, denial, rules)
-            self._repeats[packet[2:]] = seen
-            self._room_for_repeats -= 1
+            self._keep_repeat(packet, reply, form, result, entry, now)
         return reply
+
+    def _note(self, source: bytes, reply: bytes, rcode: int, rules: Sequence[MatchedRule]) -> None:
+        """Counts a reply towards its rules, and tells whoever watches."""
+        for rule in rules:
+            rule.hits += 1
+        for observer in self.observers:
+            observer(FinishedQuery(source, reply, rcode, self.tcp, rules))
+
+    def _keep_repeat(
+        self,
+        packet: bytes,
+        reply: bytes,
+        form: Form,
+        result: StepResult,
+        entry: Response | None,
+        now: float,
+    ) -> None:
+        if len(self._repeats) >= _MAX_REPEATS:
+            if now < self._next_clearing:
+                return
+            self._repeats.clear()
+            self._next_clearing = now + 1
+        version, rcode = self._authority.version, reply[3] & RCODE
+        seen = _Repeat(reply[2:], version, result.until, form.counted_type, rcode, result.rules)
+        if entry is not None:
+            body_at = len(reply) - len(entry.template.body) - len(form.opt)
+            start, pieces = 2, []
+            for offset in entry.ttl_offsets:
+                pieces.append(reply[start : body_at + offset])
+                start = body_at + offset + 4
+            seen.after_id = *pieces, reply[start:]
+            seen.until = min(self._cache.unattended_until(entry), now + _MAX_REPEAT_SECONDS)
+            seen.expires, seen.denial = entry.expires, entry.denial
+        self._repeats[packet[2:]] = seen
 
     def form_of(self, packet: bytes, end: int) -> Form | None:
         """Finds the form of a packet whose name ends at `end`, if `reply` has learnt it."""

@@ -92,6 +92,10 @@ class Cache:
                 self._refresh(key, entry)
         return entry
 
+    def unattended_until(self, entry: Response) -> float:
+        """Until when a fresh entry may be served with nothing done but its TTL counted down."""
+        return entry.expires - math.ceil(entry.ttl / 10) * self._options.prefetch
+
     def stale(self, key: bytes, now: float) -> Response | None:
         entry = self._entries.get(key)
         if entry is None or not entry.expires <= now < entry.expires + STALE_SECONDS:

@@ -5,7 +5,7 @@ import mmap
 import socket
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dataplane.address import show
@@ -14,13 +14,12 @@ from dataplane.dns.message.wire import MAX_UDP_SIZE
 
 HAS_BATCHES = sys.platform == "linux" and sys.maxsize > 2**32 and sys.byteorder == "little"
 BATCH = 64
-CONTROL_BYTES = 40  # a cmsghdr and an in6_pktinfo
 
 _IP_PKTINFO = 8
 _SO_MEMINFO = 55
 _MEMINFO = struct.Struct("2I")  # the bytes that wait to be read, and the most that may
 _NAME_BYTES = 32  # a sockaddr_in6
-_PEER_BYTES = _NAME_BYTES + CONTROL_BYTES
+_PEER_BYTES = _NAME_BYTES + 40  # then a cmsghdr and an in6_pktinfo
 # The words of an mmsghdr, and of an iovec, on 64-bit Linux.
 _NAME, _NAME_LENGTH, _VECTOR, _VECTORS, _CONTROL, _CONTROL_LENGTH, _, _LENGTH = range(8)
 _HEADER_WORDS, _VECTOR_WORDS = 8, 2
@@ -56,7 +55,7 @@ class Datagrams:
     """
 
     def __init__(self, listener: socket.socket) -> None:
-        self._descriptor = listener.fileno  # asked each time: it is -1 once closed
+        self._descriptor = listener.fileno()
         self._socket = listener
         self._ipv6 = listener.family == socket.AF_INET6
         first, end = (8, 24) if self._ipv6 else (4, 8)
@@ -78,17 +77,35 @@ class Datagrams:
         self._interfaces = memoryview(self._peers).cast("I")[interface :: _PEER_BYTES // 4]
         self._any_interface = memoryview(bytes(4 * BATCH)).cast("I")
         self._count = 0
+        self._first_host = self._hosts[0]
+        self._first_query, self._first_reply = self._queries.pointers[0], self._replies.pointers[0]
         # PyDLL keeps the interpreter's lock: neither call blocks, and another thread would hold on.
         libc = ctypes.PyDLL(None)
         self._recvmmsg, self._sendmmsg = libc.recvmmsg, libc.sendmmsg
+        self._sendmsg: Callable[..., int] = libc.sendmsg
 
-    def receive(self) -> list[bytes]:
-        """Reads the next batch, which is empty if nothing waits."""
-        queries = self._queries
-        count = self._recvmmsg(self._descriptor(), queries.pointers[0], BATCH, 0, None)
-        self._count = count = max(0, count)
+    def receive(self) -> int:
+        """Reads the next batch, and returns the number of its packets."""
+        count = self._recvmmsg(self._descriptor, self._first_query, BATCH, 0, None)
+        self._count = count = count if count > 0 else 0
+        return count
+
+    def first(self) -> tuple[bytes, bytes]:
+        """Does `packets` and `sources` for a batch of one."""
+        self._interfaces[0] = 0
+        return self._queries.data[: self._lengths[0]], self._peers[self._first_host]
+
+    def reply_to_first(self, reply: bytes) -> bool:
+        """Does `reply` for a batch of one. Returns whether it was sent."""
+        messages = self._replies
+        messages.sizes[0] = size = len(reply)
+        messages.data[:size] = reply
+        return self._sendmsg(self._descriptor, self._first_reply, 0) >= 0
+
+    def packets(self) -> list[bytes]:
+        count = self._count
         self._interfaces[:count] = self._any_interface[:count]  # routing picks the way back
-        data, lengths = queries.data, self._lengths[:count]
+        data, lengths = self._queries.data, self._lengths[:count]
         return [data[slot : slot + size] for slot, size in zip(_SLOTS, lengths, strict=False)]
 
     def reply(self, replies: Sequence[bytes | None]) -> int:
@@ -135,13 +152,13 @@ class Datagrams:
         return self._send_run(late, 0, len(replies))
 
     def show(self, peer: bytes) -> str:
-        host = show_address(peer[self._hosts[0]])
+        host = show_address(peer[self._first_host])
         return show((host, int.from_bytes(peer[2:4])))
 
     def _send_run(self, messages: _Messages, first: int, end: int) -> int:
-        lost = 0
+        lost, descriptor = 0, self._socket.fileno()  # a late reply may find it closed
         while first < end:
-            sent = self._sendmmsg(self._descriptor(), messages.pointers[first], end - first, 0)
+            sent = self._sendmmsg(descriptor, messages.pointers[first], end - first, 0)
             if sent <= 0:  # one client that cannot be reached must not cost the others
                 sent, lost = 1, lost + 1
             first += sent

@@ -32,8 +32,8 @@ class Responder:
         scheduler: FairScheduler,
         host_name: bytes,
     ) -> None:
-        self.at_once, self.all_at_once = fast_path.reply, fast_path.replies
-        """For a packet and a batch. Where they give None, go on to `pass_on` or `in_general`."""
+        self.at_once = fast_path.reply
+        """Where it gives None, go on to `pass_on` or `in_general`."""
         self.scheduler = scheduler
         self._direct = DirectQueries(fast_path, resolver, underway, self.in_general)
         self.tally, self.observers = fast_path.tally, fast_path.observers

@@ -1,4 +1,7 @@
-"""DNS over UDP on a busy server.
+"""DNS over UDP.
+
+At the rates of most clusters, each query wakes the process and finds the processor's caches cold.
+Its cost then follows the amount of code that it passes, so a lone packet has a short way.
 
 A batch is answered from the fast path as it is read, and the rest goes to the general path in its
 clients' turns. All clients share the kernel's queue, which drops anyone's packets when it is full.
@@ -7,9 +10,10 @@ So once it grows long, batches are only sorted into the clients' own queues, whi
 
 import asyncio
 import socket
-import time
 from collections import Counter, defaultdict
 from functools import partial
+from itertools import repeat
+from time import monotonic
 
 import msgspec
 
@@ -18,7 +22,7 @@ from dataplane.dns.listen.datagrams import BATCH, Datagrams
 from dataplane.dns.listen.responder import PACKET_OVERHEAD, Responder
 
 
-class BatchReader:
+class UdpListener:
     def __init__(
         self,
         listener: socket.socket,
@@ -32,58 +36,70 @@ class BatchReader:
         self._outbox: list[tuple[bytes, bytes]] = []
         self._loop = asyncio.get_running_loop()
         self._responder = responder
+        self._at_once, self._durations = responder.at_once, responder.tally.durations
         self._node_caches = responder.node_caches
         self._scheduler = responder.scheduler
 
-    def read(self) -> int:
-        """Reads for one turn, and returns the number of packets; a whole batch in a flood."""
-        responder, datagrams, count = self._responder, self.datagrams, 0
-        now = started = time.monotonic()
-        if self._scheduler.left <= 0 and self._sort_backlog(now):  # a flood goes on
-            return BATCH
-        while packets := datagrams.receive():
-            count += len(packets)
-            replies = responder.all_at_once(packets, now, datagrams.sources)
-            left, received_at = replies.count(None), now
+    def readable(self) -> None:
+        datagrams = self.datagrams
+        if self._scheduler.left <= 0 and self._sort_backlog(monotonic()):  # a flood goes on
+            return
+        if datagrams.receive() != 1:
+            self._answer_batches()
+            return
+        received_at = monotonic()
+        packet, source = datagrams.first()
+        if (reply := self._at_once(packet, received_at, source)) is None:
+            client = _Client(self, datagrams.peer(0), is_alone=True)
+            self._responder.pass_on(packet, client, received_at, source)
+            return
+        if not datagrams.reply_to_first(reply):
+            self._limits_reached["send_buffer"] += 1
+        self._durations.observe(monotonic() - received_at)
+
+    def send(self, peer: bytes, reply: bytes, at_once: bool = False) -> None:
+        """Sends a late reply, at once or together with the others of this round of the loop."""
+        outbox = self._outbox
+        outbox.append((peer, reply))
+        if at_once or len(outbox) == BATCH:
+            self._flush()
+        elif len(outbox) == 1:
+            self._loop.call_soon(self._flush)
+
+    def _answer_batches(self) -> None:
+        """Answers the batch that was received, and further ones for one turn."""
+        datagrams, now = self.datagrams, monotonic()
+        turn_ends = now + self._limits.turn_seconds
+        while packets := datagrams.packets():
+            received_at, sources = now, datagrams.sources()
+            replies = list(map(self._at_once, packets, repeat(now), sources))
+            left = replies.count(None)
             if answered := len(packets) - left:
                 if lost := datagrams.reply(replies):
                     self._limits_reached["send_buffer"] += lost
-                now = time.monotonic()
-                responder.tally.durations.observe(now - received_at, answered)
+                now = monotonic()
+                self._durations.observe(now - received_at, answered)
             if left:
-                self._pass_on(packets, replies, received_at)
-                now = time.monotonic()
+                for position, packet in enumerate(packets):
+                    if replies[position] is None:
+                        client = _Client(self, datagrams.peer(position))
+                        self._responder.pass_on(packet, client, received_at, sources[position])
+                now = monotonic()
             if len(packets) < BATCH:
                 break
-            if now > started + self._limits.turn_seconds:
+            if now > turn_ends:
                 self._sort_backlog(now)
                 break
-        return count
-
-    def send(self, peer: bytes, reply: bytes) -> None:
-        """Sends a late reply, together with the others of this round of the event loop."""
-        outbox = self._outbox
-        if not outbox:
-            self._loop.call_soon(self._flush)
-        outbox.append((peer, reply))
-        if len(outbox) == BATCH:
-            self._flush()
-
-    def _pass_on(self, packets: list[bytes], replies: list[bytes | None], at: float) -> None:
-        pass_on, peer = self._responder.pass_on, self.datagrams.peer
-        for position, source in enumerate(self.datagrams.sources()):
-            if replies[position] is None:
-                pass_on(packets[position], _Client(self, peer(position)), at, source)
+            datagrams.receive()
 
     def _sort_backlog(self, now: float) -> bool:
         """Sorts the kernel's queue into the clients' own, if it is long. Returns whether it was."""
         datagrams = self.datagrams
         if not datagrams.is_backed_up(self._limits.backlog_bytes):
             return False
-        while time.monotonic() < now + self._limits.sorting_seconds and (
-            packets := datagrams.receive()
-        ):
-            by_source, senders = defaultdict(list), datagrams.sources()
+        while monotonic() < now + self._limits.sorting_seconds and datagrams.receive():
+            by_source = defaultdict(list)
+            packets, senders = datagrams.packets(), datagrams.sources()
             if self._node_caches.keys:  # sorting must outrun a flood, so it saves each call it can
                 senders = list(map(self._node_caches.sender_of, packets, senders))
             for position, source in enumerate(senders):
@@ -99,14 +115,14 @@ class BatchReader:
     def _answer_sorted(
         self, packets: list[bytes], peers: list[bytes], received_at: float, source: bytes
     ) -> None:
-        responder, now, answered = self._responder, time.monotonic(), 0
+        responder, now, answered = self._responder, monotonic(), 0
         for packet, peer in zip(packets, peers, strict=True):
             if (reply := responder.at_once(packet, now, source)) is None:
                 responder.in_turn(packet, _Client(self, peer), received_at, source)
             else:
                 self.send(peer, reply)
                 answered += 1
-        responder.tally.durations.observe(time.monotonic() - received_at, answered)
+        self._durations.observe(monotonic() - received_at, answered)
 
     def _flush(self) -> None:
         if lost := self.datagrams.send(self._outbox):
@@ -115,12 +131,13 @@ class BatchReader:
 
 
 class _Client(msgspec.Struct, gc=False):
-    reader: BatchReader
+    listener: UdpListener
     peer: bytes
+    is_alone: bool = False
 
     @property
     def address(self) -> str:
-        return self.reader.datagrams.show(self.peer)
+        return self.listener.datagrams.show(self.peer)
 
     def send(self, reply: bytes) -> None:
-        self.reader.send(self.peer, reply)
+        self.listener.send(self.peer, reply, self.is_alone)

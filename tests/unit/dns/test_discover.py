@@ -91,9 +91,9 @@ class Rig:
     def ask(self, name, type_="A"):
         """Gives the answer's values, which the fast path must have too once it was asked."""
         packet = dns.message.make_query(name, type_).to_wire()
-        early = self._responder.all_at_once([packet], 0.0, list)[0]
+        early = self._responder.at_once(packet, 0.0)
         slow = general(self._responder, packet, CLIENT)
-        fast = self._responder.all_at_once([packet], 0.0, list)[0]
+        fast = self._responder.at_once(packet, 0.0)
         assert essence(early or slow) == essence(fast) == essence(slow)
         return " ".join(result(dns.message.from_wire(slow))[1:])
 

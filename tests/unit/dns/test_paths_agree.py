@@ -75,6 +75,8 @@ policies = st.builds(
 )
 forms = st.sampled_from([{}, {"payload": 1232}, {"want_dnssec": True}])
 
+NOW = 1e12  # ahead of the general path's clock, so that no TTL counts down
+
 
 def fill_cache(server, dnssec_ok, forwarding=None):
     """Each route has other answers, so that a mix-up shows."""
@@ -87,7 +89,7 @@ def fill_cache(server, dnssec_ok, forwarding=None):
             key = (
                 wire_name + key_suffix(code, 0, dnssec_ok) + server.forwarder.routes.tag(forwarding)
             )
-            server.cache.put(key, entry, 1e12)
+            server.cache.put(key, entry, NOW)
 
 
 def one_by_one(rules, name):
@@ -103,10 +105,10 @@ def test_both_paths_agree_while_rules_and_names_change():
 
 
 def counting_shortcuts(responder, ran):
-    """Returns a function that offers a packet as a batch, and counts where its reply came from."""
+    """Returns a function that offers a packet, and counts where its reply came from."""
     fast_path, made, steps = responder._fast_path, [], []
-    reply = fast_path.reply
-    fast_path.reply = lambda *given: (made.append(given), reply(*given))[1]
+    compose = fast_path._compose
+    fast_path._compose = lambda *given: (made.append(given), compose(*given))[1]
     step_result = fast_path._step_result
     fast_path._step_result = lambda *given: (steps.append(step_result(*given)), steps[-1])[1]
 
@@ -114,7 +116,7 @@ def counting_shortcuts(responder, ran):
         made.clear()
         steps.clear()
         hits = sum(fast_path._cache.hits)
-        (found,) = responder.all_at_once([packet], 0.0, lambda: [client])
+        found = responder.at_once(packet, NOW, client)
         if found and not made:
             ran["repeat"] += 1
         elif found and steps:

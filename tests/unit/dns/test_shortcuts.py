@@ -140,12 +140,13 @@ events = st.sampled_from(["a moment", "seconds", "an answer", "a record", "new r
     st.lists(events, min_size=4),
 )
 def test_a_repeated_reply_is_never_out_of_date(batches, history):
-    said = ONE(dns.message.make_query("a.example", "A")).to_wire()
+    chain = "60 CNAME b.example.", "b.example. 60 A 192.0.2.1"
+    said = reply_to(dns.message.make_query("a.example", "A"), *chain).to_wire()
     name, now = from_text("a.example"), 0.0
     with contextlib.ExitStack() as stack:
         servers = [stack.enter_context(without_sockets(sample_authority())) for _ in "ab"]
         repeating, plain = (server.responder(tcp=False) for server in servers)
-        made = repeating._fast_path.reply = Mock(wraps=repeating._fast_path.reply)
+        made = repeating._fast_path._compose = Mock(wraps=repeating._fast_path._compose)
         batches = [[REPEATED, *batch] for batch in batches]
         for step, event in enumerate(["an answer", *history]):
             now += {"a moment": 0.3, "seconds": 11}.get(event, 0)
@@ -161,12 +162,33 @@ def test_a_repeated_reply_is_never_out_of_date(batches, history):
                 elif event == "new routes":
                     list(server.route({ROOT: Forwarding(((f"ns{step}.example", 53),))}))
             for batch in batches * 2:
-                expected = [plain.at_once(packet, now) for packet in batch]
-                assert repeating.all_at_once(batch, now, list) == expected
+                for packet in batch:
+                    expected = plain._fast_path._compose(packet, now, b"")
+                    assert repeating.at_once(packet, now) == expected
         assert made.call_count < 2 * sum(map(len, batches)) * (1 + len(history))  # some repeated
         assert repeating.tally.requests == plain.tally.requests
         assert repeating.tally.responses == plain.tally.responses
         assert servers[0].cache.hits == servers[1].cache.hits
+
+
+@pytest.mark.parametrize("prefetch", [False, True])
+def test_a_repeat_counts_its_ttl_down_and_leaves_the_renewal_to_the_cache(prefetch):
+    query = dns.message.make_query("a.example", "A")
+    name = from_text("a.example")
+    with without_sockets(sample_authority(), prefetch) as server:
+        responder = server.responder(tcp=False)
+        made = responder._fast_path._compose = Mock(wraps=responder._fast_path._compose)
+        renew = server.cache._refresh = Mock()
+        entry = parse_response(ONE(query).to_wire(), name, 1, False)
+        server.cache.put(name + key_suffix(1, 0, False), entry, 0)
+
+        def ttl(now):
+            return dns.message.from_wire(responder.at_once(query.to_wire(), now)).answer[0].ttl
+
+        assert [ttl(0), ttl(0.5), ttl(1), ttl(26.5)] == [30, 30, 29, 4]
+        assert (made.call_count, renew.call_count) == (2, 0)  # the first learns the form
+        assert (ttl(27), renew.call_count) == (3, prefetch)
+        assert responder.at_once(query.to_wire(), 30) is None
 
 
 PLAIN_REPLIES = [

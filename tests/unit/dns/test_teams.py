@@ -176,7 +176,7 @@ def test_no_team_changes_anothers_answers_and_both_paths_know_who_differs(seed):
             slow = {it: general(responder, packet, packed(PODS[it])) for it in PODS}
             for space, reply in slow.items():
                 source = packed(PODS[space])
-                (fast,) = responder.all_at_once([packet], 0.0, lambda source=source: [source])
+                fast = responder.at_once(packet, 0.0, source)
                 assert fast in (None, reply)
                 at_once += bool(fast and found[space].rules)
     assert at_once

@@ -10,7 +10,6 @@ import dns.query
 import pytest
 
 from dataplane.dns.limits import Limits
-from dataplane.dns.listen import udp
 from tests.support.dns import code, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_upstream import answering
 from tests.support.waiting import eventually
@@ -50,7 +49,7 @@ def connect(stack):
 
 @pytest.fixture(params=[True, False], ids=["batches", "one by one"])
 def any_system(request, monkeypatch):
-    monkeypatch.setattr(udp, "HAS_BATCHES", request.param)
+    monkeypatch.setattr("dataplane.dns.server.HAS_BATCHES", request.param)
 
 
 @pytest.mark.parametrize("type_", ["A", "SRV", "ANY"])
