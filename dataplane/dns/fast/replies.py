@@ -27,7 +27,7 @@ from dataplane.dns.zone.authority import STORED_TYPES
 
 _MAX_FORMS = 1024
 _FORM_BYTES = 19  # type, class, an OPT record, and the code and length of its first option
-_MAX_REPEATS = 12_000
+_MAX_REPEATS = 20_000  # A and AAAA of 5,000 Services, and as many outside names
 _MAX_REPEAT_BYTES = 256
 _MAX_REPEAT_SECONDS = 30  # then the cache hears that its entry is still in use
 pack_header = struct.Struct("!2s5H").pack
