@@ -2,7 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENV := .venv/installed
 
-.PHONY: bytecode demo test e2e lint generate golden bench soak fuzz kernels lock
+.PHONY: bytecode demo test e2e lint generate config golden bench soak fuzz kernels lock
+.PHONY: release wheel chart image version
+.NOTPARALLEL:
+
+# The folder that holds the programs of these conda-forge packages.
+fetched = $$($(BIN)/python -c 'import sys, netsteward.demo.binaries as it; print(it.fetch(*sys.argv[1:]))' $(1))
 
 demo: $(ENV)  ## A local control plane with the manager and samples, until Ctrl-C
 	$(BIN)/netsteward demo
@@ -35,18 +40,48 @@ bench: bytecode  ## The figures of docs/performance.md; needs root, dnsperf, unb
 	set -e; for name in $(ONLY); do $(BIN)/python -m bench.$$name; done
 	$(BIN)/python -m docs.generate.performance
 
-generate: $(ENV)  ## Everything that is derived from the code: config/, docs/reference/ and the tables of docs/performance.md
-	$(BIN)/python -m netsteward.install.kustomize
+generate: config  ## Everything that is derived from the code: config/, docs/reference/ and the tables of docs/performance.md
 	$(BIN)/python -m docs.generate
+
+config: $(ENV)
+	$(BIN)/python -m netsteward.install.kustomize
 
 golden: $(ENV)  ## Refresh the golden files; read the diff
 	$(BIN)/python -m tests.golden
 
-lint: $(ENV)  ## Style, types and import layers
+lint: $(ENV)  ## Style, types, import layers and the workflow
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	PATH="$(call fetched,actionlint==1.7.12 shellcheck==0.11.0):$$PATH" actionlint .github/workflows/*
+
+override VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"$$/\1/p' netsteward/__init__.py)
+DIST = dist
+# The image's name without a tag. The packaged chart pulls from there by default.
+REPOSITORY = netsteward
+BUILDER = docker build
+# Empty for the Dockerfile's own base image.
+BASE =
+HELM = $(call fetched,kubernetes-helm==3.19.0)/helm
+
+release: config wheel chart image  ## The wheel and the chart in dist/, and the image, all of netsteward.__version__
+
+wheel: $(ENV)
+	$(BIN)/python -m hatchling build --target wheel --directory "$(DIST)"
+
+chart: $(ENV)
+	set -e; copy=$$(mktemp -d); trap 'rm -r "$$copy"' EXIT; \
+	cp -R config/chart/. LICENSE "$$copy"; \
+	sed 's|^  repository: .*|  repository: "$(REPOSITORY)"|' config/chart/values.yaml >"$$copy/values.yaml"; \
+	"$(HELM)" template "$$copy" >/dev/null; \
+	"$(HELM)" package "$$copy" --destination "$(DIST)"
+
+image:
+	$(BUILDER) $(BASE:%=--build-arg=BASE=%) --label=org.opencontainers.image.version=$(VERSION) --tag=$(REPOSITORY):$(VERSION) .
+
+version:
+	@echo $(VERSION)
 
 bytecode: $(ENV)  # as in the image: the tests start hundreds of processes, which may not write it
 	$(BIN)/python -m compileall -q api controllers dataplane manager netsteward

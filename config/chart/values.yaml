@@ -2,7 +2,7 @@
 # `netsteward manifests` prints.
 
 image:
-  # No image is published: build the Dockerfile, and push it where your nodes can pull it.
+  # Where your nodes pull the image from. A packaged chart names the image that was built with it.
   repository: netsteward
   tag: ""  # default: the chart's appVersion
   digest: ""  # sha256:...

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from netsteward.demo.process import Process
+from tests.support.install import make
 from tests.support.waiting import eventually_equal
 
 ROOT = Path(__file__).parents[2]
@@ -18,9 +19,7 @@ def installed(tmp_path_factory):
     """The command, from a wheel, in an environment that has no way back to the checkout."""
     home = tmp_path_factory.mktemp("newcomer")
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run(
-        [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", home, ROOT], check=True
-    )
+    make("wheel", f"DIST={home}")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
     (wheel,) = home.glob("*.whl")
     install = ["install", "--no-compile", "-c", ROOT / "requirements" / "dev.txt", wheel]

@@ -1,15 +1,18 @@
 """Real Helm, in both major versions that are in use."""
 
+import atexit
 import contextlib
+import functools
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from netsteward.demo import binaries
 from netsteward.install import DEFAULT_NAMESPACE
-from tests.support.install import CONFIG, by_identity, follow
+from tests.support.install import CONFIG, by_identity, follow, make
 
 CHART = CONFIG / "chart"
 HELM_3, HELM_4 = "kubernetes-helm==3.19.0", "kubernetes-helm==4.2.0"
@@ -19,7 +22,17 @@ class HelmFailed(Exception):
     pass
 
 
-def template(values, namespace=DEFAULT_NAMESPACE, package=HELM_3, options=()):
+@functools.cache
+def packaged():
+    """The chart as a release has it, packaged once for each test process."""
+    folder = tempfile.mkdtemp(prefix="netsteward-chart-")
+    atexit.register(shutil.rmtree, folder)
+    make("chart", f"DIST={folder}", f"HELM={binaries.fetch(HELM_3) / 'helm'}")
+    [chart] = Path(folder).iterdir()
+    return chart
+
+
+def template(values, namespace=DEFAULT_NAMESPACE, package=HELM_3, options=(), chart=CHART):
     """The chart's objects. Helm gets no cluster and, where we may make a namespace, no network."""
     offline = ["unshare", "--net"] if os.geteuid() == 0 else []
     command = [
@@ -27,7 +40,7 @@ def template(values, namespace=DEFAULT_NAMESPACE, package=HELM_3, options=()):
         binaries.fetch(package) / "helm",
         "template",
         "netsteward",
-        CHART,
+        chart,
         *options,
     ]
     return by_identity(_run([*command, f"--namespace={namespace}", "--values=-"], values))
@@ -45,7 +58,8 @@ class Release:
         with getattr(self._cluster, "network", contextlib.nullcontext)():
             return _run([self.folder / "helm", *arguments, *place], values)
 
-    def upgrade(self, values, *options, chart=CHART):
+    def upgrade(self, values, *options, chart=None):
+        chart = chart or packaged()
         install = ["--install", "--create-namespace", "--values=-"]
         return self.helm("upgrade", "netsteward", chart, *install, *options, values=values)
 

@@ -19,6 +19,14 @@ PROJECT = Path(__file__).parents[2]
 CONFIG = PROJECT / "config"
 
 
+def make(*arguments, folder=PROJECT):
+    """What make prints, when it uses the tests' own environment as it is."""
+    command = ["make", "-s", "--old-file=.venv/installed", f"BIN={Path(sys.executable).parent}"]
+    result = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
 def manifests(*arguments):
     result = CliRunner().invoke(main, ["manifests", *arguments], catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -43,9 +51,9 @@ def kustomized(folder):
     return by_identity(result.stdout)
 
 
-def overlay(folder, *components, **fields):
+def overlay(folder, *components, config=CONFIG, **fields):
     """Makes `folder` an overlay of config/default."""
-    (folder / "config").symlink_to(CONFIG)
+    (folder / "config").symlink_to(config)
     kustomization = {
         "resources": ["config/default"],
         "components": [f"config/components/{name}" for name in components],
