@@ -1,4 +1,7 @@
-"""Draws docs/dns-top.svg from a real `dns top`, on a real replica that made-up pods query."""
+"""Draws docs/dns-top.svg from a real `dns top`, on a real replica that made-up pods query.
+
+Run it as `python -m docs.generate.picture`.
+"""
 
 import html
 import subprocess

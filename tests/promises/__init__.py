@@ -2,6 +2,9 @@
 
 `python -m tests.promises` runs the release and records both in `released/`. The tests under
 `tests/unit/promises` and `tests/integration/promises` hold this code to that record.
+
+After a release, keep `objects.yaml` under another name, set `LAST` in `tests/support/released.py`,
+record again, and raise `netsteward.__version__`.
 """
 
 from pathlib import Path

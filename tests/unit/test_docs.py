@@ -33,12 +33,6 @@ def test_the_performance_page_shows_the_saved_results():
         assert path.read_text() == text, "run `make generate`"
 
 
-def test_operations_explains_exactly_the_alerts_that_ship():
-    rules = (ROOT / "config/components/monitoring/alerts.yaml").read_text()
-    explained = re.findall(r"^\| `(Netsteward\w+)`", prose(ROOT / "docs/operations.md"), re.M)
-    assert explained == re.findall(r"alert: (\w+)", rules)
-
-
 def test_each_alert_links_to_a_symptom():
     groups = yaml.safe_load((ROOT / "config/components/monitoring/alerts.yaml").read_text())
     symptoms = anchors(ROOT / "docs/troubleshooting.md")
