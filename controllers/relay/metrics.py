@@ -49,7 +49,9 @@ class RelayCollector(Collector):
         yield self._by_rule(
             CounterMetricFamily,
             "netsteward_relay_errors_total",
-            "Failures, by reason.",
+            "Failures, by reason. Of a dial: resolve, refused, timeout, unreachable, denied, loop, "
+            "or limit and descriptors (the relay is full). Else: bind, mesh (a client from a "
+            "tunnel), reset, dropped (a datagram), evicted (an idle UDP session) or other.",
             lambda stats: list(stats.errors.items()),
             "reason",
         )
