@@ -43,7 +43,8 @@ def copy(tmp_path_factory):
         shutil.copy(PROJECT / name, folder / name)
     source = folder / "netsteward/__init__.py"
     source.write_text(source.read_text().replace(__version__, NEXT))
-    make("release", f"REPOSITORY={REPOSITORY}", "BUILDER=echo >builder.txt", folder=folder)
+    image = f"REPOSITORY={REPOSITORY}", "BASE=mine:1", "BUILDER=echo >builder.txt"
+    make("release", *image, folder=folder)
     return folder
 
 
@@ -66,7 +67,8 @@ def test_the_version_stands_in_one_place(copy):
 
 
 def test_the_image_and_the_packaged_chart_have_that_version_and_name_each_other(copy):
-    assert f"--tag={REPOSITORY}:{NEXT}" in (copy / "builder.txt").read_text().split()
+    told = set((copy / "builder.txt").read_text().split())
+    assert {f"--tag={REPOSITORY}:{NEXT}", "--build-arg=BASE=mine:1"} <= told
     package = copy / f"dist/netsteward-{NEXT}.tgz"
     with tarfile.open(package) as archive:
         chart = yaml.safe_load(archive.extractfile("netsteward/Chart.yaml"))
