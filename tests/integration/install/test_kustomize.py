@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from netsteward.install.bundle import DEFAULT_IMAGE
 from netsteward.install.yaml_text import dump
 from netsteward.process import serve
 from tests.support.install import CONFIG, documented, kustomized, manifests, overlay
@@ -50,7 +51,7 @@ def test_the_documented_overlay_sets_the_image_everywhere(tmp_path):
     (tmp_path / "config").symlink_to(CONFIG)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/kustomization.yaml").write_text(documented("With kustomize", "yaml")[0])
-    wanted = manifests("--agent", "--image=registry.example.com/netsteward:v1")
+    wanted = manifests("--agent", f"--image=registry.example.com/{DEFAULT_IMAGE}")
     assert kustomized(tmp_path / "mine") == wanted
 
 
