@@ -111,6 +111,8 @@ class Explanation:
     depends_on_client: bool = False
     last_name: Name = ROOT
     """The one at which aliases and rewrites ended."""
+    is_team_set: bool = False
+    """Whether a team could choose the addresses."""
 
 
 def watches(config: DnsConfig, settings: DnsSettings) -> list[Watch[Any]]:
@@ -215,6 +217,7 @@ class Explainer:
             detours=detours,
             last_name=request.trace.decisions[-1][0],
             depends_on_client=request.trace.depends_on_client,
+            is_team_set=request.trace.is_team_set,
             audit=tuple(audited(request.trace.rules)),
             is_rewritten=any(isinstance(it, Rewrite) for _, _, it in request.trace.decisions),
         )

@@ -32,6 +32,7 @@ netsteward is running. In another terminal:
   kubectl -n kube-system patch configmap kube-dns -p '{{"data":{{"hosts":"198.51.100.7 printer"}}}}'
   {dig} printer
   netsteward explain dns db --namespace default
+  netsteward explain connection default/shop web:443
   netsteward status
 
 No kubelet runs here, so no rule is enforced and the NodeLocalDNS keeps waiting for its pods.

@@ -1,11 +1,30 @@
-"""`netsteward explain`: why a query gets its answer, or a packet its verdict."""
+"""`netsteward explain`: where a connection breaks, and why."""
 
 import click
 
+from netsteward.tools.connection.settings import ExplainConnectionSettings
 from netsteward.tools.dns.settings import ExplainDnsSettings
 from netsteward.tools.egress.settings import ExplainEgressSettings
 from netsteward.tools.firewall.settings import ExplainPacketSettings
 from netsteward.tools.shared.settings import tool
+
+
+@tool(
+    "connection", ExplainConnectionSettings, "netsteward explain connection shop/checkout-0 db:5432"
+)
+def connection(flags: ExplainConnectionSettings) -> None:
+    """Follow a pod's connection, and name the first broken link.
+
+    It asks the other three: what HOST resolves to, what the firewalls do, and whether an egress
+    holds. HOST is a name, an address, or an IPv6 address in brackets. Nothing is sent without
+    --live or --dial. The exit code is 1 if a link is broken.
+    """
+    from netsteward.tools.connection.explain import explain_connection
+    from netsteward.tools.shared.cluster import with_cluster
+    from netsteward.tools.shared.output import emit
+
+    found = with_cluster(flags, lambda client: explain_connection(client, flags))
+    emit(found, flags.output, failed=found.first_broken is not None)
 
 
 @tool("dns", ExplainDnsSettings, "netsteward explain dns _grpc._tcp.api SRV --namespace shop")
@@ -60,8 +79,8 @@ def egress(flags: ExplainEgressSettings) -> None:
 
 @click.group(
     "explain",
-    commands=[dns, packet, egress],
-    epilog="Example: netsteward explain dns web --namespace shop",
+    commands=[connection, dns, packet, egress],
+    epilog="Example: netsteward explain connection shop/checkout-0 db:5432",
 )
 def command() -> None:
-    """Say why a DNS query gets its answer, a packet its verdict, or an egress no reply."""
+    """Say where a connection breaks, or look closer at its name, packet or egress."""

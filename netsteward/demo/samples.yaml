@@ -10,11 +10,29 @@ metadata: {name: worker-1, labels: {kubernetes.io/os: linux}}
 status: {addresses: [{type: InternalIP, address: 192.0.2.12}]}
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata: {name: default, namespace: default}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shop, namespace: default}
+spec:
+  nodeName: worker-1
+  containers: [{name: shop, image: none}]
+---
+apiVersion: v1
 kind: Service
 metadata: {name: web, namespace: default}
 spec:
   clusterIP: 10.96.0.80
   ports: [{name: http, port: 80}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: web, namespace: default, labels: {kubernetes.io/service-name: web}}
+addressType: IPv4
+ports: [{name: http, port: 8080}]
+endpoints: [{addresses: [10.244.0.8]}]
 ---
 apiVersion: v1
 kind: Service

@@ -57,6 +57,8 @@ def _populate(plane: ControlPlane) -> None:
     plane.kubectl("wait", "--for=condition=Established", "--all", "crd")
     samples = resources.files(__package__).joinpath("samples.yaml").read_text()
     plane.kubectl("apply", "--server-side", "-f-", stdin=samples)
-    # No ingress controller runs here either.
+    # What a kubelet and an ingress controller would write.
+    started = {"status": {"phase": "Running", "podIPs": [{"ip": "10.244.0.5"}]}}
+    plane.kubectl("patch", "pod/shop", "--subresource=status", "-p", json.dumps(started))
     balanced = {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.80"}]}}}
     plane.kubectl("patch", "ingress/www", "--subresource=status", "-p", json.dumps(balanced))

@@ -58,15 +58,22 @@ def resolution_in(reply: bytes, cluster_domain: Name) -> Resolution | None:
         for target, step in chain(asked, records):
             chained.append(target)
             alias_ttl = max(alias_ttl, *(each.ttl for each in step))
-    names: list[Name] = []
-    for name in chained:
-        if not (name.endswith(cluster_domain) and cluster_domain in lineage(name)):
-            names.append(name)
-        elif names or name is chained[-1]:
-            return None
+    if not (names := believed(chained, cluster_domain)):
+        return None
     addresses, ttl = [], 0
     for each in records:
         if (each.name, each.type, len(each.data)) == (names[-1], type_, ADDRESS_SIZES[type_]):
             addresses.append(each.data)
             ttl = max(ttl, each.ttl)
     return Resolution(names, addresses, min(ttl, MAX_TTL), min(alias_ttl, MAX_TTL), _MARK in reply)
+
+
+def believed(chained: list[Name], cluster_domain: Name) -> list[Name]:
+    """The names of a chain of aliases from where it leaves the cluster; none if it returns."""
+    names: list[Name] = []
+    for name in chained:
+        if not (name.endswith(cluster_domain) and cluster_domain in lineage(name)):
+            names.append(name)
+        elif names:
+            return []
+    return names

@@ -6,9 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from api.egress.spec import NetworkEgress
 from api.kind import POD
-from api.meta import show_key
+from api.meta import Key, show_key
 from controllers.egress.watches import (
     COPIES,
     EGRESS_SERVICES,
@@ -19,6 +18,7 @@ from controllers.egress.watches import (
     SOURCES,
 )
 from controllers.relay.view import PATH, RelayView
+from dataplane.address import Address
 from dataplane.relay.rules import split_destination
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
@@ -27,7 +27,7 @@ from manager.kube.store import Store, View
 from manager.kube.watch import Watch
 from netsteward.tools.egress.links import Chain, Link
 from netsteward.tools.egress.name import name_link
-from netsteward.tools.egress.objects import Objects
+from netsteward.tools.egress.objects import Objects, Use
 from netsteward.tools.egress.relays import relay_links
 from netsteward.tools.egress.settings import ExplainEgressSettings
 from netsteward.tools.shared.cluster import read_one
@@ -39,23 +39,20 @@ _OF_THE_ROUTER: tuple[Watch[Any], ...] = (FORWARDERS, RULES_MAPS, *SOURCES)
 
 
 async def explain_egress(client: Client, flags: ExplainEgressSettings) -> Chain:
-    key = flags.egress
+    objects = await read_objects(client, flags.egress)
+    links = list(objects.links())
+    if links[-1].state != "broken":
+        links += await ask_relays(client, objects, flags.relay, flags.dial)
+        links += filter(None, [await name_link(client, flags, objects.egress)])
+    broken = next((it for it in links if it.state == "broken"), None)
+    return Chain(show_key(flags.egress), links, broken)
+
+
+async def read_objects(client: Client, key: Key, use: Use | None = None) -> Objects:
+    """Reads both namespaces, or only the egress's if the user has no right to the router's."""
     egress = await read_one(client, replace(EGRESSES, namespace=key[0], name=key[1]))
     if egress is None:
         fail(f"NetworkEgress {show_key(key)} does not exist")
-    objects = await _read_objects(client, egress)
-    links = list(objects.links())
-    if links[-1].state != "broken":
-        targets, unasked = [Target(address) for address in flags.relay], list[Link]()
-        if not targets:
-            targets, unasked = await _find_relays(client, objects)
-        links += [*await _ask_relays(targets, objects, flags.dial), *unasked]
-        links += filter(None, [await name_link(client, flags, egress)])
-    return Chain(show_key(key), links, next((it for it in links if it.state == "broken"), None))
-
-
-async def _read_objects(client: Client, egress: NetworkEgress) -> Objects:
-    """Reads both namespaces, or only the egress's if the user has no right to the router's."""
 
     async def read(namespace: str, *watches: Watch[Any]) -> dict[Watch[Any], Store[Any]]:
         return {it: await snapshot(client, replace(it, namespace=namespace)) for it in watches}
@@ -65,11 +62,11 @@ async def _read_objects(client: Client, egress: NetworkEgress) -> Objects:
     hidden = ""
     try:
         stores |= await read(egress.router[0], *_OF_THE_ROUTER)
-    except Forbidden as error:
-        hidden = str(error)
+    except Forbidden:
+        hidden = f"you may not read the namespace {egress.router[0]}"
     with contextlib.suppress(Forbidden):
         stores |= await read(egress.router[0], POLICIES)
-    return Objects(egress, View(stores, datetime.now(UTC)), hidden)
+    return Objects(egress, View(stores, datetime.now(UTC)), hidden, use)
 
 
 async def _find_relays(client: Client, objects: Objects) -> tuple[list[Target], list[Link]]:
@@ -91,7 +88,13 @@ async def _find_relays(client: Client, objects: Objects) -> tuple[list[Target], 
     return [by_name[name] for name in names if name in by_name], unasked
 
 
-async def _ask_relays(targets: Sequence[Target], objects: Objects, dial: bool) -> list[Link]:
+async def ask_relays(
+    client: Client, objects: Objects, addresses: Sequence[Address], dial: bool
+) -> list[Link]:
+    """Reads the relays at these debug addresses, or else the router's pods."""
+    targets, unasked = [Target(address) for address in addresses], list[Link]()
+    if not targets:
+        targets, unasked = await _find_relays(client, objects)
     ports = objects.ports
     query = {"ports": ",".join(str(port.forwarder_port) for port in ports)}
     if dial and ports:
@@ -103,4 +106,4 @@ async def _ask_relays(targets: Sequence[Target], objects: Objects, dial: bool) -
             links.append(Link("relay", "unknown", str(view), str(target)))
         else:
             links += relay_links(str(target), view, ports)
-    return links
+    return [*links, *unasked]

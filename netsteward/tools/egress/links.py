@@ -5,6 +5,8 @@ from typing import Literal
 from netsteward.tools.shared import output
 from netsteward.tools.shared.output import Report
 
+State = Literal["ok", "broken", "unknown"]
+
 
 class Link(Report, omit_defaults=True):
     link: Literal[
@@ -19,7 +21,7 @@ class Link(Report, omit_defaults=True):
         "target",
         "name",
     ]
-    state: Literal["ok", "broken", "unknown"]
+    state: State
     finding: str
     """For a link that is not ok, it also says what to do."""
     relay: str = ""

@@ -1,8 +1,9 @@
 """The links that are objects in the cluster. No I/O."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from api.egress.spec import RULES_KEY, NetworkEgress, PortStatus
+from api.egress.spec import RULES_KEY, EgressPort, NetworkEgress, PortStatus
 from api.meta import show_key
 from api.status import READY
 from controllers.egress import egress_plan, isolation, takeover
@@ -20,11 +21,23 @@ _NO_PODS = "NoReadyEndpoints"
 _ASK_THE_MANAGER = "check with `netsteward status` that the egress controller runs"
 
 
+class Use(NamedTuple):
+    """One client's use of one port. What concerns only the other ports is then no fault."""
+
+    namespace: str
+    """Empty for a client on the host's network."""
+    protocol: str
+    port: int
+
+    def takes(self, port: EgressPort | PortStatus) -> bool:
+        return (port.protocol, port.port) == (self.protocol, self.port)
+
+
 class Objects:
     """Judges each link. If `hidden` says why the router cannot be read, status stands in for it."""
 
-    def __init__(self, egress: NetworkEgress, view: View, hidden: str) -> None:
-        self._egress, self._view, self._hidden = egress, view, hidden
+    def __init__(self, egress: NetworkEgress, view: View, hidden: str, use: Use | None) -> None:
+        self.egress, self._view, self._hidden, self._use = egress, view, hidden, use
         self._copies = view[COPIES].by(copy_for, egress.metadata.key)
         self.router: Router | None = find_router(egress.router, view)
         ready = egress.status.condition(READY)
@@ -33,6 +46,8 @@ class Objects:
         self.ports: Sequence[PortStatus] = egress.status.ports
         if self.router:
             self.ports = egress_plan.port_statuses(egress, self.router, routes_of(egress, view))
+        if use:
+            self.ports = list(filter(use.takes, self.ports))
 
     def links(self) -> Iterator[Link]:
         """The links up to the first broken one, since each rests on those before it."""
@@ -48,13 +63,16 @@ class Objects:
         return sorted({_name(each) for each in endpoints_in(self._copies) if each.is_ready})
 
     def _resource(self) -> Link:
-        if fault := fault_of(self._egress, self._view):
+        if fault := fault_of(self.egress, self._view):
             return Link("resource", "broken", fault.message)
-        routes = routes_of(self._egress, self._view).values()
+        routes = routes_of(self.egress, self._view).values()
         return Link("resource", "ok", ", ".join(" ".join(route) for route in routes))
 
     def _router(self) -> Link:
         outcome = self._outcome
+        is_spared = self._use and any(map(self._use.takes, self.egress.status.ports))
+        if is_spared and outcome.reason == self._reported.reason == "TargetNotAllowed":
+            return Link("router", "ok", "it refuses only another port")
         if outcome.reason in _REFUSALS:
             return Link("router", "broken", outcome.message)
         if self._hidden:
@@ -63,20 +81,20 @@ class Objects:
             return Link("router", "unknown", outcome.message)
         if self.router and (fault := self.router.fault()):
             return Link("router", "ok", f"it keeps what runs, but admits nothing new: {fault}")
-        return Link("router", "ok", f"{show_key(self._egress.router)} admits this egress")
+        return Link("router", "ok", f"{show_key(self.egress.router)} admits this egress")
 
     def _service(self) -> Link:
-        service = service_of(self._egress, self._view)
+        service = service_of(self.egress, self._view)
         if service is None and self._reported.reason == "NameTaken":
             return Link("service", "broken", self._reported.message)
-        if service is None or not egress_plan.serves(service, self._egress):
+        if service is None or not egress_plan.serves(service, self.egress):
             fault = "has other ports than the spec, or a selector" if service else "does not exist"
             return Link("service", "broken", self._unwritten(f"the Service {fault}"))
         addresses = ", ".join(service.spec.get("clusterIPs", ()))
         return Link("service", "ok", f"{show_key(service.metadata.key)} is at {addresses}")
 
     def _rules(self) -> Link:
-        if len(self.ports) == len(self._egress.spec.ports):
+        if len(self.ports) == (1 if self._use else len(self.egress.spec.ports)):
             numbers = ", ".join(f"{port.name} on {port.forwarder_port}" for port in self.ports)
             return Link("rules", "ok", f"{RULES_KEY} has {numbers}")
         if self._outcome.reason in _NO_RULE:
@@ -102,14 +120,18 @@ class Objects:
         return Link("slices", "ok", f"{count(len(self._copies), 'slice')}, with the rules' ports")
 
     def _policy(self) -> Link | None:
-        router, namespace = self.router, self._egress.metadata.namespace
+        router, namespace = self.router, (self._use or self.egress.metadata).namespace
         if router is None or not isolation.is_wanted(router, self._view):
             return None
         advice = f"see the Events of Service {router.service}"
         if exposure := isolation.not_isolated(router, self._view):
             confirmed = self._reported.reason == exposure.reason  # we may lack the right to see it
             return Link("policy", "broken" if confirmed else "unknown", exposure.message)
+        if not namespace:
+            return Link("policy", "unknown", "the NetworkPolicy names no pod on the host's network")
         if not isolation.opens(router, namespace, self.ports, self._view):
+            if namespace != self.egress.metadata.namespace:
+                advice = "give that namespace an egress of its own"
             return Link("policy", "broken", f"the NetworkPolicy keeps {namespace} out: {advice}")
         return Link("policy", "ok", f"the NetworkPolicy lets namespace {namespace} in")
 
@@ -118,6 +140,8 @@ class Objects:
         others = f"; not ready: {', '.join(waiting)}" if waiting else ""
         if self._outcome.reason == _NO_PODS:
             return Link("pods", "broken", self._outcome.message + others)
+        if not self.relays():  # the outcome names only the first fault
+            return Link("pods", "broken", f"the router has no ready pod{others}")
         return Link("pods", "ok", f"ready: {', '.join(self.relays())}{others}")
 
     def _unwritten(self, fault: str) -> str:

@@ -1,7 +1,7 @@
 """Who has an address: a node, a pod, a Service, or someone outside."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_network
 from typing import Literal
 
@@ -13,7 +13,7 @@ from dataplane.nft.model.rules import IpAddress, Network
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
 from manager.kube.watch import T, Watch
-from netsteward.tools.shared.cluster import read_all
+from netsteward.tools.shared.cluster import read_all, read_if_allowed
 from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod, Service, parse_addresses
 
 
@@ -70,7 +70,8 @@ class Directory:
         return next((each for each in around if each in self._ranges), None)
 
 
-async def read_directory(client: Client) -> Directory:
+async def read_directory(client: Client, namespace: str = "") -> Directory:
+    """Reads all that the user may list: the whole cluster, or else this namespace."""
     notes = []
 
     async def if_allowed(watch: Watch[T]) -> list[T]:
@@ -78,7 +79,9 @@ async def read_directory(client: Client) -> Directory:
             return await read_all(client, watch)
         except Forbidden:
             notes.append(f"you may not list {watch.kind.plural}, so their addresses are unknown")
-            return []
+        if namespace and watch.kind.namespaced:
+            return await read_if_allowed(client, replace(watch, namespace=namespace))
+        return []
 
     nodes, pods = await if_allowed(NODE_STATES), await if_allowed(UNFINISHED_PODS)
     return Directory(nodes, pods, await if_allowed(Watch(SERVICE, Service)), notes)

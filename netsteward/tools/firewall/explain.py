@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import ip_address, ip_network
+from itertools import chain
 
 import msgspec
 
@@ -11,7 +12,7 @@ from api.firewall.faults import rule_faults
 from api.firewall.node import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec
 from api.firewall.pods import CLUSTER_SET
 from api.firewall.rule import sets_needed
-from api.kind import NODE, POD
+from api.kind import NODE
 from api.meta import show_key
 from api.node import NodeState
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
@@ -30,6 +31,7 @@ from netsteward.tools.firewall.explanation import (
     PacketExplained,
     assumptions,
     assumptions_of_names,
+    could_decide,
     in_words,
 )
 from netsteward.tools.firewall.failsafes import kubelet_peers, read_failsafes
@@ -37,7 +39,7 @@ from netsteward.tools.firewall.rule_diff import describe
 from netsteward.tools.firewall.settings import ICMP_FAMILY, ExplainPacketSettings
 from netsteward.tools.firewall.visibility import visibility, visibility_from_pod
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one
+from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one, read_pod
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod
 
@@ -71,9 +73,19 @@ class _NodeRules:
     @property
     def in_doubt(self) -> bool:
         """Whether the rules may not act. Those that only await an agent do not count."""
-        passed_by = any(it.spec.pods and it.status.condition(BYPASSED) for it in self.resources)
         failing = any(it is not NOT_REPORTED for it in self.doubts.values())
-        return bool(self.missing) or failing or passed_by
+        return bool(self.missing or self._bypasses) or failing
+
+    @property
+    def doubt(self) -> str | None:
+        """The first reason why the rules may not act, the wait for an agent included."""
+        reasons = (it.message for it in self.doubts.values())
+        return next(chain(reasons, self.caveats(), self._bypasses), None)
+
+    @property
+    def _bypasses(self) -> list[str]:
+        found = (it.status.condition(BYPASSED) for it in self.resources if it.spec.pods)
+        return [it.message for it in found if it]
 
     def caveats(self) -> Iterator[str]:
         for name, doubt in self.doubts.items():
@@ -82,7 +94,10 @@ class _NodeRules:
             yield f"the AddressSet {name} is missing, and is taken to be empty"
 
 
-async def explain_packet(client: Client, given: ExplainPacketSettings) -> PacketExplained:
+async def explain_packet(
+    client: Client, given: ExplainPacketSettings, directory: Directory | None = None
+) -> PacketExplained:
+    """Judges the packet. A caller that has read the `directory` spares a second reading."""
     pod = await _sending_pod(client, given)
     if pod is None:
         return await _explain(client, given, given.node or "", None)
@@ -93,7 +108,7 @@ async def explain_packet(client: Client, given: ExplainPacketSettings) -> Packet
     nodes = Directory(await read_if_allowed(client, NODE_STATES) if given.destination else ())
     holder = given.destination and nodes.holder(given.destination)
     if not given.destination or not holder or holder.kind != "node":
-        return await _explain(client, given, pod.spec.node_name, pod)
+        return await _explain(client, given, pod.spec.node_name, pod, directory)
     to, source = (given.destination,), _of_family(pod.addresses, given)
     arriving = replace(given, pod=None, source=source, to=to, direction_given="Ingress")
     found = await _explain(client, arriving, holder.name, None)
@@ -106,7 +121,7 @@ async def explain_packet(client: Client, given: ExplainPacketSettings) -> Packet
 async def _sending_pod(client: Client, given: ExplainPacketSettings) -> Pod | None:
     """Finds the pod that --pod names, or that has the source address of an Egress packet."""
     if given.pod:
-        pod = msgspec.json.decode(await client.get(POD, given.pod), type=Pod)
+        pod = await read_pod(client, given.pod, Pod)
         return pod if pod.spec.node_name else output.fail("the pod is on no node yet")
     if given.direction == "Ingress" or not given.source:
         return None
@@ -115,7 +130,11 @@ async def _sending_pod(client: Client, given: ExplainPacketSettings) -> Pod | No
 
 
 async def _explain(
-    client: Client, given: ExplainPacketSettings, name: str, pod: Pod | None
+    client: Client,
+    given: ExplainPacketSettings,
+    name: str,
+    pod: Pod | None,
+    directory: Directory | None = None,
 ) -> PacketExplained:
     node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
     rules = await _rules_of(client, name, for_pods=pod is not None)
@@ -131,7 +150,8 @@ async def _explain(
     if pod:
         cluster = sets[CLUSTER_SET].networks if CLUSTER_SET in sets else ()
         inside = *cluster, *map(ip_network, failsafes.local_dns)
-        directory = await read_directory(client) if given.destination else Directory()
+        if directory is None:
+            directory = await read_directory(client) if given.destination else Directory()
         where = visibility_from_pod(packet.destination, directory, inside)
     else:
         if packet.direction == "Egress":
@@ -151,6 +171,7 @@ async def _explain(
         rule = specs[hit.firewall.name].rules[hit.firewall.rules.index(hit.rule)]
         return MatchedRule(hit.firewall.name, rule.name, hit.firewall.priority, describe(rule))
 
+    unless = None if unseen else could_decide(given, seeing, packet, result)
     only_if_held = where.unsure if result.action != "Allow" else None
     in_doubt = only_if_held or (rules.in_doubt and not unseen and not result.failsafe)
     return PacketExplained(
@@ -167,6 +188,8 @@ async def _explain(
         enforced=bool(rules.resources) and not any(rules.caveats()),
         unseen=unseen,
         only_if_held=only_if_held,
+        doubt=rules.doubt,
+        unless=match(unless) if unless else None,
     )
 
 
@@ -203,7 +226,7 @@ def _packet(
         names = ()  # no rule by name believes it
         if not destination:
             output.fail(f"{given.name} is within the cluster's domain: give --to its address")
-    if names and not destination:
+    if given.direction == "Egress" and not destination:
         matches = [rule.match for each in firewalls for rule in each.rules]
         destination = min(
             _PUBLIC[own.version], key=lambda it: sum(_names_address(each, it) for each in matches)

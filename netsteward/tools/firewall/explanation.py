@@ -1,12 +1,13 @@
 """What `explain packet` says: the verdict, and what it takes for granted. No I/O."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from api.firewall.node import BYPASSED, NodeFirewall
 from api.meta import show_key
 from controllers.agent.firewalls.rules import firewall_name
-from dataplane.nft.model.rules import Firewall, Packet
-from dataplane.nft.model.verdict import Verdict
+from dataplane.nft.model.rules import Firewall, Packet, in_order
+from dataplane.nft.model.verdict import Hit, Verdict
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.settings import ExplainPacketSettings
 from netsteward.tools.shared import output
@@ -21,6 +22,10 @@ class MatchedRule(Report):
     rule: str
     priority: int
     text: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.firewall}/{self.rule}"
 
     def __str__(self) -> str:
         return f"firewall {self.firewall} (priority {self.priority}), rule {self.rule}: {self.text}"
@@ -44,6 +49,10 @@ class PacketExplained(Report):
     """Why no rule sees the packet."""
     only_if_held: str | None = None
     """An address that the node may not hold. If it does not, the packet passes unseen."""
+    doubt: str | None = None
+    """The first reason why the kernel may not act as the rules say."""
+    unless: MatchedRule | None = None
+    """An earlier rule that decides otherwise for some addresses or interfaces, if none is given."""
 
     def show(self) -> None:
         failsafe = self.failsafe and f"failsafe: {self.failsafe}"
@@ -60,6 +69,7 @@ class PacketExplained(Report):
                 ("Packet", f"{self.packet} on {self.node}"),
                 ("Verdict", verdict),
                 ("Decided by", str(self.decided_by or failsafe or unseen or "no rule matches")),
+                ("Unless", str(self.unless or "")),
                 ("Overrides", str(self.overridden or "")),
                 *(("Audited by", str(match)) for match in self.audited),
                 ("Failsafes", self.flags_from),
@@ -81,6 +91,23 @@ def in_words(packet: Packet, given: ExplainPacketSettings, pod: Pod | None) -> s
     via = f" via {packet.interface}" if packet.interface else ""
     protocol = Port(packet.number or 0).protocol_name
     return f"{packet.direction} {protocol} from {source} to {destination}{what}{via}"
+
+
+def could_decide(
+    given: ExplainPacketSettings, seeing: Sequence[Firewall], packet: Packet, result: Verdict
+) -> Hit | None:
+    """Finds an earlier rule with another action, which only what was not given keeps from it."""
+    for firewall in in_order(it for it in seeing if not it.audit and not result.failsafe):
+        for rule in firewall.rules:
+            if Hit(firewall, rule) == result.decided_by:
+                return None
+            match = rule.match if given.interface else replace(rule.match, interfaces=())
+            by_address = match.destinations or match.destination_sets
+            if by_address and packet.direction == "Egress" and not given.destination:
+                match = replace(match, destinations=(), destination_sets=(), destination_names=())
+            if rule.action != result.action and match.takes(packet):
+                return Hit(firewall, rule)
+    return None
 
 
 def assumptions(

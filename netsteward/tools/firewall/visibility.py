@@ -36,7 +36,7 @@ async def visibility(
         (packet.destination, packet.source) if ingress else (packet.source, packet.destination)
     )
     if near in own or near.is_unspecified or near.is_multicast:
-        if far in own:
+        if far in own or (far.is_loopback and not ingress):
             return Visibility("the node sends it to itself")
         return Visibility(await _taken(client, packet, node.metadata.name))
     directory = await read_directory(client)
@@ -62,6 +62,8 @@ def visibility_from_pod(
     """Tells whether a pod's packet leaves the cluster. `inside` adds to the directory."""
     if holder := directory.holder(destination):
         return Visibility(f"it goes to {holder}, and so does not leave the cluster")
+    if destination.is_loopback:
+        return Visibility("it stays in the pod")
     if any(destination in each for each in _ON_LINK):
         return Visibility("it stays on the pod's link")
     if any(destination in each for each in inside):

@@ -4,6 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+import msgspec
+
+from api.kind import POD
+from api.meta import Key, show_key
 from manager import logs
 from manager.kube.client import Client
 from manager.kube.connection import Connection
@@ -43,6 +47,14 @@ async def read_all(client: Client, watch: Watch[T]) -> list[T]:
 async def read_one(client: Client, watch: Watch[T]) -> T | None:
     """Reads the object that the watch names, if it exists."""
     return next(iter(await read_all(client, watch)), None)
+
+
+async def read_pod(client: Client, key: Key, type_: type[R]) -> R:
+    """Reads a pod that the user has named. If there is none, that ends the command."""
+    try:
+        return msgspec.json.decode(await client.get(POD, key), type=type_)
+    except NotFound:
+        fail(f"there is no pod {show_key(key)}")
 
 
 async def read_if_allowed(client: Client, watch: Watch[T]) -> list[T]:

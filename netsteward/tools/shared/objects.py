@@ -27,6 +27,10 @@ def parse_addresses(texts: Iterable[str]) -> Iterator[IpAddress]:
             yield ip_address(text)
 
 
+def first_address(texts: Iterable[str]) -> IpAddress | None:
+    return next(parse_addresses(texts), None)
+
+
 class _Address(Model):
     ip: str = ""
 
@@ -146,6 +150,7 @@ class _ServiceSpec(Model):
     cluster_ips: tuple[str, ...] = msgspec.field(default=(), name="clusterIPs")
     external_ips: tuple[str, ...] = msgspec.field(default=(), name="externalIPs")
     health_check_node_port: int = 0
+    internal_traffic_policy: str = "Cluster"
 
 
 class _LoadBalancer(Model):
@@ -179,6 +184,7 @@ class _Endpoint(Model):
     addresses: tuple[str, ...]
     conditions: _EndpointConditions = msgspec.field(default_factory=_EndpointConditions)
     target_ref: Labelled = msgspec.field(default_factory=Labelled)
+    node_name: str = ""
 
 
 class _SlicePort(Model):

@@ -12,6 +12,7 @@ import msgspec
 from manager.text import printable
 
 _STYLES = {"True": "green", "False": "bold red", "Unknown": "yellow"}
+_STYLES |= {"ok": "green", "broken": "bold red", "unknown": "yellow"}
 
 
 class Report(msgspec.Struct, rename="camel"):

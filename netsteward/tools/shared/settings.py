@@ -22,6 +22,11 @@ class ToolSettings(Settings):
     overrides: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """Those of them that the user gave."""
 
+    def for_tool(self, settings: type["S"], **flags: Any) -> "S":
+        """Makes the settings of another tool, with the overrides that it takes."""
+        overrides = {name: it for name, it in self.overrides.items() if name in settings.of_roles}
+        return settings(overrides=overrides, **flags)
+
 
 class OutputSettings(ToolSettings):
     output: Literal["text", "json"] = flag(

@@ -21,6 +21,7 @@ WITH_A_CLUSTER = [
     "status",
     "check --diff -",
     "explain dns web",
+    "explain connection a/b web:80",
     "explain packet --node a --from ::1 --port 1",
     "dns compare --server 127.0.0.1:1 --server 127.0.0.1:2",
 ]
@@ -90,6 +91,11 @@ def test_a_cluster_that_cannot_be_reached_is_one_line(tmp_path, command, state):
         ("explain packet --node a --from 10.0.0.0/8 --port 1", "--from"),
         ("explain packet --node a --from ::1 --to 10.0.0.1 --port 1", "--to"),
         ("explain packet --node a --from ::1 --protocol ICMP", "--protocol"),
+        ("explain connection pod web:80", "NAMESPACE/POD"),
+        *(
+            (f"explain connection a/b {to}", "HOST:PORT")
+            for to in ("web", "http://web:80", "::1:80", "10.0.0.300:80", "web:0", "a..b:80")
+        ),
         ("explain dns a..b", "NAME"),
         ("explain dns web BOGUS", "TYPE"),
         ("dns compare --server 127.0.0.1", "--server"),

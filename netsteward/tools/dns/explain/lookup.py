@@ -1,6 +1,6 @@
 """What a lookup gives, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -10,6 +10,7 @@ from api.kind import SERVICE
 from api.meta import show_key
 from api.status import READY
 from api.wording import some
+from controllers.agent.names.answers import believed
 from controllers.dns.explain import Explanation, policy_of
 from dataplane.dns.message.names import (
     child,
@@ -19,7 +20,7 @@ from dataplane.dns.message.names import (
     pack_address,
     to_text,
 )
-from dataplane.dns.message.records import type_name
+from dataplane.dns.message.records import CNAME, type_name
 from dataplane.dns.message.reverse import missing_digits
 from manager.kube.client import Client
 from manager.kube.errors import Forbidden
@@ -33,7 +34,7 @@ from netsteward.tools.shared.confirmations import confirmations
 from netsteward.tools.shared.debug import Target, find_replicas
 from netsteward.tools.shared.output import Report
 
-_FORWARDED, _UNKNOWN = "FORWARDED", "UNKNOWN"
+_FORWARDED, UNKNOWN = "FORWARDED", "UNKNOWN"
 _NO_RANGE = b"\0"  # as the address of a pod of which only the namespace is given
 
 
@@ -78,6 +79,10 @@ class Query(Report):
     """Each `policy/rule` that took it, the deciding one first."""
     audit: tuple[str, ...] = ()
     """What the rules of policies that audit would do."""
+    service: str = ""
+    """The NAMESPACE/NAME of the Service that would have this name."""
+    for_firewalls: str = ""
+    """The name by which a firewall's rule can allow the addresses, if there is one."""
 
 
 class LookupExplained(Report):
@@ -87,6 +92,10 @@ class LookupExplained(Report):
     flags_from: str
     notes: list[str]
     live: list[LiveAnswer] | None = None
+    in_hosts_file: Sequence[str] = ()
+    """What the pod's /etc/hosts has for the name."""
+    asks_others: str = ""
+    """Whom the pod asks, if that is not the cluster's DNS."""
 
     def show(self) -> None:
         answer = self.answer
@@ -138,7 +147,7 @@ async def explain_dns(client: Client, given: ExplainDnsSettings) -> LookupExplai
             break
     answer = max(queries, key=_relevance)
     notes = [
-        *filter(None, [resolver.note]),
+        *_pod_notes(resolver, given, type_),
         *_notes(snapshot, given, answer),
         *_policy_notes(snapshot, given, queries),
     ]
@@ -148,7 +157,8 @@ async def explain_dns(client: Client, given: ExplainDnsSettings) -> LookupExplai
     if given.live:
         targets = [*map(Target, given.replica)] or await find_replicas(client, snapshot.manager)
         live = await ask_replicas(targets, names, type_, resolver.address)
-    return LookupExplained(type_, answer, queries, snapshot.manager.origin, notes, live)
+    own = resolver.in_hosts_file(name, type_), resolver.asks_others
+    return LookupExplained(type_, answer, queries, snapshot.manager.origin, notes, live, *own)
 
 
 async def _resolver_of(
@@ -179,7 +189,7 @@ def _as_far_as_seen(found: Explanation, snapshot: DnsSnapshot) -> Explanation:
     if len(labels) < 2 or labels[-1] in snapshot.explainer.namespaces:
         return found
     reason = f"you may not list Services in a namespace {labels[-1]}"
-    return replace(found, rcode=_UNKNOWN, reason=reason)
+    return replace(found, rcode=UNKNOWN, reason=reason)
 
 
 async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
@@ -193,9 +203,9 @@ async def _unconfirmed(client: Client, flags: RunSettings) -> str | None:
 def _relevance(query: Query) -> tuple[bool, ...]:
     """Ranks the tried names. If none has records, the user most likely meant a Service's."""
     of_a_service = any(each.kind == SERVICE.name for each in query.objects)
-    may_be_one = query.result == _UNKNOWN and query.name.split(".")[2] == "svc"
-    is_forwarded = query.forwarded is not None
-    return bool(query.records), of_a_service, bool(query.rules), may_be_one, is_forwarded
+    may_be_one = query.result == UNKNOWN and query.service
+    ranks = query.records, of_a_service, query.rules, may_be_one, query.forwarded, query.service
+    return tuple(map(bool, ranks))
 
 
 def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
@@ -205,6 +215,9 @@ def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
         file = ", ".join(str(each) for each in listed if isinstance(each, Path)) or None
         servers = sent.show_servers()
         route = Route(sent.name, sent.domain, sent.source, servers, file, sent.transport)
+    labels = name.removesuffix(f".svc.{flags.cluster_domain}.").split(".")
+    chained = [from_text(name), *(it.data for it in found.records if it.type == CNAME)]
+    names = [] if found.is_team_set else believed(chained, from_text(flags.cluster_domain))
     return Query(
         name,
         found.rcode or _FORWARDED,
@@ -214,7 +227,18 @@ def _query(name: str, found: Explanation, flags: RunSettings) -> Query:
         route,
         found.rules,
         found.audit,
+        f"{labels[1]}/{labels[0]}" if len(labels) == 2 and all(labels) else "",
+        to_text(names[0])[:-1] if names else "",
     )
+
+
+def _pod_notes(resolver: Resolver, given: ExplainDnsSettings, type_: str) -> Iterator[str]:
+    if addresses := resolver.in_hosts_file(given.name, type_):
+        yield f"the pod sends no query: its /etc/hosts has {some(addresses)} for this name"
+    if resolver.asks_others:
+        yield resolver.asks_others
+    elif given.pod and not resolver.address:
+        yield "the pod has no address yet, so no rule can know it"
 
 
 def _notes(snapshot: DnsSnapshot, given: ExplainDnsSettings, answer: Query) -> Iterator[str]:

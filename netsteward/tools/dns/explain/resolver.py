@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import msgspec
 
 from api.kind import POD
-from api.meta import Key, Model, show_key
-from controllers.dns.pods.index import PODS, Pod, PodIndex
+from api.meta import Key, Model
+from controllers.dns.pods.index import PODS, Pod, PodIndex, PodSpec
 from dataplane.dns.message.names import from_text, to_text
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden, NotFound
+from manager.kube.errors import Forbidden
 from manager.kube.listing import snapshot
 from manager.kube.watch import Watch
-from netsteward.tools.shared.output import fail
+from netsteward.tools.shared.cluster import read_pod
 
 
 class _Option(Model):
@@ -28,12 +28,35 @@ class _DnsConfig(Model):
     options: tuple[_Option, ...] = ()
 
 
+class _HostAlias(Model):
+    ip: str = ""
+    hostnames: tuple[str, ...] = ()
+
+
+class _Spec(PodSpec):
+    host_aliases: tuple[_HostAlias, ...] = ()
+
+
+class _Pod(Pod):
+    spec: _Spec = msgspec.field(default_factory=_Spec)
+
+
+_LOCALHOST = _HostAlias("127.0.0.1", ("localhost",)), _HostAlias("::1", ("localhost",))
+
+
 @dataclass(frozen=True)
 class Resolver:
     search: Sequence[str] = ()
     ndots: int = 5
     address: str = ""
-    note: str = ""
+    asks_others: str = ""
+    """Whom it asks, if that is not the cluster's DNS."""
+    hosts: Sequence[_HostAlias] = ()
+
+    def in_hosts_file(self, name: str, type_: str) -> list[str]:
+        """The addresses that /etc/hosts has for the name, for which no query is then sent."""
+        entries = (it for it in self.hosts if name.lower() in it.hostnames)
+        return [it.ip for it in entries if type_ == ("AAAA" if ":" in it.ip else "A")]
 
     def candidates(self, name: str) -> list[str]:
         """The names that glibc tries, in order."""
@@ -52,26 +75,25 @@ def in_namespace(namespace: str | None, domain: str, ndots: int) -> Resolver:
 
 
 async def as_pod(client: Client, key: Key, domain: str, ndots: int) -> Resolver:
-    try:
-        pod = msgspec.json.decode(await client.get(POD, key), type=Pod)
-    except NotFound:
-        fail(f"there is no pod {show_key(key)}")
+    pod = await read_pod(client, key, _Pod)
     spec, own = pod.spec, msgspec.convert(pod.spec.dns_config or {}, _DnsConfig)
     note, usual = "", Resolver(ndots=1)
     if spec.dns_policy == "None":
         note = f"the pod asks {', '.join(own.nameservers)}, by its dnsConfig"
     elif spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy == "ClusterFirst"):
-        note = "the pod asks its node's servers, and not the cluster's DNS"
+        needed = "ClusterFirstWithHostNet" if spec.host_network else "ClusterFirst"
+        note = (
+            f"the pod asks its node's servers, and not the cluster's DNS (dnsPolicy {needed} would)"
+        )
     else:
         usual = in_namespace(key[0], domain, ndots)
-    if not note and not pod.status.pod_ips:
-        note = "the pod has no address yet, so no rule can know it"
     given = [int(it.value) for it in own.options if it.name == "ndots" and it.value.isdecimal()]
     return Resolver(
         list(dict.fromkeys((*usual.search, *own.searches))),
         given[-1] if given else usual.ndots,
         pod.status.pod_ips[0].ip if pod.status.pod_ips else "",
         note,
+        (*_LOCALHOST, *spec.host_aliases),
     )
 
 
