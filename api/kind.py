@@ -44,5 +44,7 @@ POD = Kind("", "v1", "Pod", "pods")
 SERVICE = Kind("", "v1", "Service", "services")
 SERVICE_ACCOUNT = Kind("", "v1", "ServiceAccount", "serviceaccounts")
 
+SERVICE_NAME_LABEL = "kubernetes.io/service-name"
+"""Names the Service of an EndpointSlice."""
 CLUSTER_EVENTS_NAMESPACE = "default"
 """Where the API server wants the Events of cluster-scoped objects."""

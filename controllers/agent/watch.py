@@ -18,15 +18,11 @@ class ConfigMap(Model):
 
 CLUSTER_INFO = Watch(CONFIG_MAP, ConfigMap, "kube-public", "cluster-info", optional=True)
 CILIUM_CONFIG = Watch(CONFIG_MAP, ConfigMap, name="cilium-config", optional=True)
-OWN_DNS_SERVICE = "netsteward-dns"
 
 _READ = "list", "watch"
 RIGHTS = (
     Right(NODE_FIREWALL, ("update",), subresource="status"),
     *(Right(kind, _READ) for kind in (NODE_FIREWALL, ADDRESS_SET, CLUSTER_FIREWALL, NODE, POD)),
-    Right(NAMESPACE, _READ),
-    Right(ENDPOINT_SLICE, _READ, names=("kubernetes",)),
-    Right(SERVICE, _READ, "kube-system"),
-    Right(SERVICE, _READ, names=(OWN_DNS_SERVICE,)),
+    *(Right(kind, _READ) for kind in (NAMESPACE, SERVICE, ENDPOINT_SLICE)),
     Right(CONFIG_MAP, _READ, names=(CILIUM_CONFIG.name, CLUSTER_INFO.name)),
 )

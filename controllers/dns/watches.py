@@ -4,14 +4,13 @@ import msgspec
 
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy, StoredTeamPolicy
-from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE
+from api.kind import ENDPOINT_SLICE, NAMESPACE, NODE, SERVICE, SERVICE_NAME_LABEL
 from api.meta import Identity, Key, Model
 from api.node import NodeState
 from dataplane.dns.message.names import MAX_LABEL
 from manager.kube.watch import NODES, Watch
 
 DOMAINS_ANNOTATION = "netsteward.dev/dns-domains"
-_SERVICE_NAME = "kubernetes.io/service-name"
 _HEADLESS = "service.kubernetes.io/headless"
 _MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
 _KUBERNETES = "endpointslice-controller.k8s.io"
@@ -131,7 +130,7 @@ class Endpoint(EndpointState):
 
 
 class SliceLabels(Model):
-    service: str = msgspec.field(default="", name=_SERVICE_NAME)
+    service: str = msgspec.field(default="", name=SERVICE_NAME_LABEL)
 
 
 class SliceAnnotations(Model):
@@ -203,10 +202,10 @@ NAMESPACES = Watch(NAMESPACE, Namespace, metadata_only=True)
 # slice does not pass from one watch to the other when its Service changes.
 SLICES = (
     Watch(ENDPOINT_SLICE, Slice, labels=f"{_MANAGED_BY}={_KUBERNETES},{_HEADLESS}"),
-    Watch(ENDPOINT_SLICE, Slice, labels=f"{_MANAGED_BY}!={_KUBERNETES},{_SERVICE_NAME}"),
+    Watch(ENDPOINT_SLICE, Slice, labels=f"{_MANAGED_BY}!={_KUBERNETES},{SERVICE_NAME_LABEL}"),
 )
-POD_SLICES = Watch(ENDPOINT_SLICE, PodSlice, labels=_SERVICE_NAME)
-ALL_SLICES = Watch(ENDPOINT_SLICE, SliceReadiness, labels=_SERVICE_NAME)
+POD_SLICES = Watch(ENDPOINT_SLICE, PodSlice, labels=SERVICE_NAME_LABEL)
+ALL_SLICES = Watch(ENDPOINT_SLICE, SliceReadiness, labels=SERVICE_NAME_LABEL)
 NODE_ADDRESSES = Watch(NODE, NodeState)
 
 WHILE_FEDERATED = (ALL_SLICES, NODES)

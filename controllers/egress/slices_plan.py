@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Mapping
 
 from api.egress.spec import NetworkEgress
+from api.kind import SERVICE_NAME_LABEL
 from controllers.egress import saved_ports, takeover
 from controllers.egress.ports import Route
 from controllers.egress.routers import Router, find_router
@@ -17,7 +18,6 @@ from controllers.egress.watches import (
     EGRESSES,
     MANAGED_BY,
     MANAGED_BY_LABEL,
-    SERVICE_NAME_LABEL,
     Port,
     Service,
     SourceSlice,

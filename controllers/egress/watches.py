@@ -13,11 +13,10 @@ from api.egress.spec import (
     RULES_KEY,
     NetworkEgress,
 )
-from api.kind import CONFIG_MAP, ENDPOINT_SLICE, SERVICE, Kind
+from api.kind import CONFIG_MAP, ENDPOINT_SLICE, SERVICE, SERVICE_NAME_LABEL, Kind
 from api.meta import Json, Key, Labelled, Model, Object, ObjectMeta
 from manager.kube.watch import Watch
 
-SERVICE_NAME_LABEL = "kubernetes.io/service-name"
 MANAGED_BY_LABEL = "endpointslice.kubernetes.io/managed-by"
 MANAGED_BY = "netbird-operator.netbird.io"
 RULES_LABEL = "netsteward.dev/egress-rules"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from dataplane.netlink.framing import Message, Socket, attribute, parse, string
 
 _RTM_GETLINK, _RTM_GETADDR, _RTM_GETROUTE = 18, 22, 26
-_IFLA_IFNAME, _IFLA_LINKINFO, _IFLA_INFO_KIND = 3, 18, 1
-_IFA_ADDRESS, _RT_SCOPE_LINK = 1, 253
+_IFLA_IFNAME, _IFLA_LINKINFO, _IFLA_LINK_NETNSID, _IFLA_INFO_KIND = 3, 18, 37, 1
+_IFA_ADDRESS, _IFA_TARGET_NETNSID, _RT_SCOPE_LINK = 1, 10, 253
 _RTA_DST, _RTA_OIF = 1, 4
 _ARPHRD_NONE = 0xFFFE
 _IFINFOMSG = struct.Struct("=2xHi8x")  # the type of the link, and the index
@@ -25,6 +25,8 @@ class Interface(NamedTuple):
     """That of a virtual interface, such as `veth`."""
     is_vpn: bool
     """Whether it has no link layer, like WireGuard in the kernel or on a tun device."""
+    far_namespace: bytes
+    """The id of the network namespace that has its other end. Empty for this one."""
 
     @property
     def is_tunnel(self) -> bool:
@@ -59,11 +61,23 @@ def index_towards(host: str) -> int:
 
 def addresses_of(name: str) -> set[IPv4Address | IPv6Address]:
     """An interface's addresses, without the link-local one that IPv6 gives each."""
-    wanted, found = socket.if_nametoindex(name), set()
+    return _addresses(socket.if_nametoindex(name))
+
+
+def addresses_behind(index: int) -> set[IPv4Address | IPv6Address] | None:
+    """The same for all of the namespace that a veth leads to. None if it is no such interface."""
+    link = interface_at(index)
+    if link.kind != "veth" or not link.far_namespace:
+        return None
+    return _addresses(0, attribute(_IFA_TARGET_NETNSID, link.far_namespace))
+
+
+def _addresses(wanted: int, where: bytes = b"") -> set[IPv4Address | IPv6Address]:
+    found = set()
     with Socket(socket.NETLINK_ROUTE) as kernel:
-        for reply in kernel.dump(Message(_RTM_GETADDR, 0, _IFADDRMSG.pack(0, 0, wanted))):
+        for reply in kernel.dump(Message(_RTM_GETADDR, 0, _IFADDRMSG.pack(0, 0, wanted) + where)):
             family, scope, index = _IFADDRMSG.unpack_from(reply)
-            if index == wanted and (family, scope) != (socket.AF_INET6, _RT_SCOPE_LINK):
+            if wanted in (0, index) and (family, scope) != (socket.AF_INET6, _RT_SCOPE_LINK):
                 found.add(ip_address(parse(reply[_IFADDRMSG.size :])[_IFA_ADDRESS]))
     return found
 
@@ -72,4 +86,5 @@ def _interface(link: bytes) -> Interface:
     link_type, _ = _IFINFOMSG.unpack_from(link)
     fields = parse(link[_IFINFOMSG.size :])
     kind = string(fields.nested(_IFLA_LINKINFO).get(_IFLA_INFO_KIND, b""))
-    return Interface(string(fields[_IFLA_IFNAME]), kind, link_type == _ARPHRD_NONE)
+    name, far_namespace = string(fields[_IFLA_IFNAME]), fields.get(_IFLA_LINK_NETNSID, b"")
+    return Interface(name, kind, link_type == _ARPHRD_NONE, far_namespace)

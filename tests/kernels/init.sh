@@ -4,7 +4,7 @@ set -eu
 
 /bin/busybox mkdir -p /sbin /usr/bin /usr/sbin /host /writes /merged
 /bin/busybox --install -s # the kernel loads modules by this file system's /sbin/modprobe
-for module in virtio_pci 9pnet_virtio 9p overlay; do modprobe $module; done
+for module in virtio_pci 9pnet_virtio 9p overlay br_netfilter; do modprobe $module; done
 
 mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
 mount -t tmpfs writes /writes

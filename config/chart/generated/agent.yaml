@@ -167,8 +167,6 @@ items:
     - ''
     resources:
     - services
-    resourceNames:
-    - netsteward-dns
     verbs:
     - list
     - watch
@@ -176,8 +174,6 @@ items:
     - discovery.k8s.io
     resources:
     - endpointslices
-    resourceNames:
-    - kubernetes
     verbs:
     - list
     - watch
@@ -218,38 +214,6 @@ items:
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
-    name: netsteward-agent
-  subjects:
-  - kind: ServiceAccount
-    name: netsteward-agent
-    namespace: <agent-namespace>
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: Role
-  metadata:
-    name: netsteward-agent
-    namespace: kube-system
-    labels:
-      app.kubernetes.io/name: netsteward
-      app.kubernetes.io/component: agent
-  rules:
-  - apiGroups:
-    - ''
-    resources:
-    - services
-    verbs:
-    - list
-    - watch
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: RoleBinding
-  metadata:
-    name: netsteward-agent
-    namespace: kube-system
-    labels:
-      app.kubernetes.io/name: netsteward
-      app.kubernetes.io/component: agent
-  roleRef:
-    apiGroup: rbac.authorization.k8s.io
-    kind: Role
     name: netsteward-agent
   subjects:
   - kind: ServiceAccount

@@ -173,8 +173,6 @@ rules:
   - ''
   resources:
   - services
-  resourceNames:
-  - netsteward-dns
   verbs:
   - list
   - watch
@@ -182,8 +180,6 @@ rules:
   - discovery.k8s.io
   resources:
   - endpointslices
-  resourceNames:
-  - kubernetes
   verbs:
   - list
   - watch
@@ -225,40 +221,6 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: netsteward-agent
-subjects:
-- kind: ServiceAccount
-  name: netsteward-agent
-  namespace: netsteward-agent
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: netsteward-agent
-  namespace: kube-system
-  labels:
-    app.kubernetes.io/name: netsteward
-    app.kubernetes.io/component: agent
-rules:
-- apiGroups:
-  - ''
-  resources:
-  - services
-  verbs:
-  - list
-  - watch
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: netsteward-agent
-  namespace: kube-system
-  labels:
-    app.kubernetes.io/name: netsteward
-    app.kubernetes.io/component: agent
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
   name: netsteward-agent
 subjects:
 - kind: ServiceAccount

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from ipaddress import ip_address
 from itertools import islice, product
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import structlog
 from prometheus_client import Counter
 
+from controllers.agent.names import bridges
 from controllers.agent.names.answers import resolution_in
 from controllers.agent.names.exchanges import segment_of
 from controllers.agent.names.ledger import NODE, Changes, Client, Ledger, Limits
@@ -36,10 +38,11 @@ log = structlog.get_logger()
 REPLIES = Counter(
     "netsteward_firewall_dns_replies",
     "DNS replies for rules by name: held until read, read late as the agent was stuck, skipped "
-    "in a client's flood, or with addresses that the kernel refused.",
+    "in a client's flood, forged by a pod on a bridge, or with addresses that the kernel refused.",
     ["result"],
 )
 _HELD, _LATE, _SKIPPED, _REFUSED = map(REPLIES.labels, ("held", "late", "skipped", "refused"))
+_FORGED = REPLIES.labels("forged")
 _MOST_BYTES_AT_ONCE = 64 << 10
 """Of one client's replies that wait together, so that its flood hardly delays the others'."""
 _BEAT_SECONDS = lookups.ALIVE_SECONDS / 4
@@ -63,6 +66,7 @@ class Learner:
         self._ledger = Ledger(limits)
         self._saved = SavedLookups(folder)
         self._scope = Scope()
+        self._is_forged = lru_cache(maxsize=1024)(bridges.is_forged)
         self._lock = threading.Lock()  # for the ledger, and for the sets that mirror it
         self._serving: tuple[threading.Thread, threading.Event] | None = None
 
@@ -91,6 +95,7 @@ class Learner:
 
     def check(self) -> None:
         """Starts, stops and saves. Call it every few seconds."""
+        self._is_forged.cache_clear()  # a new interface may get the index of an old one
         if self._scope.has_part:
             self._start()
             self._saved.write(self._ledger, self._lock)
@@ -182,6 +187,9 @@ class Learner:
             if isinstance(packet, Copied) and packet.label != lookups.LATE_REPLY:
                 sender = NODE if packet.label == lookups.NODE_ASKS else segment.source
                 ledger.sender_at(sender).exchanges.sent(segment, packet.bridge_port)
+                continue
+            if self._is_forged(packet.in_index, packet.bridge_port, segment.source):
+                _FORGED.inc()
                 continue
             by_stub = segment.source.startswith(_LOOPBACK)
             for client in filter(None, map(ledger.client_at, (segment.destination, NODE))):

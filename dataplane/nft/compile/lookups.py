@@ -15,7 +15,7 @@ from itertools import product
 from typing import NamedTuple
 
 from dataplane.nft.compile.conditions import NameList
-from dataplane.nft.model.failsafes import LOOPBACK, PROBE_MARK
+from dataplane.nft.model.failsafes import LOOPBACK, PROBE_MARK, Peer
 from dataplane.nft.model.rules import ADDRESS_BITS, PROTOCOL_NUMBERS, IpAddress, Network, spans_of
 from dataplane.nft.netlink import expressions as ex
 from dataplane.nft.netlink import uapi
@@ -63,19 +63,31 @@ class Scope(NamedTuple):
 
 
 def part(
-    hold: Code, resolvers: Sequence[Network], lists: Iterable[NameList], pods: Sequence[Pod]
+    hold: Code,
+    resolvers: Sequence[Network],
+    lists: Iterable[NameList],
+    pods: Sequence[Pod],
+    endpoints: Sequence[Peer] = (),
 ) -> list[Object]:
-    """Hands over the lookups of those whom the lists are for, and of senders not yet known."""
+    """Hands over the lookups of those whom the lists are for, and of senders not yet known.
+
+    `endpoints` may answer in place of the resolvers that are Services.
+    """
     clients = {each.clients for each in lists}
     others = [ip_network(it) for pod in pods if not pod.sets & clients for it in pod.addresses]
     objects: list[Object] = [Set(_ALIVE, _ANY_KEY.type, ("dynamic", "timeout"), 16, ALIVE_SECONDS)]
     for family, (field, _) in ex.ADDRESS.items():
+        ours = (each for each in endpoints if each.address.version == family)
+        keys = (it.address.packed + it.port.to_bytes(2) + bytes(2) for it in ours)
+        with_port = ex.concatenation([field, ex.PORT.source])
         objects += (
             Set.of(f"{KEY}_trusted{family}", field.type, spans_of(resolvers, family)),
+            Set.exactly(f"{KEY}_endpoints{family}", with_port, keys),
             Set.of(f"{KEY}_others{family}", field.type, spans_of(others, family)),
             Set(f"{KEY}_rates{family}", field.type, ("dynamic", "timeout"), 4096, 2),
         )
     objects += _base_chains()
+    objects += _chain("answered", _by_server())
     objects += _chain("sort", _sorting())
     asks = {NODE_ASKS: ex.copy(QUEUE, NODE_ASKS), POD_ASKS: ex.copy(QUEUE, POD_ASKS)}
     openers = _IS_TCP + ex.IS_NO_BARE_SYN + ex.ACCEPT  # the handshake stands for TCP's queries
@@ -121,9 +133,20 @@ def _base_chains() -> Iterator[Object]:
     was_seen = ex.INTERFACE["Ingress"].is_named(LOOPBACK)
     # A pod with a raw socket could send its own reply, in the resolver's name.
     is_forged = (ex.IN_KIND.is_named(each) + ex.HAS_NO_WAY_BACK for each in ("veth", "bridge"))
-    yield from _chain(
-        "arrived", [*(it + ex.ACCEPT for it in (was_seen, *is_forged)), _goto("sort")]
-    )
+    unread = (each + ex.ACCEPT for each in (was_seen, *is_forged))
+    yield from _chain("arrived", [*unread, ex.IS_REPLY + _goto("answered"), _goto("sort")])
+
+
+def _by_server() -> Iterator[Code]:
+    """Finds the replies that a trusted server sent. NAT has not yet changed their source.
+
+    Any Service can take a resolver's address, even a cluster IP, by its `externalIPs`. Its endpoint
+    may be a trusted address too, with a port that leads elsewhere, as a NodePort does.
+    """
+    for family, (source, _) in ex.ADDRESS.items():
+        is_resolver = source.is_in(f"{KEY}_trusted{family}") + ex.PORT.source.equals(DNS_PORT)
+        is_endpoint = ex.is_in(f"{KEY}_endpoints{family}", [source, ex.PORT.source])
+        yield from (ex.IS_FAMILY[family] + it + _goto("sort") for it in (is_resolver, is_endpoint))
 
 
 def _sorting() -> Iterator[Code]:

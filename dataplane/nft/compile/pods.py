@@ -72,7 +72,7 @@ def senders(known: Mapping[IpAddress, Link], uplinks: Iterable[int], hold: Code)
     """The senders whose sets of pods are known, and what holds the packets of all others."""
     index = ex.IN_INDEX.type
     objects: list[Object] = [Chain(_HOLD), Rule(_HOLD, hold)]
-    objects.append(_exactly(_UPLINKS, index, map(index.encode, uplinks)))
+    objects.append(Set.exactly(_UPLINKS, index, map(index.encode, uplinks)))
     for family in ex.ADDRESS:
         keys = (
             index.encode(link.interface)
@@ -82,7 +82,7 @@ def senders(known: Mapping[IpAddress, Link], uplinks: Iterable[int], hold: Code)
             if address.version == family
         )
         key = ex.concatenation(_sender(family))
-        objects.append(_exactly(f"{_SENDERS}_{family}", key, keys))
+        objects.append(Set.exactly(f"{_SENDERS}_{family}", key, keys))
     return objects
 
 
@@ -114,7 +114,3 @@ def base_chains(sections: Sequence[tuple[str, str, Selection]], priority: int) -
 
 def _sender(family: int) -> list[ex.Field]:
     return [ex.IN_INDEX, ex.SOURCE_MAC, ex.ADDRESS[family].source]
-
-
-def _exactly(name: str, key: ex.Datatype, members: Iterable[bytes]) -> Set:
-    return Set(name, key, (), members=b"".join(2 * each for each in sorted(members)))

@@ -156,6 +156,11 @@ class Set(msgspec.Struct, frozen=True):
         return cls(name, key, ("interval",), members=_members(spans, key.size))
 
     @classmethod
+    def exactly(cls, name: str, key: Datatype, members: Iterable[bytes]) -> Self:
+        """A set of single keys."""
+        return cls(name, key, (), members=b"".join(2 * each for each in sorted(set(members))))
+
+    @classmethod
     def decode(cls, fields: Fields) -> Self:
         """The set that the kernel listed, without its members."""
         bits, notes = fields.number(nf.NFTA_SET_FLAGS), fields.get(nf.NFTA_SET_USERDATA, b"")

@@ -43,6 +43,7 @@ class Copied(NamedTuple):
 
     label: str
     payload: bytes
+    in_index: int
     bridge_port: int
 
 
@@ -137,4 +138,5 @@ def _held(body: bytes) -> Held:
 def _copied(body: bytes) -> Copied:
     fields = parse(body[NFGENMSG.size :])
     label, payload = fields.get(nf.NFULA_PREFIX, b""), fields.get(nf.NFULA_PAYLOAD, b"")
-    return Copied(string(label), payload, fields.number(nf.NFULA_IFINDEX_PHYSINDEV))
+    way = map(fields.number, (nf.NFULA_IFINDEX_INDEV, nf.NFULA_IFINDEX_PHYSINDEV))
+    return Copied(string(label), payload, *way)

@@ -5,10 +5,11 @@ import contextlib
 import itertools
 import socket
 import threading
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network
 
 import dnslib
 
+from api.kind import ENDPOINT_SLICE, SERVICE_NAME_LABEL
 from controllers.agent.names.learner import Learner
 from controllers.agent.names.ledger import Limits
 from controllers.agent.table.content import Content
@@ -16,7 +17,7 @@ from controllers.agent.table.loaded import Table
 from controllers.agent.table.saved import SavedTable
 from dataplane.dns.message.names import from_text
 from dataplane.nft.compile import conditions, lookups, render
-from dataplane.nft.model.failsafes import Failsafes
+from dataplane.nft.model.failsafes import Failsafes, Peer
 from dataplane.nft.netlink import queue
 from tests.e2e.firewall.site import OFFICE, connect, listening, open_socket
 
@@ -117,6 +118,33 @@ def fetch(host, name, *arguments, **options):
     return connect(host, look_up(host, name, *arguments, **options)[-1], PORT)
 
 
+def redirect(node, address, to, port=53):
+    """From now on, queries to this address go there, as kube-proxy has those to a Service."""
+    ip, to = ("ip6", f"[{to}]") if ":" in address else ("ip", to)
+    rule = f"{ip} daddr {address} meta l4proto {{ tcp, udp }} th dport 53 dnat to {to}:{port}"
+    for hook in "prerouting", "output":
+        node.nft(f"""add table {ip} services
+            add chain {ip} services {hook} {{ type nat hook {hook} priority -100; }}
+            insert rule {ip} services {hook} {rule}""")
+
+
+def dns_service(cluster, namespace, name, *endpoints, **spec):
+    """The address of a new Service for DNS. As for pods that start, no endpoint is ready."""
+    metadata, ports = {"name": name, "namespace": namespace}, [{"port": 53, "protocol": "UDP"}]
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata}
+    made = cluster.create(service | {"spec": {"ports": ports, **spec}})
+    cluster.create(
+        {
+            **ENDPOINT_SLICE.type_meta,
+            "metadata": metadata | {"labels": {SERVICE_NAME_LABEL: name}},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": [it], "conditions": {"ready": False}} for it in endpoints],
+            "ports": ports,
+        }
+    )
+    return made["spec"]["clusterIP"]
+
+
 class Loaded(contextlib.AbstractContextManager):
     """The agent's table and its learner on a host, with no API server."""
 
@@ -136,11 +164,12 @@ class Loaded(contextlib.AbstractContextManager):
         with self._host.entered():
             asyncio.run(work)
 
-    def load(self, *firewalls, trusted=(OFFICE[4], OFFICE[6]), pods=(), sets=()):
+    def load(self, *firewalls, trusted=(OFFICE[4], OFFICE[6]), pods=(), sets=(), endpoints=()):
         sections = [render.section(render.section_key(each.name), each) for each in firewalls]
         lists = [it for each in sections for it in each.name_lists]
         with self._host.entered():
             hold = queue.hold(lookups.QUEUE, bypass=True)
         parts = {conditions.address_set_key(it.name): conditions.address_set(it) for it in sets}
-        parts[lookups.KEY] = lookups.part(hold, list(map(ip_network, trusted)), lists, pods)
+        servers = [Peer(ip_address(address), port) for address, port in endpoints]
+        parts[lookups.KEY] = lookups.part(hold, [*map(ip_network, trusted)], lists, pods, servers)
         self.run(self.table.load(Content.of({it.key: it for it in sections}, Failsafes(), parts)))

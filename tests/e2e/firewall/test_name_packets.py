@@ -27,14 +27,17 @@ from tests.e2e.firewall.names import (
     look_up,
     mirrors,
     new_address,
+    redirect,
     reply_to,
 )
 from tests.e2e.firewall.nft_versions import RELEASES, nft
+from tests.e2e.firewall.pods import add_pod_network, plug_in, send_as
 from tests.e2e.firewall.site import (
     DROPPED,
     NODE,
     OFFICE,
     PASSES,
+    POD,
     STRANGER,
     connect,
     listening,
@@ -136,10 +139,68 @@ def test_a_resolver_counts_by_the_address_that_was_asked(site, dns, agent):
     }}""")
     with Resolver(site.outside, STRANGER[4], 1053), Resolver(site.node, CACHE):
         for trusted, outcome in ([OFFICE[4], STRANGER[4]], DROPPED), ([CLUSTER_IP, CACHE], PASSES):
-            agent.load(MIRROR, trusted=trusted)
+            agent.load(MIRROR, trusted=trusted, endpoints=[(STRANGER[4], 1053)])
             for server in CLUSTER_IP, CACHE:
                 for tcp in False, True:
                     assert fetch(site.node, "mirror.example", 4, server, tcp) == outcome
+
+
+@pytest.mark.parametrize("family", [4, 6])
+def test_a_service_that_takes_a_resolvers_address_opens_nothing(site, agent, family):
+    resolver, pod, other_node = OFFICE[family], POD[family], STRANGER[family]
+    servers = {
+        (site.pod, pod, 1053): PASSES,
+        (site.pod, pod, 53): DROPPED,
+        (site.outside, other_node, 1053): DROPPED,
+        (site.outside, resolver, 30053): DROPPED,  # a NodePort of a node that is trusted
+    }
+    agent.load(MIRROR, endpoints=[(pod, 1053)])
+    for server, outcome in servers.items():
+        redirect(site.node, resolver, *server[1:])
+        with Resolver(*server):
+            for tcp in False, True:
+                assert fetch(site.node, "mirror.example", 4, resolver, tcp) == outcome, server
+
+
+def test_a_resolver_may_lead_to_a_process_of_the_node_as_dockers_does(site, agent):
+    redirect(site.node, OFFICE[4], "127.0.0.11", 1053)
+    with Resolver(site.node, "127.0.0.11", 1053):
+        assert fetch(site.node, "mirror.example") == PASSES
+
+
+@pytest.mark.parametrize("family", [4, 6])
+@pytest.mark.parametrize("way", ["routed", "bridged", "tagged"])
+def test_a_pod_cannot_answer_in_the_name_of_the_dns_pod_beside_it(site, agent, family, way):
+    endpoint, other = ({4: f"10.77.0.{last}", 6: f"fd77::{last}"} for last in (2, 3))
+    query = dnslib.DNSRecord.question("mirror.example").pack()
+    forged, true = reply_to(query, {}), reply_to(query, {})
+    add_pod_network(site)
+    redirect(site.node, OFFICE[family], endpoint[family])
+    agent.load(MIRROR, endpoints=[(endpoint[family], 53)])
+    with (
+        plug_in(site.node, 2, endpoint, way != "routed") as dns_pod,
+        plug_in(site.node, 3, other, way != "routed") as forger,
+        open_socket(dns_pod, OFFICE[family], socket.SOCK_DGRAM) as server,
+        open_socket(site.node, OFFICE[family], socket.SOCK_DGRAM) as client,
+    ):
+        server.bind((endpoint[family], 53))
+        server.settimeout(30), client.settimeout(30)
+        client.sendto(query, (OFFICE[family], 53))
+        _, origin = server.recvfrom(512)
+        send_as(forger, (endpoint[family], 53), origin, forged, tagged=way == "tagged")
+        assert client.recv(512) == forged
+        server.sendto(true, origin)
+        assert client.recv(512) == true
+    addresses = (socket.inet_ntoa(each[-4:]) for each in (forged, true))
+    assert [connect(site.node, each, PORT) for each in addresses] == [DROPPED, PASSES]
+
+
+def test_a_dns_pod_counts_on_a_bridge_that_names_no_ports(site, agent):
+    add_pod_network(site)
+    site.node.sysctl("bridge/bridge-nf-call-iptables", 0)
+    agent.load(MIRROR, trusted=["10.77.0.2"])
+    with plug_in(site.node, 2, {4: "10.77.0.2"}, True) as pod, Resolver(pod, "10.77.0.2"):
+        assert fetch(site.node, "mirror.example", 4, "10.77.0.2") == PASSES
 
 
 def test_a_reply_counts_only_for_the_query_that_was_sent(site, agent):

@@ -9,8 +9,17 @@ from netsteward.demo.process import Process
 from netsteward.install import DEFAULT_NAMESPACE
 from netsteward.install.workload import DNS_SERVICE
 from tests.e2e.firewall.edge import Edge
-from tests.e2e.firewall.names import PORT, Resolver, fetch, look_up, mirrors, new_address
-from tests.e2e.firewall.site import DROPPED, OFFICE, PASSES, connect
+from tests.e2e.firewall.names import (
+    PORT,
+    Resolver,
+    dns_service,
+    fetch,
+    look_up,
+    mirrors,
+    new_address,
+    redirect,
+)
+from tests.e2e.firewall.site import DROPPED, OFFICE, PASSES, STRANGER, connect
 from tests.e2e.firewall.test_name_packets import CACHE, MARK
 from tests.support import dns_coredns, released
 from tests.support.cluster import unique
@@ -24,24 +33,17 @@ RULES = (
 )
 
 
-def dns_service(cluster, site, namespace, name):
-    """The address of a new Service that leads to the outside's resolver."""
-    metadata = {"name": name, "namespace": namespace}
-    spec = {"ports": [{"port": 53, "protocol": "UDP"}]}
-    made = cluster.create(
-        {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
-    )
-    address = made["spec"]["clusterIP"]
+def service_to_office(cluster, site, namespace, name):
+    address = dns_service(cluster, namespace, name, OFFICE[4])
     site.node.ip(f"route add {address} via {OFFICE[4]}")
-    site.node.nft(f"""table ip proxy {{ chain out {{
-        type nat hook output priority -100; ip daddr {address} dnat to {OFFICE[4]}; }}; }}""")
+    redirect(site.node, address, OFFICE[4])
     return address
 
 
 @pytest.fixture(scope="module")
 def rig(cluster):
     with Edge(cluster) as edge, mirrors(edge.site), Resolver(edge.site.outside, OFFICE[4]) as dns:
-        server = dns_service(cluster, edge.site, "kube-system", unique("dns"))
+        server = service_to_office(cluster, edge.site, "kube-system", unique("dns"))
         edge.enforce("names", *RULES)
         yield edge, dns, server
         edge.delete("names")
@@ -53,12 +55,26 @@ def test_by_default_it_trusts_the_clusters_dns_and_no_teams(cluster, rig):
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": DEFAULT_NAMESPACE}}
     )
     of_a_team, own = (
-        dns_service(cluster, edge.site, each, DNS_SERVICE)
+        service_to_office(cluster, edge.site, each, DNS_SERVICE)
         for each in ("default", DEFAULT_NAMESPACE)
     )
     eventually_equal(lambda: fetch(edge.site.node, "mirror.example", 4, own), PASSES)
     outcomes = [fetch(edge.site.node, "mirror.example", 4, it) for it in (server, of_a_team)]
     assert outcomes == [PASSES, DROPPED]
+
+
+def test_only_a_services_own_endpoints_answer_for_it(cluster, rig):
+    (edge, *_), name = rig, unique("dns")
+    node = edge.site.node
+    dns_service(cluster, "default", name, STRANGER[4])
+    server = service_to_office(cluster, edge.site, "kube-system", name)
+    eventually_equal(lambda: fetch(node, "mirror.example", 4, server), PASSES)
+    redirect(node, server, STRANGER[4])
+    with Resolver(edge.site.outside, STRANGER[4]):
+        assert fetch(node, "mirror.example", 4, server) == DROPPED
+        moved = {"endpoints": [{"addresses": [STRANGER[4]]}]}
+        cluster.patch("EndpointSlice", name, moved, "kube-system")
+        eventually_equal(lambda: fetch(node, "mirror.example", 4, server), PASSES)
 
 
 def test_the_real_node_cache_is_trusted_and_keeps_the_mark_of_a_team(rig, tmp_path):

@@ -6,7 +6,6 @@ import random
 import re
 import signal
 import socket
-import struct
 from collections import Counter
 from types import SimpleNamespace
 
@@ -16,8 +15,17 @@ import pytest
 from api.firewall.pods import CLUSTER_SET
 from tests.e2e.firewall.agent import Agent
 from tests.e2e.firewall.edge import DEBUG_FLAG, Edge, flows, message
-from tests.e2e.firewall.names import PORT, Resolver, look_up, mirrors, new_address, reply_to
-from tests.e2e.firewall.pods import GATEWAY, POD_RANGES, Pod, add_pod_network
+from tests.e2e.firewall.names import (
+    PORT,
+    Resolver,
+    dns_service,
+    look_up,
+    mirrors,
+    new_address,
+    redirect,
+    reply_to,
+)
+from tests.e2e.firewall.pods import POD_RANGES, Pod, add_pod_network, send_as
 from tests.e2e.firewall.site import (
     DROPPED,
     OFFICE,
@@ -36,6 +44,7 @@ from tests.support.tools import report
 from tests.support.waiting import eventually, eventually_equal
 
 PATIENT = 30
+CLUSTER_IP = "10.96.0.13"
 NOT_ENFORCED = {"type": "Enforced", "status": "False"}
 EGRESS = {"direction": "Egress"}
 OFFICES = rule("office", "Allow", "Any", destinations=list(OFFICE.values()), **EGRESS)
@@ -46,7 +55,7 @@ both_ways = pytest.mark.parametrize("bridged", [False, True], ids=["routed", "br
 
 @pytest.fixture(scope="module")
 def shared(cluster):
-    flags = DEBUG_FLAG, f"--trusted-resolvers={OFFICE[4]}"
+    flags = DEBUG_FLAG, f"--trusted-resolvers={OFFICE[4]},{CLUSTER_IP}"
     with Replica(cluster, "firewall"), Edge(cluster, *flags) as edge, mirrors(edge.site):
         add_pod_network(edge.site)
         cluster.create(node(edge.name, {"pods": edge.name}) | {"spec": {"podCIDRs": POD_RANGES}})
@@ -71,12 +80,24 @@ def rig(cluster, shared):
         apply(*rules, **spec)
         cluster.wait_for("ClusterFirewall", "ci", type="Enforced")
 
+    @contextlib.contextmanager
+    def dns_at(pod):
+        """A Service that only the agent's flag names."""
+        dns_service(cluster, other, "dns", pod.addresses[4], clusterIP=CLUSTER_IP)
+        redirect(edge.site.node, CLUSTER_IP, pod.addresses[4])
+        eventually(lambda: f"{pod.addresses[4]} . 53" in edge.site.table())
+        yield
+        edge.site.node.nft("delete table ip services")
+        for kind in "Service", "EndpointSlice":
+            cluster.delete(kind, "dns", other)
+
     with contextlib.ExitStack() as stack:
         yield SimpleNamespace(
             edge=edge,
             site=edge.site,
             apply=apply,
             enforce=enforce,
+            dns_at=dns_at,
             selected=lambda **options: stack.enter_context(Pod(edge, ci, **options)),
             other=lambda **options: stack.enter_context(Pod(edge, other, **options)),
         )
@@ -147,8 +168,6 @@ def test_the_first_packet_of_a_pod_whose_address_is_not_reported_meets_its_rules
 
 def test_pods_on_one_bridge_find_each_other_and_share_multicast(rig):
     selected, other = (it(bridged=True).start().report() for it in (rig.selected, rig.other))
-    for family in ("ip", "ip6"):
-        rig.site.node.sysctl(f"bridge/bridge-nf-call-{family}tables", 1)
     rig.enforce(REST)
     for here, there in (selected, other), (other, selected):
         here.host.ip(f"route add {there.addresses[6]} dev eth0")
@@ -310,16 +329,12 @@ def test_a_name_opens_for_the_pod_that_asked_until_that_is_gone(rig, bridged):
     pods = rig.selected, rig.selected, rig.other, rig.other
     asking, silent, other, server = (it(bridged=bridged).start().report() for it in pods)
     rig.enforce(MIRROR, REST)
-    service = f"ip daddr {OFFICE[4]} th dport 53 dnat to {server.addresses[4]}"
-    rig.site.node.nft(f"""table ip services {{ chain pre {{
-        type nat hook prerouting priority dstnat; meta l4proto {{ tcp, udp }} {service}; }}; }}""")
-    with Resolver(server.host, server.addresses[4]):
+    with rig.dns_at(server), Resolver(server.host, server.addresses[4]):
         before = held()
-        look_up(other.host, "a.mirror.example")
+        look_up(other.host, "a.mirror.example", 4, CLUSTER_IP)
         assert held() == before
-        ways = [(family, OFFICE[4], tcp) for family in (4, 6) for tcp in (False, True)]
+        ways = [(family, CLUSTER_IP, tcp) for family in (4, 6) for tcp in (False, True)]
         found = [look_up(asking.host, "a.mirror.example", *way)[0] for way in ways]
-    rig.site.node.nft("delete table ip services")
     assert (outcomes(asking), outcomes(silent)) == ([PASSES] * 4, [REFUSED] * 4)
 
     rig.edge.agent.kill()
@@ -333,36 +348,25 @@ def test_a_name_opens_for_the_pod_that_asked_until_that_is_gone(rig, bridged):
 
 
 @both_ways
-def test_a_pod_cannot_answer_its_own_query(rig, bridged):
-    pod, server = (it(bridged=bridged).start().report() for it in (rig.selected, rig.other))
+def test_a_pod_cannot_answer_its_own_query_and_no_second_pod_can(rig, bridged):
+    pods = rig.selected, rig.other, rig.other
+    pod, second, server = (it(bridged=bridged).start().report() for it in pods)
     rig.enforce(OFFICES, MIRROR, REST)
-    rig.site.node.nft(f"""table ip services {{ chain pre {{ type nat hook prerouting priority dstnat
-        ip daddr {OFFICE[4]} udp dport 53 dnat to {server.addresses[4]}; }}; }}""")
     query = dnslib.DNSRecord.question("a.mirror.example").pack()
-    forged, true = reply_to(query, {}), reply_to(query, {})
+    replies = [reply_to(query, {}) for _ in pods]
     with (
+        rig.dns_at(server),
         open_socket(pod.host, OFFICE[4], socket.SOCK_DGRAM) as client,
         open_socket(server.host, OFFICE[4], socket.SOCK_DGRAM) as resolver,
-        pod.host.entered(),
-        socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as wire,
     ):
-        resolver.bind(("", 53))
-        client.sendto(query, (OFFICE[4], 53))
+        resolver.bind((server.addresses[4], 53))
+        client.sendto(query, (CLUSTER_IP, 53))
         _, origin = resolver.recvfrom(512)
-        ends = socket.inet_aton(server.addresses[4]) + socket.inet_aton(origin[0])
-        start = struct.pack("!BBHIBB", 0x45, 0, 28 + len(forged), 0, 64, socket.IPPROTO_UDP)
-        header = start + (-int.from_bytes(start + ends) % 0xFFFF).to_bytes(2) + ends
-        datagram = struct.pack("!4H", 53, origin[1], 8 + len(forged), 0) + forged
-        gateway = re.search(r"lladdr (\S+)", pod.host.ip(f"neighbour show {GATEWAY[4]}"))[1]
-        wire.sendto(
-            header + datagram, ("eth0", 0x0800, 0, 0, bytes.fromhex(gateway.replace(":", "")))
-        )
-        assert client.recv(512) == forged
-        resolver.sendto(true, origin)
-        assert client.recv(512) == true
-    rig.site.node.nft("delete table ip services")
-    addresses = (socket.inet_ntoa(each[-4:]) for each in (forged, true))
-    assert [pod.reach(each, PORT, PATIENT) for each in addresses] == [REFUSED, PASSES]
+        for sender, reply in zip((pod, second, server), replies, strict=True):
+            send_as(sender.host, resolver.getsockname(), origin, reply)
+            assert client.recv(512) == reply
+    addresses = (socket.inet_ntoa(each[-4:]) for each in replies)
+    assert [pod.reach(each, PORT, PATIENT) for each in addresses] == [REFUSED, REFUSED, PASSES]
 
 
 def _generated_rules(chance, ranges, for_pods):
