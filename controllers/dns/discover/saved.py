@@ -15,7 +15,7 @@ import msgspec
 from api.kind import CONFIG_MAP
 from api.meta import Object
 from dataplane.dns.message.names import Name, to_text
-from manager.kube.errors import Conflict
+from manager.kube.errors import Conflict, KubeError
 from manager.kube.watch import Watch
 from manager.pacing import paced
 from manager.runtime.channel import Channel
@@ -82,6 +82,10 @@ class SaveClaims(Task):
         self.rights = (Right(CONFIG_MAP, ("create", "patch"), watch.namespace, (watch.name,)),)
         self._metadata = {"namespace": watch.namespace, "name": watch.name}
         self._orders = orders
+        self._problem: str | None = None
+
+    def problem(self) -> str | None:
+        return self._problem
 
     async def run(self, context: Context) -> None:
         async for order in self._orders.subscribe():
@@ -89,6 +93,11 @@ class SaveClaims(Task):
             if text != _text_in(saved):
                 version = {"resourceVersion": saved.metadata.resource_version} if saved else {}
                 body = {"metadata": self._metadata | version, "data": {_KEY: text}}
-                with contextlib.suppress(Conflict):  # the newer version brings a new order
-                    await context.client.apply(CONFIG_MAP, CONFIG_MAP.type_meta | body)
+                try:
+                    with contextlib.suppress(Conflict):  # the newer version brings a new order
+                        await context.client.apply(CONFIG_MAP, CONFIG_MAP.type_meta | body)
+                except KubeError as error:
+                    self._problem = f"cannot save who claimed each name first: {error}"
+                    raise
                 await asyncio.sleep(0.1 + len(text) / _BYTES_PER_SECOND)
+            self._problem = None

@@ -155,6 +155,21 @@ def test_a_name_stays_with_its_holder_while_the_api_server_is_gone_or_slow(rig, 
     assert not rig.upstream.seen
 
 
+def test_a_leader_that_cannot_save_the_order_is_degraded_until_it_can(rig, cluster):
+    def is_up():
+        return rig.replica.metric("netsteward_controller_up", name="dns/SaveClaims")
+
+    namespace = cluster.new_namespace()
+    rig.enforce("Ingress")
+    rig.proxy.inject("PATCH .*/netsteward-claims", status=403)
+    create_with_status(cluster, ingress(f"{namespace}/web", "e.example.com", ONE))
+    eventually(lambda: "degraded: cannot save who" in rig.replica.http("/readyz?verbose").text)
+    assert rig.replica.is_ready() and not is_up()
+    rig.proxy.heal()
+    eventually(is_up)
+    assert rig.saved("e") == [namespace]
+
+
 def test_a_teams_policy_gets_the_names_of_its_domain_that_it_has_not_claimed(rig, cluster):
     team, other = (cluster.new_namespace() for _ in "ab")
     given = {"metadata": {"annotations": {"netsteward.dev/dns-domains": "team.example.com"}}}
