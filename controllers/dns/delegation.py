@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from api.dnsconfig import outside_name
 from controllers.dns.watches import DOMAINS_ANNOTATION, Namespace
-from dataplane.dns.message.names import Name, closest, from_text
+from dataplane.dns.message.names import Name, from_text
 
 MAX_DOMAINS = 64
 
@@ -25,10 +25,6 @@ class Delegations:
                 except ValueError as error:
                     fault = f"{DOMAINS_ANNOTATION} of namespace {meta.name}: {error}"
                     self.faults.setdefault(meta.name, fault)
-
-    def owner_of(self, name: Name) -> str:
-        """Returns the namespace that was given the name, or "" if none was."""
-        return self.owners.get(closest(name, self.owners) or b"", "")
 
     def _give(self, namespace: str, domain: str, position: int) -> None:
         if position >= MAX_DOMAINS:

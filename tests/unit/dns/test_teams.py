@@ -19,6 +19,7 @@ from controllers.dns.policy.reach import Surroundings
 from controllers.dns.policy.teams import TeamSelector
 from controllers.dns.watches import DOMAINS_ANNOTATION, NAMESPACES
 from dataplane.dns.message.names import from_text
+from dataplane.dns.policy.claims import Claims
 from dataplane.dns.request import Asker
 from tests.support.dns import service
 from tests.support.dns_policy import (
@@ -131,8 +132,7 @@ def test_a_domain_goes_to_the_older_namespace_and_a_bad_entry_to_none():
     found = delegations(
         {"z": "a.example,*.b.example,c.example", "y": "a.example", "x": "svc.cluster.local"}
     )
-    owners = [found.owner_of(from_text(f"x.{each}.example")) for each in "abc"]
-    assert (owners, found.owner_of(from_text(WEB))) == (["z", "", "z"], "")
+    assert found.owners == {from_text("a.example"): "z", from_text("c.example"): "z"}
     assert "'*.b.example' is not a DNS name" in found.faults["z"]
     assert "older namespace z" in found.faults["y"] and "cluster domain" in found.faults["x"]
     many = delegations({"a": ",".join(f"d{each}.example" for each in range(65))})
@@ -161,7 +161,8 @@ def test_no_team_changes_anothers_answers_and_both_paths_know_who_differs(seed):
         team_policy(space, *(gives(10 + at, **each) for each in rng.sample(_MATCHES, 2)))
         for at, space in enumerate(("shop", "corp", "dev"))
     ]
-    given, at_once = delegations(GIVEN), 0
+    given, at_once = Claims(ttl=0), 0
+    given.delegate(delegations(GIVEN).owners)
     with without_sockets(explainer(OBJECTS, CONFIG).authority) as server:
         enforce(server.pipeline, *documents)
         responder, zone = server.responder(tcp=False), ZONE.under(NO_RULES)
