@@ -5,12 +5,10 @@ firewall. So they outlast a restart and a reboot as the firewalls do. They are l
 first Egress Deny, which also starts connection tracking before any connection is at stake.
 """
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from ipaddress import ip_address, ip_network
-from typing import Literal
+from ipaddress import ip_network
 
 import msgspec
 import yaml
@@ -18,6 +16,7 @@ import yaml
 from api.kind import ENDPOINT_SLICE, POD
 from api.meta import Identity, Model
 from controllers.agent.resolver import PeerResolver
+from controllers.agent.slices import ServerSlice, endpoints, peers_at
 from controllers.agent.table.content import ENDPOINTS, KUBELET, PROBES, PUBLISHED
 from controllers.agent.watch import CLUSTER_INFO, ConfigMap
 from controllers.agent.watches import Watches
@@ -76,21 +75,6 @@ class ProbedPod(Model):
     status: _PodStatus = msgspec.field(default_factory=_PodStatus)
 
 
-class _Endpoint(Model):
-    addresses: tuple[str, ...] = ()
-
-
-class _SlicePort(Model):
-    port: int = 0
-
-
-class ServerSlice(Model):
-    metadata: Identity
-    address_type: Literal["IPv4", "IPv6"]
-    endpoints: tuple[_Endpoint, ...] | None = None
-    ports: tuple[_SlicePort, ...] | None = None
-
-
 SERVERS = Watch(ENDPOINT_SLICE, ServerSlice, "default", "kubernetes", optional=True)
 
 
@@ -134,13 +118,7 @@ def probed(pod: ProbedPod) -> Iterator[Peer]:
             target = handler.http_get or handler.tcp_socket or handler.grpc
             if target and target.host in ("", address):
                 port = named.get(target.port) if isinstance(target.port, str) else target.port
-                yield from _peers([address], [port] if port else [])
-
-
-def endpoints(slices: Iterable[ServerSlice]) -> Iterator[Peer]:
-    for each in slices:
-        addresses = (it for endpoint in each.endpoints or () for it in endpoint.addresses)
-        yield from _peers(addresses, [it.port for it in each.ports or () if it.port])
+                yield from peers_at([address], [port] if port else [])
 
 
 @lru_cache(maxsize=2 * len(KUBELET))  # so that a section that has not changed is the same object
@@ -153,12 +131,6 @@ def section(key: str, peers: frozenset[Peer]) -> Section:
         for (protocol, port), to in addresses.items()
     )
     return render.section(key, Firewall(KUBELET[key], tuple(rules), _PRIORITY))
-
-
-def _peers(addresses: Iterable[str], ports: list[int]) -> Iterator[Peer]:
-    for address in addresses:
-        with contextlib.suppress(ValueError):  # old servers admit leading zeros
-            yield from [Peer(ip_address(address), port) for port in ports]
 
 
 async def _published(found: list[ConfigMap], resolver: PeerResolver) -> list[Peer]:

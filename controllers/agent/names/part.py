@@ -7,10 +7,10 @@ import msgspec
 
 from api.kind import ENDPOINT_SLICE, SERVICE, SERVICE_NAME_LABEL
 from api.meta import Identity, Model
-from controllers.agent.kubelet import ServerSlice, endpoints
 from controllers.agent.names.learner import Learner
 from controllers.agent.resolver import RESOLV_CONF, name_servers
 from controllers.agent.settings import AgentSettings
+from controllers.agent.slices import ServerSlice, endpoints
 from controllers.agent.watches import Watches
 from dataplane.nft import local_dns
 from dataplane.nft.compile import lookups

@@ -6,6 +6,7 @@ from dataclasses import replace
 from api.kind import DAEMON_SET
 from controllers.agent import ebpf, kubelet
 from controllers.agent.settings import AgentSettings
+from controllers.agent.slices import endpoints
 from controllers.agent.watch import CILIUM_CONFIG
 from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from manager.kube.client import Client
@@ -30,7 +31,7 @@ async def read_failsafes(client: Client, flags: AgentSettings) -> Failsafes:
 
 async def kubelet_peers(client: Client, node: str) -> list[Peer]:
     """Lists the API server's endpoints, and where the node's kubelet calls its pods."""
-    peers = list(kubelet.endpoints(await read_if_allowed(client, kubelet.SERVERS)))
+    peers = list(endpoints(await read_if_allowed(client, kubelet.SERVERS)))
     for pod in await read_if_allowed(client, kubelet.pods_of(node)):
         peers += kubelet.probed(pod)
     return peers
