@@ -16,7 +16,24 @@ class Settings:
     """
 
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+        # Generated methods would be compiled for every class, at each start of a command.
+        dataclasses.dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
+
+    def __init__(self: Any, **values: Any) -> None:
+        for field in dataclasses.fields(self):
+            if field.name in values:
+                vars(self)[field.name] = values.pop(field.name)
+            elif callable(field.default_factory):
+                vars(self)[field.name] = field.default_factory()
+            elif field.default is not dataclasses.MISSING:
+                vars(self)[field.name] = field.default
+            else:
+                raise TypeError(f"{type(self).__name__} needs {field.name}")
+        if values:
+            raise TypeError(f"{type(self).__name__} has no {', '.join(values)}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise dataclasses.FrozenInstanceError(name)
 
     def check(self) -> None:
         """Raises ValueError if flags contradict each other. Each base class's is called too."""

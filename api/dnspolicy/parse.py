@@ -1,11 +1,10 @@
 """Reads the texts in a policy. Each reader raises ValueError with the cause. No I/O.
 
-RE2 and dnspython are imported on first use, so that a cluster without policies pays for neither.
+RE2, dnspython and ssl are imported on first use, so that only those who need them pay for them.
 """
 
 import ipaddress
 import re
-import ssl
 from typing import Any, NamedTuple
 
 from api.dnsconfig import Server, parse_server
@@ -173,6 +172,8 @@ def parse_upstream(text: str, transport: str) -> tuple[Server, str]:
 
 
 def check_roots(pem: str) -> None:
+    import ssl
+
     text = pem.encode("ascii", "ignore").decode()  # bundles have comments in any script
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)

@@ -17,7 +17,7 @@ from controllers.nodelocaldns.settings import NodeLocalDnsSettings
 from dataplane.dns.resolve.node_cache import KEY_BYTES
 from manager.kube.store import View
 from manager.kube.watch import T, Watch
-from manager.replicas.registry import SPARE_LABELS
+from manager.replicas.labels import LABELS, SPARE_LABELS
 
 NAME = CACHE_NAME
 UPSTREAM = "kube-dns-upstream"
@@ -75,7 +75,7 @@ def _system_pods(labels: str) -> Watch[Object]:
     return Watch(POD, Object, SYSTEM, "", labels, running, metadata_only=True, optional=True)
 
 
-OWN_PODS = _system_pods("app.kubernetes.io/component=manager"), _system_pods(SPARE_LABELS)
+OWN_PODS = _system_pods(LABELS), _system_pods(SPARE_LABELS)
 DNS_PODS = _system_pods("k8s-app=kube-dns")
 """CoreDNS's, and ours once they stand behind kube-dns."""
 POLICIES = Watch(CLUSTER_DNS_POLICY, StoredPolicy, optional=True)

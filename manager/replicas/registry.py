@@ -18,15 +18,13 @@ from api.meta import Key, Model, Object
 from api.node import PodState
 from manager.kube.store import View
 from manager.kube.watch import Watch
+from manager.replicas.labels import LABELS, SPARE_LABELS
 from manager.runtime.declaration import Reads, every
 from manager.settings import ManagerSettings
 
 PREFIX = "replica.netsteward.dev/"
 MISSED_RENEWALS = 3
 NOT_REPORTING = "reports nothing: it may not write its Lease, or cannot reach the API server"
-_LABELS = "app.kubernetes.io/component=manager"
-SPARE_LABELS = "netsteward.dev/role=manager,app.kubernetes.io/component!=manager"
-"""Selects the pods behind a kube-dns that wants another value for the usual label."""
 _BEHIND_KUBE_DNS = "kube-system"
 
 
@@ -94,7 +92,7 @@ class ReplicaRegistry:
     def pods(self) -> list[Watch[ReplicaPod]]:
         """The watches of replicas' pods: beside the Lease, or where they took kube-dns over."""
         namespaces = dict.fromkeys((self.key[0], _BEHIND_KUBE_DNS))
-        usual = [Watch(POD, ReplicaPod, each, labels=_LABELS) for each in namespaces]
+        usual = [Watch(POD, ReplicaPod, each, labels=LABELS) for each in namespaces]
         return [*usual, Watch(POD, ReplicaPod, _BEHIND_KUBE_DNS, labels=SPARE_LABELS)]
 
     def reads(self, subjects: Watch[Any]) -> list[Reads[Any]]:

@@ -26,7 +26,7 @@ def has_one_owner(domain: str) -> bool:
 
     Not `com` or `github.io`; nor `amazonaws.com`, since `s3.amazonaws.com` is a public suffix.
     """
-    suffixes, above_suffixes = _public_suffixes()
+    suffixes, above_suffixes = _public_suffixes(domain.rpartition(".")[2])
     return suffixes.is_private(domain) and domain not in above_suffixes
 
 
@@ -43,9 +43,14 @@ def with_wildcards(names: Collection[str]) -> list[str]:
 
 
 @cache
-def _public_suffixes() -> tuple[PublicSuffixList, set[str]]:
-    """The library's own copy of the list, and every domain that has an entry below it."""
-    lines = Path(PSLFILE).read_text("utf-8").splitlines()
+def _public_suffixes(top: str) -> tuple[PublicSuffixList, set[str]]:
+    """The library's list for one top-level domain, and every domain that has an entry below it.
+
+    Encoding the whole list would double the time that `check` takes.
+    """
+    listed = Path(PSLFILE).read_text("utf-8").splitlines()
+    is_encoded = top.startswith("xn--")
+    lines = [it for it in listed if it.endswith(top) or (is_encoded and not it.isascii())]
     entries = [encode_idn(it).split(".") for it in lines if it and not it.startswith(("//", "!"))]
     above = {".".join(labels[start:]) for labels in entries for start in range(1, len(labels))}
     return PublicSuffixList(lines), above

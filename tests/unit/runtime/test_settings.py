@@ -1,12 +1,13 @@
 """The types of the settings' fields say what click really gives each command."""
 
+import dataclasses
 from types import UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import click
 import pytest
 
-from manager.flags import Settings, options_of
+from manager.flags import Settings, flag, options_of
 from netsteward.cli import main
 
 
@@ -37,3 +38,19 @@ def test_each_flag_is_declared_with_the_type_of_its_default(settings):
     defaults = command.make_context("any", [], resilient_parsing=True).params
     for option in command.params:
         assert option.required or fits(defaults[option.name], types[option.name]), option.name
+
+
+def test_settings_are_frozen_and_take_exactly_their_fields():
+    class Example(Settings):
+        needed: int
+        plain: int = 2
+        flagged: int = flag("A number.", "3", click.INT)
+
+    made = Example(needed=1)
+    assert dataclasses.astuple(dataclasses.replace(made, plain=4)) == (1, 4, 3)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        made.plain = 4
+    with pytest.raises(TypeError, match="needs needed"):
+        Example()
+    with pytest.raises(TypeError, match="has no other"):
+        Example(needed=1, other=2)

@@ -16,6 +16,7 @@ from tests.support.tools import firewall, rule, tool
 
 PROGRAM = Path(sys.executable).with_name("netsteward")
 HEAVY = {"aiohttp", "kubernetes", "kopf", "dnslib", "prometheus_client", "structlog", "rich"}
+HEAVY |= {"asyncio", "ssl"}
 FIREWALL = yaml.safe_dump(firewall("a"))
 WITH_A_CLUSTER = [
     "status",

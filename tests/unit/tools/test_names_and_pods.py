@@ -10,7 +10,7 @@ from controllers.agent.flows import Flow, Flows
 from netsteward.tools.firewall.directory import Directory
 from netsteward.tools.firewall.flows import FleetFlows, flow_report
 from netsteward.tools.firewall.suggest import suggest
-from netsteward.tools.firewall.wildcards import with_wildcards
+from netsteward.tools.firewall.wildcards import has_one_owner, with_wildcards
 from tests.support.tools import firewall, report, rule
 
 OUT = {"direction": "Egress"}
@@ -178,3 +178,9 @@ def test_a_deny_all_for_pods_does_not_cut_the_node():
     assert (
         len(warnings(firewall("a", REST), firewall("b", by_name("out", "a.example"), pods={}))) == 1
     )
+
+
+def test_public_suffixes_count_under_a_top_level_domain_in_another_script():
+    suffix = "公司.香港".encode("idna").decode()
+    assert not has_one_owner(suffix)
+    assert has_one_owner(f"shop.{suffix}")
