@@ -1,7 +1,9 @@
 """What the user has to know or do, though the cache can be installed. No I/O."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
+from api.firewall.cluster import ClusterFirewall
 from api.firewall.rule import FirewallRule
 from api.meta import Object
 from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, ClientAddresses, Sourced
@@ -126,21 +128,31 @@ def pod_security(namespace: Object | None) -> Waiting | None:
 
 def firewall_warnings(firewalls: Iterable[Firewall]) -> Iterator[Outcome]:
     """Warns of a rule that stops the cache's own queries. The agent passes only those to it."""
-    ordered = sorted(firewalls, key=lambda each: (each.spec.priority, each.metadata.name))
+    for protocol, firewall, rule in rules_against_queries(firewalls):
+        yield Outcome(
+            "QueriesDenied",
+            f"the firewall rule {firewall}/{rule.name} stops the cache's own queries: put a rule "
+            f"before it that allows Egress to {protocol} port 53, and to the DNS pods' port",
+        )
+
+
+def rules_against_queries(
+    firewalls: Iterable[Firewall | ClusterFirewall], enforcing: str = ""
+) -> Iterator[tuple[Literal["TCP", "UDP"], str, FirewallRule]]:
+    """Yields each protocol in which the cache cannot ask, with the firewall and rule that stop it.
+
+    The firewall named `enforcing` counts even in Audit mode.
+    """
     rules = [
-        (f"{firewall.metadata.name}/{rule.name}", rule)
-        for firewall in ordered
-        if firewall.spec.mode == "Enforce" and not firewall.spec.pods
-        for rule in firewall.spec.cluster_rules
+        (each.metadata.name, rule)
+        for each in sorted(firewalls, key=lambda it: (it.spec.priority, it.metadata.name))
+        if (each.spec.mode == "Enforce" or each.metadata.name == enforcing) and not each.spec.pods
+        for rule in each.spec.cluster_rules
     ]
     for protocol in ("TCP", "UDP"):
         name, first = next((it for it in rules if _decides_queries(it[1], protocol)), ("", None))
         if first and first.action != "Allow":
-            yield Outcome(
-                "QueriesDenied",
-                f"the firewall rule {name} stops the cache's own queries: put a rule before it "
-                f"that allows Egress to {protocol} port 53, and to the DNS pods' port",
-            )
+            yield protocol, name, first
 
 
 def _decides_queries(rule: FirewallRule, protocol: str) -> bool:

@@ -130,10 +130,15 @@ def _control_plane(
             yield Need("the API server", "Ingress", api, nodes, holder.name)
 
 
+def is_node_cache(pod: Pod) -> bool:
+    return pod.metadata.labels.get("k8s-app") == "node-local-dns"
+
+
 def _of_pod(pod: Pod, nodes: Sequence[IpAddress]) -> Iterator[Need]:
     node, name = pod.spec.node_name, show_key(pod.metadata.key)
     is_typha = pod.metadata.labels.get("k8s-app") == "calico-typha"
-    is_node_cache = pod.metadata.labels.get("k8s-app") == "node-local-dns"
+    if is_cache := is_node_cache(pod):
+        yield Need("the node cache's way to cluster DNS", "Egress", port("TCP", 53), (), node)
     if pod.metadata.labels.items() & _DNS_SERVERS and not pod.spec.host_network:
         for address in pod.addresses[:1]:
             yield Need(
@@ -142,7 +147,7 @@ def _of_pod(pod: Pod, nodes: Sequence[IpAddress]) -> Iterator[Need]:
     for container in pod.spec.containers:
         for each in container.ports:
             number = each.container_port if pod.spec.host_network else each.host_port
-            if number and not (is_node_cache and number == _DNS.number):  # agents let that pass
+            if number and not (is_cache and number == _DNS.number):  # agents let that pass
                 used = port(each.protocol, number)
                 peers = nodes if is_typha else ()
                 yield Need(f"pod {name}", "Ingress", used, peers, node, with_pods=not is_typha)

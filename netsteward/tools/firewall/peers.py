@@ -23,6 +23,10 @@ _SHORT_LIST = 20  # of names
 _POD_PREFIX = {4: 16, 6: 48}
 """The usual length of a pod network's prefix. Today's pods may fill only a corner of it."""
 _GROUPING_LABEL = re.compile("role|pool|nodegroup")
+_FOR_THE_CACHE = (
+    "lets the node cache ask any address: narrow it to cluster DNS, kube-dns-upstream, the nodes' "
+    "resolvers and those of stub domains"
+)
 
 
 class Peers(NamedTuple):
@@ -75,7 +79,9 @@ class PeerGroups:
         return [name for name in flow.names if is_outside and is_host_name(name)]
 
     def covering(self, flows: Sequence[FlowKey]) -> Peers:
-        """Describes the peers of these flows, which have one port."""
+        """Describes the peers of these flows, which have one port. None are the node cache's."""
+        if not flows:
+            return Peers(cautions=(_FOR_THE_CACHE,))
         names = with_wildcards({name for flow in flows for name in self.names_of(flow)})
         nodes: dict[IpAddress, str] = {}
         sets, networks, others = set(), set(), set()

@@ -14,12 +14,14 @@ from api.firewall.rule import ClusterRule
 from api.meta import Json
 from api.wording import some_names
 from controllers.firewall.watches import FIREWALLS, SETS
-from dataplane.nft.model.rules import IpAddress
+from controllers.nodelocaldns.advice import rules_against_queries
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, IpAddress
 from manager.kube.client import Client
 from netsteward.install.yaml_text import dump
 from netsteward.tools.firewall.allow_rules import Wanted, amended
 from netsteward.tools.firewall.directory import Directory, read_directory
 from netsteward.tools.firewall.flows import FleetFlows, FlowKey, read_flows
+from netsteward.tools.firewall.needs import is_node_cache
 from netsteward.tools.firewall.peers import (
     MAX_LITERALS,
     PeerGroups,
@@ -123,6 +125,13 @@ def suggest(
         if flows:
             wanted[firewall][rule].setdefault(group, {})[port] = flows
     caught = sorted({flow.firewall for flow in seen.flows} & by_name.keys())
+    if any(map(is_node_cache, directory.pods)):
+        # It reuses its connections, so an audit misses them, and they last until a DNS pod moves.
+        for name in caught:
+            for protocol, firewall, deny in rules_against_queries(by_name.values(), name):
+                if firewall == name and not deny.ports:
+                    dns = Port(PROTOCOL_NUMBERS[protocol], 53)
+                    wanted[name][deny.name].setdefault(None, {})[dns] = []
     items = [amended(by_name[name], wanted[name], peers) for name in caught]
     left_out = [_left_out(*key, flows, seen, directory) for key, flows in sorted(refused.items())]
     notes = [

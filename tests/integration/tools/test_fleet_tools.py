@@ -175,6 +175,15 @@ def test_a_deny_all_is_tried_on_what_the_cluster_needs(cluster, check):
     assert narrowed == audited == ""
 
 
+def test_a_deny_all_that_leaves_dns_only_udp_would_cut_the_node_cache(cluster, check):
+    lookups = rule("dns", "Allow", [53], protocol="UDP", direction="Egress")
+    only_udp = firewall("out", lookups, rule("all", direction="Egress"))
+    cache = labelled("fleet-cache", "10.0.0.1", {"k8s-app": "node-local-dns"}, hostNetwork=True)
+    with existing(cluster, cache):
+        assert "the node cache's way to cluster DNS (TCP 53)" in cut(check(only_udp))
+    assert "DNS" not in cut(check(only_udp))
+
+
 @pytest.mark.parametrize(
     ("name", "installed", "need"),
     [

@@ -195,6 +195,24 @@ def test_egress_keeps_the_scope_of_the_rule_that_caught_it():
     ]
 
 
+def test_the_node_cache_may_ask_though_the_audit_saw_none_of_its_open_connections():
+    def for_dns(base, directory):
+        found = suggested(flow(OTHER, 17, 8472, direction="Egress"), base=base, directory=directory)
+        return [it for it in rules_of(found) if it.get("ports") == [53]], found
+
+    cache = pod("cache", WORKER)
+    cache.metadata.labels = {"k8s-app": "node-local-dns"}
+    with_cache = Directory(NODES, [cache])
+    rules, found = for_dns(OUTWARD, with_cache)
+    assert rules == [
+        allow(name, direction="Egress", protocol=protocol, ports=[53])
+        for name, protocol in (("dns", "TCP"), ("dns-2", "UDP"))
+    ]
+    assert "Check base/dns: it lets the node cache ask any address" in "\n".join(found.notes)
+    assert for_dns(found.items[-1], with_cache)[0] == rules
+    assert for_dns(OUTWARD, DIRECTORY)[0] == for_dns(BASE, with_cache)[0] == []
+
+
 _INSIDE = CONTROL, WORKER, OTHER, PUBLIC, POD, GONE_POD
 _TRAFFIC = [(6, 22), (6, 179), (6, 8000), (6, 8001), (17, 8472), (17, 30001), (1, 8), (4,), (253,)]
 
