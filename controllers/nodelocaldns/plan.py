@@ -155,6 +155,8 @@ def _children(
     if hidden := hidden or clients.why_rerouted(generated, bodies):
         generated = manifests(replace(settings, key=""), existing, scope.namespace)
         bodies = apply_patches(generated, spec.patches)
+        if ours and not before.hidden:  # until the pods reload, another server gets the old key
+            settings = replace(settings, key=scope.new_key())
     daemon_set, config_map = bodies[DAEMON_SET, NAME].body, bodies[CONFIG_MAP, NAME].body
     hidden = hidden or clients.why_left_out(settings, config_map["data"])
 

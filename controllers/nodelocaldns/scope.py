@@ -89,7 +89,7 @@ class Scope:
 
     settings: NodeLocalDnsSettings
     new_key: Callable[[], str] = lambda: secrets.token_hex(KEY_BYTES)
-    """Makes the key of a cache that has none yet."""
+    """Makes the key of a cache that has none yet, or whose key may get out."""
 
     @property
     def namespace(self) -> str:

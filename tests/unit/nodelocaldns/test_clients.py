@@ -97,6 +97,14 @@ def test_the_key_is_made_once_and_stands_only_in_the_config_map():
     assert "f" * 32 not in str(again.status) and Scope(None).new_key() != Scope(None).new_key()
 
 
+def test_a_key_that_coredns_may_have_sent_upstream_is_not_used_again():
+    passing = planned(key="a" * 32)
+    beside = planned(COREDNS, *installed(passing), key="b" * 32)
+    still_beside = planned(COREDNS, *installed(beside), key="c" * 32)
+    alone_again = planned(*installed(still_beside), key="d" * 32)
+    assert set(re.findall("[a-d]{32}", corefile(alone_again))) == {"b" * 32}
+
+
 ELSEWHERE = {"name": "config-volume", "configMap": {"name": "mine"}}
 OTHER_SERVERS = {
     "kind": "Service",
