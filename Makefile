@@ -15,7 +15,8 @@ demo: $(ENV)  ## A local control plane with the manager and samples, until Ctrl-
 test: bytecode  ## Unit and integration tests; each worker has a control plane of its own
 	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
 
-e2e: bytecode  ## Tests on a real node and a real kernel; needs root, and says what else
+e2e: bytecode  ## Tests on real nodes and a real kernel; needs root, and says what else
+	$(BIN)/python -m tests.e2e.harness.machine
 	$(BIN)/pytest -q -n 3 --dist loadgroup tests/e2e $(ARGS)
 
 soak: MINUTES ?= 20

@@ -4,8 +4,9 @@ import contextlib
 import json
 import ssl
 
-from tests.e2e.harness.lookups import resolve, resolver_of
+from tests.e2e.harness.lookups import resolve
 from tests.e2e.harness.node_cache import cache_on
+from tests.e2e.harness.outside import resolver_of
 from tests.support.dns_policy import policy
 from tests.support.dns_tls import Certificate
 from tests.support.egress import egress, port, slice_addresses

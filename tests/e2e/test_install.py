@@ -5,7 +5,8 @@ import json
 import pytest
 
 from netsteward.install import DEFAULT_NAMESPACE as HOME
-from tests.e2e.harness.lookups import resolve, resolver_of, steady_lookups
+from tests.e2e.harness.lookups import resolve, steady_lookups
+from tests.e2e.harness.outside import resolver_of
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.waiting import eventually, eventually_equal
 

@@ -2,19 +2,16 @@
 
 import contextlib
 import json
-from pathlib import Path
-from string import Template
 
 import pytest
 
-from netsteward.demo import binaries
 from netsteward.demo.control_plane import KubectlFailed
 from netsteward.install import DEFAULT_NAMESPACE as HOME
 from netsteward.install.agent import METRICS_PORT
 from netsteward.install.bundle import Install
 from netsteward.install.yaml_text import dump
-from tests.e2e.harness.lookups import resolve, resolver_of, steady_lookups
-from tests.e2e.harness.node import KUBE_DNS_IP
+from tests.e2e.harness.lookups import resolve, steady_lookups
+from tests.e2e.harness.outside import resolver_of
 from tests.support import released
 from tests.support.firewall import cluster_firewall, rule
 from tests.support.helm import HELM_3, HelmFailed, Release
@@ -28,12 +25,7 @@ pytestmark = pytest.mark.last
 
 @pytest.fixture(scope="module")
 def coredns(node):
-    text = Template(Path(__file__).with_name("coredns.yaml").read_text()).substitute(
-        ADDRESS=KUBE_DNS_IP, IMAGE=node.image, PROGRAMS=binaries.fetch("coredns==1.8.4")
-    )
-    node.kubectl("apply", "--filename=-", stdin=text)
-    node.set_cluster_dns(KUBE_DNS_IP)
-    node.wait_for_rollout("deployment/coredns", "kube-system")
+    node.start_coredns()
     with resolver_of(node):
         yield
 

@@ -21,8 +21,9 @@ from dataplane.dns.message.marks import TEAM_SET
 from dataplane.dns.resolve.node_cache import KEY_OPTION
 from netsteward.demo import binaries
 from netsteward.demo.process import free_port, netsteward
-from tests.e2e.harness.lookups import resolve, resolver_of
+from tests.e2e.harness.lookups import resolve
 from tests.e2e.harness.node_cache import cache_on, caches, holding
+from tests.e2e.harness.outside import resolver_of
 from tests.support import released
 from tests.support.cluster import running_cluster
 from tests.support.dns_policy import answer, packed, policy, team_policy

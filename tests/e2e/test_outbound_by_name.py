@@ -1,23 +1,15 @@
 """Runs the guide to rules by name on the real node, against a mirror that keeps moving."""
 
-import contextlib
-import itertools
 import json
-import socket
-import threading
 
 import pytest
 import yaml
 
-from tests.e2e.harness.lookups import resolver_of
-from tests.e2e.harness.sandbox import POD_RANGE
+from tests.e2e.harness.outside import FIXED, MIRROR, OTHER, REPORTS, sites
 from tests.support.install import documented, run_shell
-from tests.support.netns import Host
 from tests.support.waiting import eventually_equal
 
 GUIDE = "guides/outbound-by-name.md"
-MIRROR, REPORTS, OTHER = (f"{each}.example.com" for each in ("mirror", "reports", "other"))
-FIXED = {REPORTS: "198.19.0.1", OTHER: "198.19.0.2"}
 _CLIENT = """
 import concurrent.futures, socket
 def reach(target):
@@ -30,36 +22,9 @@ print(*concurrent.futures.ThreadPoolExecutor(8).map(reach, {targets}))
 """
 
 
-def _serve(server):
-    """Tells each client the address that it came to."""
-    with contextlib.suppress(OSError):
-        while True:
-            with server.accept()[0] as connection:
-                connection.sendall(connection.getsockname()[0].encode())
-
-
 @pytest.fixture
 def outside(node):
-    """A host behind the node, which answers on every address that the node's resolver gives."""
-    moving = (f"198.18.{number // 250}.{number % 250 + 1}" for number in itertools.count())
-    with contextlib.ExitStack() as stack:
-        host = stack.enter_context(Host())
-        with node.network():
-            here = stack.enter_context(Host(new=False))
-        here.link("out0", host, "eth0")
-        stack.callback(here.ip, "link delete out0")
-        here.ip("address add 192.0.2.1/30 dev out0", "route add 198.18.0.0/15 via 192.0.2.2")
-        host.ip(
-            "address add 192.0.2.2/30 dev eth0",
-            "route add local 198.18.0.0/15 dev lo",
-            f"route add {POD_RANGE} via 192.0.2.1",
-        )
-        for port in 443, 8443:
-            with host.entered():
-                server = stack.enter_context(socket.create_server(("", port)))
-            stack.callback(server.shutdown, socket.SHUT_RDWR)
-            threading.Thread(target=_serve, args=[server]).start()
-        stack.enter_context(resolver_of(node, lambda name: FIXED.get(name) or next(moving), ttl=0))
+    with sites(node):
         yield
 
 

@@ -5,27 +5,20 @@ import resource
 import subprocess
 
 from netsteward.demo.control_plane import ControlPlane, KubectlFailed
-from tests.e2e.harness.machine import CNI_PLUGINS, output_of
-from tests.e2e.harness.sandbox import (
-    NODE_IP,
-    NODE_IPV6,
-    POD_RANGE,
-    POD_RANGE_V6,
-    SERVICE_RANGE,
-    SERVICE_RANGE_V6,
-)
+from tests.e2e.harness.machine import CNI_PLUGINS
+from tests.e2e.harness.network import GATEWAY, POD_MTU, POD_RANGES
 
 PAUSE_IMAGE = "localhost/pause:e2e"
 
 
 class NodePlane(ControlPlane):
-    """The demo's control plane on the node's address, with a scheduler and every controller."""
+    """The demo's control plane on a node's address, with a scheduler and every controller."""
 
-    def __init__(self, sandbox):
-        super().__init__(sandbox.folder)
-        self._network = sandbox.network
+    def __init__(self, folder, node):
+        super().__init__(folder)
+        self._network, self._address = node.host.entered, node.ip
         self.port = 6443
-        self.server = f"https://{NODE_IP}:{self.port}"
+        self.server = f"https://{node.ip}:{self.port}"
 
     def start(self, name):
         with self._network():
@@ -45,10 +38,9 @@ class NodePlane(ControlPlane):
         flags = super()._flags()
         client = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
         changed = {
-            "--bind-address": NODE_IP,
-            "--advertise-address": NODE_IP,
+            "--bind-address": self._address,
+            "--advertise-address": self._address,
             "--endpoint-reconciler-type": "lease",
-            "--service-cluster-ip-range": f"{SERVICE_RANGE},{SERVICE_RANGE_V6}",
             "--kubelet-preferred-address-types": "InternalIP",
         }
         return flags | {
@@ -58,6 +50,8 @@ class NodePlane(ControlPlane):
             ],
             "kube-controller-manager": [
                 *client,
+                "--allocate-node-cidrs",
+                f"--cluster-cidr={POD_RANGES}",
                 f"--root-ca-file={self.ca_file}",
                 f"--service-account-private-key-file={self.signing_key}",
                 f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",
@@ -66,17 +60,21 @@ class NodePlane(ControlPlane):
         }
 
 
-def start_containerd(sandbox):
-    folder = sandbox.folder
+def configure_cni(sandbox, pod_ranges):
     addresses = {
         "type": "host-local",
-        "ranges": [[{"subnet": POD_RANGE}], [{"subnet": POD_RANGE_V6}]],
+        "ranges": [[{"subnet": each}] for each in pod_ranges],
         "routes": [{"dst": "0.0.0.0/0"}, {"dst": "::/0"}],
     }
     bridge = {"type": "bridge", "bridge": "cni0", "isGateway": True, "hairpinMode": True}
-    network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge | {"ipam": addresses}]}
+    plugins = [bridge | {"mtu": POD_MTU, "ipam": addresses}]
+    network = {"cniVersion": "1.0.0", "name": "pods", "plugins": plugins}
+    (sandbox.folder / "cni/pods.conflist").write_text(json.dumps(network))
+
+
+def start_containerd(sandbox):
+    folder = sandbox.folder
     (folder / "cni").mkdir()
-    (folder / "cni/pods.conflist").write_text(json.dumps(network))
     (folder / "containerd.toml").write_text(f"""
         version = 2
         disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]
@@ -91,14 +89,9 @@ def start_containerd(sandbox):
     return process
 
 
-def import_image(sandbox, archive):
-    output_of(*sandbox.command("ctr", "--namespace=k8s.io", "images", "import", archive))
-    archive.unlink()
-
-
-def start_kubelet(sandbox, plane, cluster_dns):
-    folder = sandbox.folder
-    (folder / "resolv.conf").write_text(f"nameserver {NODE_IP}\n")
+def start_kubelet(node, plane, cluster_dns):
+    folder = node.folder
+    (folder / "resolv.conf").write_text(f"nameserver {GATEWAY}\n")
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -106,9 +99,10 @@ def start_kubelet(sandbox, plane, cluster_dns):
         "clusterDNS": [cluster_dns],
         "clusterDomain": "cluster.local",
         "resolvConf": str(folder / "resolv.conf"),
-        # Only the sandbox can reach this kubelet.
+        # Only the tests' own hosts can reach this kubelet.
         "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
         "authorization": {"mode": "AlwaysAllow"},
+        "syncFrequency": "10s",  # how soon a ConfigMap reaches its pods
         # Make do with the machine as it is.
         "cgroupDriver": "cgroupfs",
         "failCgroupV1": False,
@@ -121,14 +115,14 @@ def start_kubelet(sandbox, plane, cluster_dns):
         "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
     }
     (folder / "kubelet.json").write_text(json.dumps(config))
-    flags = [f"--config={folder / 'kubelet.json'}", f"--node-ip={NODE_IP},{NODE_IPV6}"]
-    return _start_client(sandbox, plane, "kubelet", flags)
+    flags = [f"--config={folder / 'kubelet.json'}", f"--node-ip={node.ip},{node.ipv6}"]
+    return _start_client(node.sandbox, plane, "kubelet", flags)
 
 
 def start_kube_proxy(sandbox, plane):
     flags = [
         "--proxy-mode=nftables",
-        f"--cluster-cidr={POD_RANGE},{POD_RANGE_V6}",
+        f"--cluster-cidr={POD_RANGES}",
         "--oom-score-adj=0",
         # Zero leaves these alone: some are the whole machine's.
         "--conntrack-max-per-core=0",

@@ -10,38 +10,73 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.e2e.harness.machine import output_of
+from netsteward.install.bundle import DEFAULT_IMAGE
+from tests.e2e.harness import daemons
+from tests.e2e.harness.machine import exclusively, output_of
+from tests.e2e.harness.sandbox import Sandbox
+from tests.support import released
 from tests.support.install import PROJECT
 
+RELEASED_IMAGE = "netsteward:0.1.0"
+"""What the last release's chart asks for."""
+
+# The release's code on this image's libraries: a whole second build would take a minute.
+_RELEASED_RECIPE = f"""
+FROM {DEFAULT_IMAGE}
+USER 0
+RUN pip --python /opt/netsteward/bin/python install --no-cache-dir --no-deps /source
+USER 65532:65532
+"""
+_STORE = "var/lib/containerd"
 _BASE_RECIPE = Path(__file__).with_name("base_image.sh")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "netsteward" / "e2e"
 _BASE_GLIBC = 36  # 2.36, in Debian 12
 
 
-def build_project(tag, archive):
-    """Builds the project's Dockerfile into a file that containerd can import."""
+def stock(folder):
+    """Builds the images, and unpacks them once into a store of containerd's in `folder`."""
+    with exclusively("store"), Sandbox(folder) as sandbox:
+        containerd = daemons.start_containerd(sandbox)
+        try:
+            for tag in _build():
+                archive = folder / "image.tar"
+                _buildah("push", "--disable-compression", tag, f"docker-archive:{archive}:{tag}")
+                output_of(
+                    *sandbox.command("ctr", "--namespace=k8s.io", "images", "import", archive)
+                )
+                archive.unlink()
+        finally:
+            containerd.stop()
+            _buildah("rmi", "--prune")
+
+
+def copy_stock(stock, folder):
+    """Gives a node the images. It shares their files, and has databases of its own."""
+    output_of("cp", "--archive", "--link", stock / _STORE, folder / _STORE)
+    for database in (folder / _STORE).glob("*/*.db"):
+        database.unlink()
+        shutil.copy(stock / database.relative_to(folder), database)
+
+
+def _build():
+    """Builds the project's Dockerfile, the last release and a pause image, and returns the tags."""
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
         wheels = pool.submit(_wheels)
         base = _base_image()
-    options = [f"--build-arg=BASE={base}", f"--volume={wheels.result()}:/wheels:ro"]
-    _buildah("build", "--pull-never", "--isolation=chroot", *options, f"--tag={tag}", PROJECT)
-    _export(tag, archive)
+    build = "build", "--pull-never", "--isolation=chroot", f"--volume={wheels.result()}:/wheels:ro"
+    _buildah(*build, f"--build-arg=BASE={base}", f"--tag={DEFAULT_IMAGE}", PROJECT)
+    with tempfile.TemporaryDirectory() as context:
+        Path(context, "Dockerfile").write_text(_RELEASED_RECIPE)
+        _buildah(
+            *build, f"--volume={released.tree()}:/source:ro", f"--tag={RELEASED_IMAGE}", context
+        )
 
-
-def build_static(tag, program, archive, *arguments):
-    """An image of nothing but one statically linked program."""
     container = _buildah("from", "scratch").strip()
-    _buildah("copy", container, program, "/program")
-    entrypoint = ", ".join(f'"{word}"' for word in ("/program", *arguments))
-    _buildah("config", f"--entrypoint=[{entrypoint}]", container)
-    _buildah("commit", "--rm", container, tag)
-    _export(tag, archive)
-
-
-def _export(tag, archive):
-    _buildah("push", "--disable-compression", tag, f"docker-archive:{archive}:{tag}")
-    _buildah("rmi", tag)
+    _buildah("copy", container, shutil.which("catatonit"), "/pause")
+    _buildah("config", '--entrypoint=["/pause", "-P"]', container)
+    _buildah("commit", "--rm", container, daemons.PAUSE_IMAGE)
+    return DEFAULT_IMAGE, RELEASED_IMAGE, daemons.PAUSE_IMAGE
 
 
 def _buildah(*arguments):

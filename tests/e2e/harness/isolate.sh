@@ -1,10 +1,9 @@
 #!/bin/sh
 # Furnishes the sandbox's new namespaces, and then becomes their init.
-# Arguments: the state folder; then, for IPv4 and for IPv6, the node's address with its prefix
-# length and the Service range.
+# Its argument is the state folder, whose name is the host's.
 set -eu
 cd "$1"
-echo node >/proc/sys/kernel/hostname
+basename "$1" >/proc/sys/kernel/hostname
 
 # Paths that containerd, runc and the kubelet will not be talked out of.
 for path in run var/lib var/log; do
@@ -46,18 +45,6 @@ kernel/keys/root_maxkeys 1000000
 kernel/keys/root_maxbytes 25000000
 SETTINGS
 mount --make-rshared /  # among the sandbox's own mounts: unshare has cut the tie to the machine's
-
-# There is no default route. A fixed MAC keeps the bridge's from changing as pods come and go.
-ip link set lo up
-ip link add cni0 address 02:00:00:00:00:01 up type bridge
-ip address add "$2" dev cni0
-ip route add "$3" dev cni0
-ip address add "$4" dev cni0 nodad
-ip route add "$5" dev cni0
-for setting in ipv4/ip_forward ipv6/conf/all/forwarding bridge/bridge-nf-call-iptables \
-  bridge/bridge-nf-call-ip6tables; do
-  echo 1 >"/proc/sys/net/$setting"
-done
 
 touch isolated
 exec catatonit -P

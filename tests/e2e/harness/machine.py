@@ -1,4 +1,4 @@
-"""What the harness needs of this machine."""
+"""What the end-to-end tests need of this machine."""
 
 import contextlib
 import fcntl
@@ -10,19 +10,35 @@ from pathlib import Path
 
 CNI_PLUGINS = Path("/usr/lib/cni")
 CGROUP_ROOT = Path("/sys/fs/cgroup")
-_LOCK = Path("/run/lock/netsteward-e2e")
-_PACKAGE_OF = {
+PACKAGE_OF = {
+    "bash": "bash",
+    "bridge": "iproute2",
     "buildah": "buildah",
     "catatonit": "catatonit",
     "containerd": "containerd",
+    "ctr": "containerd",
     str(CNI_PLUGINS / "bridge"): "containernetworking-plugins",
+    "dig": "bind9-dnsutils",
+    "gcc": "gcc",
+    "git": "git",
     "ip": "iproute2",
     "iptables": "iptables",
+    "make": "make",
     "mmdebstrap": "mmdebstrap",
+    "mount": "mount",
+    "musl-gcc": "musl-tools",
     "nft": "nftables",
     "nsenter": "util-linux",
+    "openssl": "openssl",
     "runc": "runc",
+    "setpriv": "util-linux",
+    "unbound": "unbound",
+    "unshare": "util-linux",
+    "wg": "wireguard-tools",
+    "wireguard-go": "wireguard-go",
 }
+"""The programs that tests start, but for those that they fetch, and their Debian packages."""
+_C_HEADER = Path("/usr/include/netdb.h")
 
 
 def has_cgroup_v2():
@@ -37,8 +53,12 @@ def unmet_needs():
     if os.geteuid() != 0:
         needs.append("root, to make namespaces and run a kubelet: sudo make e2e")
     path = f"{os.environ['PATH']}:/usr/sbin:/sbin"  # as root would have it
-    if missing := [name for tool, name in _PACKAGE_OF.items() if not shutil.which(tool, path=path)]:
-        needs.append(f"packages: apt-get install --no-install-recommends {' '.join(missing)}")
+    missing = {name for tool, name in PACKAGE_OF.items() if not shutil.which(tool, path=path)}
+    if not _C_HEADER.exists():
+        missing.add("libc6-dev")
+    if missing:
+        names = " ".join(sorted(missing))
+        needs.append(f"packages: apt-get install --no-install-recommends {names}")
     if has_cgroup_v2():
         passed_on = (CGROUP_ROOT / "cgroup.subtree_control").read_text().split()
         if absent := [
@@ -53,14 +73,19 @@ def unmet_needs():
     return needs
 
 
+def complaint():
+    needs = unmet_needs()
+    return "\n- ".join(["The end-to-end tests need:", *needs]) if needs else None
+
+
 @contextlib.contextmanager
-def exclusively():
-    """One node at a time: its cgroups have a fixed name, and it uses one image store."""
-    with _LOCK.open("w") as lock:
+def exclusively(name):
+    """Keeps other runs on this machine from what has this name."""
+    with Path(f"/run/lock/netsteward-e2e-{name}").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            print(f"Waiting for the test node that holds {_LOCK}", file=sys.stderr)
+            print(f"Waiting for the test run that holds {lock.name}", file=sys.stderr)
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -72,3 +97,7 @@ def output_of(*command, **options):
         said = (result.stdout + result.stderr)[-4000:]
         raise RuntimeError(f"{' '.join(map(str, command))} exited {result.returncode}:\n{said}")
     return result.stdout
+
+
+if __name__ == "__main__":
+    sys.exit(complaint())

@@ -4,19 +4,15 @@ import contextlib
 import json
 import re
 from ipaddress import ip_address
+from pathlib import Path
 
 from netsteward.demo import binaries
 from netsteward.demo.process import Process
 from netsteward.install import DEFAULT_NAMESPACE
 from tests.support.nodelocaldns import NAME, pod_patch, resource
+from tests.support.waiting import eventually
 
 _LOCAL = "169.254.20.10"
-_WRAPPER = """
-import os
-text = open("/etc/coredns/Corefile.base").read()
-open("/tmp/Corefile", "w").write(text.replace("__PILLAR__UPSTREAM__SERVERS__", "/etc/resolv.conf"))
-os.execv("/programs/coredns", ["coredns", "-conf", "/tmp/Corefile"])
-"""
 
 
 @contextlib.contextmanager
@@ -73,26 +69,34 @@ def caches(children, folder, upstream, outside):
         yield
 
 
+def runnable(image, **spec):
+    """A NodeLocalDNS whose pods run node_cache.sh, with this machine's `ip` and `nft`."""
+    paths = {
+        "usr": "/usr",
+        "programs": binaries.fetch("coredns==1.8.4"),
+        "wrapper": Path(__file__).with_suffix(".sh"),
+    }
+    container = {
+        "name": "node-cache",
+        "image": image,
+        "command": ["sh", "/wrapper"],
+        "securityContext": {"runAsUser": 0},
+        "volumeMounts": [{"name": it, "mountPath": f"/{it}", "readOnly": True} for it in paths],
+    }
+    volumes = [{"name": name, "hostPath": {"path": str(path)}} for name, path in paths.items()]
+    return resource(**spec, patches=[pod_patch(containers=[container], volumes=volumes)])
+
+
 @contextlib.contextmanager
 def cache_on(node):
     """Runs a NodeLocalDNS on the real node. Gives the fields of a pod that resolves through it."""
-    programs = {"name": "programs", "hostPath": {"path": str(binaries.fetch("coredns==1.8.4"))}}
-    container = {
-        "name": "node-cache",
-        "command": ["python", "-c", _WRAPPER],
-        "securityContext": {"runAsUser": 0},
-        "volumeMounts": [{"name": "programs", "mountPath": "/programs"}],
-    }
-    cache = resource(
-        clusterIP=node.get("Service", "netsteward-dns", DEFAULT_NAMESPACE)["spec"]["clusterIP"],
-        patches=[pod_patch(containers=[container | {"image": node.image}], volumes=[programs])],
-    )
+    address = node.get("Service", "netsteward-dns", DEFAULT_NAMESPACE)["spec"]["clusterIP"]
     key = "NodeLocalDNS", "default", "kube-system"
-    with contextlib.ExitStack() as stack:
-        node.run("ip", "address", "add", _LOCAL, "dev", "lo")
-        stack.callback(node.run, "ip", "address", "delete", f"{_LOCAL}/32", "dev", "lo")
-        node.create(cache)
-        stack.callback(node.wait_gone, *key)
-        stack.callback(node.delete, *key)
+    node.create(runnable(node.image, clusterIP=address))
+    try:
         node.wait_for(*key, reason="RolledOut")
         yield {"dnsPolicy": "None", "dnsConfig": {"nameservers": [_LOCAL]}}
+    finally:
+        node.delete(*key)
+        node.wait_gone(*key)
+        eventually(lambda: not node.list("Pod", "kube-system", labelSelector=f"k8s-app={NAME}"))

@@ -5,35 +5,30 @@ import os
 from pathlib import Path
 
 from netsteward.demo.process import Process
-from tests.e2e.harness.machine import CGROUP_ROOT, has_cgroup_v2
+from tests.e2e.harness.machine import CGROUP_ROOT, exclusively, has_cgroup_v2
 from tests.support.netns import entered
 from tests.support.waiting import eventually
-
-NODE_IP = "10.244.0.1"
-POD_RANGE = "10.244.0.0/24"
-SERVICE_RANGE = "10.96.0.0/12"
-NODE_IPV6 = "fd00:10:244::1"
-POD_RANGE_V6 = "fd00:10:244::/64"
-SERVICE_RANGE_V6 = "fd00:10:96::/108"
 
 _NAMESPACES = ("--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup")
 _JOIN_CGROUPS = 'for group in $CGROUPS; do echo $$ >"$group/cgroup.procs"; done; exec "$@"'
 
 
 class Sandbox:
+    """A host with the name of its folder."""
+
     def __init__(self, folder):
         self.folder = folder
-        self._cgroups = list(_cgroups_for_the_node())
+        self._cgroups = list(_cgroups(f"netsteward-e2e-{folder.name}"))
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:
+            stack.enter_context(exclusively(self.folder.name))  # its cgroups have that name
             for group in self._cgroups:
                 _make_cgroup(group)
                 stack.callback(_remove_cgroup, group)
             unshare = ["unshare", *_NAMESPACES, "--kill-child", "--mount-proc"]
             script = ["sh", Path(__file__).with_name("isolate.sh")]
-            ranges = [f"{NODE_IP}/24", SERVICE_RANGE, f"{NODE_IPV6}/64", SERVICE_RANGE_V6]
-            outer = self._spawn("init", *unshare, *script, self.folder, *ranges)
+            outer = self._spawn("init", *unshare, *script, self.folder)
             stack.callback(outer.stop)
             outer.wait_until((self.folder / "isolated").exists)
             if has_cgroup_v2():
@@ -66,16 +61,16 @@ class Sandbox:
         return Process(["sh", "-ec", _JOIN_CGROUPS, name, *command], log, env)
 
 
-def _cgroups_for_the_node():
+def _cgroups(name):
     """Below ours, so that our limits hold for the node too. Version 2 forbids that."""
     if has_cgroup_v2():
-        yield CGROUP_ROOT / "netsteward-e2e"
+        yield CGROUP_ROOT / name
         return
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         root = CGROUP_ROOT / (controllers.removeprefix("name=") or "unified")
         if root.exists():
-            yield root / path.lstrip("/") / "netsteward-e2e"
+            yield root / path.lstrip("/") / name
 
 
 def _make_cgroup(group):

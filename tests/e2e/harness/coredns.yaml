@@ -1,5 +1,5 @@
-# CoreDNS behind kube-dns, with the names, labels and ports that kubeadm gives it. The test fills
-# in the image, which only lends a root file system, and the folder that holds the program.
+# CoreDNS behind kube-dns, with the names, labels and ports that kubeadm gives it. The harness
+# fills in the image, which only lends a root file system, and the folder that holds the program.
 apiVersion: v1
 kind: Service
 metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
