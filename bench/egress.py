@@ -31,10 +31,10 @@ def measure(replica, work):
 
 
 def describe(cost):
-    return f"{cost.seconds:.2f} s, {cost.cpu:.2f} s of CPU, {cost.writes.total():,} writes"
+    return f"{cost.seconds:.2f} s, {cost.writes.total():,} writes"
 
 
-def run_size(cluster, replica, report, size):
+def run_size(cluster, replica, row, size):
     namespace, router = cluster.new_namespace(), Router(cluster)
     names = [f"db-{number:05}" for number in range(size)]
 
@@ -54,11 +54,11 @@ def run_size(cluster, replica, report, size):
             eventually(lambda name=name: len(slice_addresses(cluster, name, namespace)) == 2)
 
     created = measure(replica, create_all)
-    report.row(f"{size:,} egresses made on one router, until all are Ready", describe(created))
+    row(f"make {size:,}, until all are Ready", describe(created))
     added = measure(replica, lambda: router.add("one-more", namespace, "one-more.example.com"))
-    report.row(f"one added to {size:,}", describe(added))
+    row("add one more", describe(added))
     assert len(set(router.ports().values())) == size + 1
-    report.row(f"the router of {size + 1:,} gains a pod", describe(measure(replica, add_pod)))
+    row("the router gains a pod", describe(measure(replica, add_pod)))
     return created, added
 
 
@@ -88,8 +88,11 @@ def add_unrelated_services(cluster, count):
 
 
 def sizes(report, cluster, replica, options):
-    costs = {size: run_size(cluster, replica, report, size) for size in options.sizes}
-    small, large = min(costs), max(costs)
+    small, large = min(options.sizes), max(options.sizes)
+    costs = {
+        size: run_size(cluster, replica, report.row if size == large else report.aside, size)
+        for size in options.sizes
+    }
     for what, amount in (
         ("time", lambda cost: cost.seconds),
         ("CPU", lambda cost: cost.cpu),
@@ -97,9 +100,9 @@ def sizes(report, cluster, replica, options):
     ):
         growth = (amount(costs[large][0]) / large) / (amount(costs[small][0]) / small)
         work = f"{what} per egress, at {large:,} against {small:,}"
-        report.row(work, f"{growth:.2f}x", f"linear: at most {LINEAR}x", growth <= LINEAR)
+        report.aside(work, f"{growth:.2f}x", f"linear: at most {LINEAR}x", growth <= LINEAR)
     few, many = (costs[size][1].writes.total() for size in (small, large))
-    report.row("writes for one more egress", f"{few} and {many}", "constant", many <= few)
+    report.aside("writes for one more egress", f"{few} and {many}", "constant", many <= few)
 
     add_unrelated_services(cluster, options.unrelated)
     before = wait_for_rest(replica)
@@ -111,7 +114,7 @@ def sizes(report, cluster, replica, options):
     report.row("a restart with nothing changed", f"{writes} writes", "none", writes == 0)
     peak = memory_mib(replica.process.child.pid)
     work = f"peak memory of all controllers, with {options.unrelated:,} more Services"
-    report.row(work, f"{peak:.0f} MiB", f"under {MEMORY_MIB} MiB", peak < MEMORY_MIB)
+    report.aside(work, f"{peak:.0f} MiB", f"under {MEMORY_MIB} MiB", peak < MEMORY_MIB)
 
 
 ROWS = {"sizes": sizes, "flood": flood}

@@ -72,12 +72,11 @@ def fan_out(report, size):
         bare = baseline(cluster, manager, names)
     report.row(
         f"one firewall over {size:,} nodes",
-        f"{seconds:.2f} s, {seconds / bare:.2f}x a bare loop ({bare:.2f} s); "
-        f"{1000 * seconds / size:.2f} ms a node; {peak:.0f} MiB",
+        f"{seconds:.1f} s, {seconds / bare:.2f}x a bare loop; {peak:.0f} MiB",
         "within 1.25x; linear; under 250 MiB",
         seconds < 1.25 * bare and peak < 250,
     )
-    report.row(
+    report.aside(
         f"a small firewall edited during the fan-out to {size:,}",
         f"{meanwhile:.2f} s" + ("" if overlapped else " (the fan-out ended first)"),
         "within 2 s",
@@ -99,7 +98,7 @@ def one_node_changes(report, cluster, manager, name, size):
     children, statuses = made.count("nodefirewalls"), made.count("clusterfirewalls/status")
     report.row(
         f"one of {size:,} nodes changes",
-        f"{seconds:.2f} s; {children} child and {statuses} status write(s)",
+        f"{seconds:.2f} s, {children + statuses} writes",
         "one child write and the parent's status, within 1 s",
         seconds < 1 and children == 1 and statuses <= 1,
     )
@@ -141,8 +140,8 @@ def leader_changes(report):
                     wait_idle(new)
                     needless = sum(each.name.startswith("large-") for each in new.writes()[before:])
                     report.row(
-                        f"the leader {how} (500 nodes)",
-                        f"an edit takes effect in {seconds:.2f} s; {needless} other child writes",
+                        f"an edit after the leader {how}",
+                        f"{seconds:.1f} s, {needless} needless writes",
                         f"within {limit} s; none",
                         seconds < limit and not needless,
                     )

@@ -85,12 +85,12 @@ def joining(report, size):
         time.sleep(REST_SECONDS)
         at_rest = len(manager.writes()) - before
     report.row(
-        f"a node joins {size:,} others, in {len(SETS)} sets and a firewall (worst of 5)",
-        f"in every set after {max(seconds):.2f} s; {max(writes)} writes, with its agent's report",
+        f"a node joins {size:,} others and {len(SETS)} sets",
+        f"at worst {max(seconds):.2f} s, {max(writes)} writes",
         "within 1 s; at most 10",
         max(seconds) < 1 and max(writes) <= 10,
     )
-    report.row(f"then {REST_SECONDS} s at rest", f"{at_rest} writes", "none", not at_rest)
+    report.aside(f"then {REST_SECONDS} s at rest", f"{at_rest} writes", "none", not at_rest)
 
 
 @contextlib.contextmanager
@@ -125,11 +125,12 @@ def peaks(report, manager, work, subjects=1):
     rewritten = sum(each.resource == "nodefirewalls" for each in manager.writes()[before:])
     report.row(
         work,
-        f"{writing:.0f} MiB; after a restart {starting:.0f} MiB, the loop held for at most "
-        f"{1000 * max(waits):.0f} ms, and {rewritten} child writes",
+        f"{writing:.0f} MiB; after a restart {starting:.0f} MiB",
         f"under {MEMORY_MIB} MiB",
-        max(writing, starting) < MEMORY_MIB and not rewritten,
+        max(writing, starting) < MEMORY_MIB,
     )
+    measured = f"the loop held for at most {1000 * max(waits):.0f} ms; {rewritten} child writes"
+    report.aside("that restart", measured, "no child writes", not rewritten)
 
 
 def long_list(report, size, own_rules):
@@ -209,10 +210,7 @@ def at_the_limits(report, size):
         add_nodes(cluster, [realistic_node(number) for number in range(first_nodes, size)])
         eventually(lambda: children(cluster) == large + wide * size, timeout=600, interval=2)
         report_everywhere(cluster)
-        work = (
-            f"{large} of the largest firewalls in rollouts, {children(cluster):,} NodeFirewalls "
-            f"with reports on {size:,} nodes, and {most['members']:,} set members"
-        )
+        work = f"every limit at once, with {children(cluster):,} NodeFirewalls"
         peaks(report, manager, work, large + wide)
 
 

@@ -62,7 +62,7 @@ def memory_row(report, rig, replica, bound, mib):
     rig.cluster.wait_for("ClusterFirewall", bound)
     peak = memory_mib(replica.process.child.pid)
     work = f"peak memory, {rig.services:,} Services and a firewall over {NODES} nodes"
-    report.row(work, f"{peak:.0f} MiB", f"the {bound}, {mib} MiB", peak <= mib)
+    report.aside(work, f"{peak:.0f} MiB", f"the {bound}, {mib} MiB", peak <= mib)
 
 
 def main():

@@ -48,8 +48,8 @@ def thousand_rules(families, seed=1):
 
 def load(report):
     shapes = {
-        "each rule of one family": lambda n: [6 if n % 4 == 0 else 4] * 10,
-        "both families in every rule": lambda _: [4] * 7 + [6] * 3,
+        "each of one family": lambda n: [6 if n % 4 == 0 else 4] * 10,
+        "each of both families": lambda _: [4] * 7 + [6] * 3,
     }
     for shape, families in shapes.items():
         rules, times = thousand_rules(families), []
@@ -60,9 +60,7 @@ def load(report):
                 messages = changes.replacement(render.table([section], Failsafes()), {})
                 kernel.commit(messages)
                 times.append(time.monotonic() - started)
-        summarise(
-            report, f"parse, render and load 1,000 rules with 10,000 addresses, {shape}", times
-        )
+        summarise(report, f"load 1,000 rules, {shape}", times)
 
 
 def until_dropped(site, cluster, name, port):
@@ -99,7 +97,7 @@ def latency(report):
                 time.sleep(IDLE_SECONDS)
                 created.append(until_dropped(site, cluster, f"new-{number}", 6000 + number))
     summarise(report, "`kubectl apply` of an edit, to the first dropped packet", edited)
-    summarise(report, "the same for a new firewall, the manager's first among them", created)
+    summarise(report, "the same for a new firewall", created)
 
 
 @contextlib.contextmanager
@@ -135,8 +133,10 @@ def node_limit(report):
         refused = time.monotonic() - started
     for count, seconds, peak in measured:
         work = f"start and load {count} of the largest firewalls"
-        report.row(work, f"{seconds:.1f} s of CPU, {peak:.0f} MiB", "under 512 MiB", peak < 512)
-    report.row("refuse a sixth", f"{refused:.2f} s")
+        report.row(
+            work, f"{seconds:.1f} s of CPU, {peak:.0f} MiB", "under 512 MiB", peak < 512, count == 5
+        )
+    report.aside("refuse a sixth", f"{refused:.2f} s")
 
 
 def rest(report):
@@ -187,7 +187,7 @@ def changed_set(report):
         edge.cluster.patch("AddressSet", "nodes", change, subresource="status")
         time.sleep(1)
 
-    times = {"one address is new": [], "all are new": []}
+    times = {"one is new": [], "all are new": []}
     with lone_agent() as edge:
         edge.cluster.apply(address_set("nodes", nodes={}))
         resolve(addresses(0))
@@ -198,11 +198,11 @@ def changed_set(report):
                 resolve(addresses(0))
                 times[what].append(until_allowed(edge, new))
     for what, each in times.items():
-        summarise(report, f"apply a changed set of 5,000 addresses, {what}", each, target=0.2)
+        summarise(report, f"change a set of 5,000 addresses: {what}", each, target=0.2)
 
 
 def summarise(report, work, times, target=1):
-    measured = f"median {statistics.median(times):.2f} s, worst {max(times):.2f} s of {len(times)}"
+    measured = f"median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
     report.row(work, measured, f"under {target} s", max(times) < target)
 
 

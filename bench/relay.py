@@ -217,8 +217,8 @@ def bulk_rows(report, rig):
     for streams in 1, 8:
         ours, theirs, direct = compare(rig, lambda way, n=streams: bulk(way.ports, n))
         figures = f"{ours:.1f} Gbit/s; HAProxy {theirs:.1f}; direct {direct:.1f}"
-        work, ratio = f"bulk throughput, {streams} stream(s)", ours / theirs
-        report.row(work, f"{ratio:.2f}x: {figures}", "at least 0.7x HAProxy", ratio >= 0.7)
+        work, ratio = f"{streams} stream{'s' * (streams > 1)}", ours / theirs
+        report.row(work, figures, "at least 0.7x HAProxy", ratio >= 0.7)
 
 
 def rate_rows(report, rig):
@@ -227,9 +227,9 @@ def rate_rows(report, rig):
             ours, theirs, direct = compare(rig, lambda way, rate=rate: rate(way.ports))
             figures = f"{ours:,.0f}; HAProxy {theirs:,.0f}; direct {direct:,.0f}"
             work, ratio = f"connections a second, {client}", ours / theirs
-            report.row(work, f"{ratio:.2f}x: {figures}", "at least 0.9x HAProxy", ratio >= 0.9)
+            report.row(work, figures, "at least 0.9x HAProxy", ratio >= 0.9, rate is wrk_rate)
         ours, theirs, _ = compare(rig, cpu_for_each(wrk_rate), best=min)
-    report.row("CPU for each connection", f"{ours:.0f} µs; HAProxy {theirs:.0f} µs")
+    report.aside("CPU for each connection", f"{ours:.0f} µs; HAProxy {theirs:.0f} µs")
 
 
 def latency_rows(report, rig):
@@ -241,10 +241,11 @@ def latency_rows(report, rig):
             ours, theirs, direct = compare(rig, measure, best=min)
         ratio = (ours - direct) / (theirs - direct)
         report.row(
-            f"latency added to a round trip of {direct:.0f} µs, {client}",
-            f"{ratio:.2f}x: {ours - direct:.0f} µs; HAProxy {theirs - direct:.0f} µs",
+            f"added to a round trip, {client}",
+            f"{ours - direct:.0f} µs; HAProxy {theirs - direct:.0f} µs",
             "at most 1.3x HAProxy",
             ratio <= 1.3,
+            on_page=client.startswith("wrk"),
         )
 
 
@@ -254,11 +255,11 @@ def udp_rows(report, rig):
 
     with pinned(rig):
         ours, theirs, direct = compare(rig, lambda way: datagram_rate(way.ports), peers=["nginx"])
-        figures = f"{ours / theirs:.2f}x: {ours:,.0f}; nginx {theirs:,.0f}; direct {direct:,.0f}"
+        figures = f"{ours:,.0f}; nginx {theirs:,.0f}; direct {direct:,.0f}"
         report.row("UDP echoes a second", figures)
         ours, theirs, direct = compare(rig, trip, peers=["nginx"])
     added = f"{ours - direct:.0f} µs; nginx {theirs - direct:.0f} µs"
-    report.row(f"latency added to a UDP round trip of {direct:.0f} µs", added)
+    report.row("added to a UDP round trip", added)
 
 
 def scrape_row(report, rig):
@@ -299,7 +300,7 @@ def idle_row(report, rig):
     capped = "" if count == IDLE else f" (all that a limit of {limit:,} descriptors allows)"
     report.row(
         f"{count:,} idle connections{capped}",
-        f"{peak:.0f} MiB at the peak, {share:.0%} of a core",
+        f"{peak:.0f} MiB, {share:.0%} of a core",
         f"{IDLE:,} in under 200 MiB",
         peak < 200 and (count == IDLE or None),
     )

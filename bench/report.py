@@ -31,13 +31,18 @@ class Report:
         }
         RESULTS.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n")
 
-    def row(self, work, measured, target="", met=None):
+    def row(self, work, measured, target="", met=None, on_page=True):
         """Adds a line. `measured` is a text, or a text for each column by its heading."""
         cells = measured if isinstance(measured, dict) else {"Measured": measured}
-        self._lines.append({"work": work, "cells": cells, "target": target, "met": met})
+        line = {"work": work, "cells": cells, "target": target, "met": met, "on_page": on_page}
+        self._lines.append(line)
         shown = "; ".join(f"{heading}: {cell}" for heading, cell in cells.items())
         verdict = {None: "", True: f" [met: {target}]", False: f" [MISSED: {target}]"}[met]
         print(f"{work}. {shown}{verdict}", flush=True)
+
+    def aside(self, work, measured, target="", met=None):
+        """Adds a line that the page leaves out."""
+        self.row(work, measured, target, met, on_page=False)
 
 
 def hardware():

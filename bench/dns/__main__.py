@@ -73,7 +73,7 @@ def scale(report, rig):
     many, listing = measure(), _seconds_to_list(rig.cluster)
     measured = f"{many[1]:.1f} s; the list alone takes {listing:.1f} s"
     work = f"{MANY_SERVICES:,} Services: start to ready, against the API server"
-    report.row(work, measured, "the list, plus 20%", many[1] <= 1.2 * listing)
+    report.aside(work, measured, "the list, plus 20%", many[1] <= 1.2 * listing)
     growth = MANY_SERVICES // SERVICES
     for what, unit, small, large, most in zip(
         ("CPU per query", "start to ready", "peak memory"),
@@ -83,7 +83,7 @@ def scale(report, rig):
         (1.15, growth, growth),
         strict=True,
     ):
-        measured = f"{large:.3g} {unit}, from {small:.3g}: {large / small:.2f}x"
+        measured = f"{large:.3g} {unit}, against {small:.3g}"
         report.row(
             f"{MANY_SERVICES:,} Services: {what}",
             measured,

@@ -43,14 +43,11 @@ def propagation(report, rig):
         }.items():
             times = [seconds_to_answer(rig, replica, *change(n)) for n in range(WRITES)]
             whole, ours = zip(*times, strict=True)
-            middle, high = (1000 * percentile(whole, share) for share in (0.5, 0.99))
-            measured = (
-                f"p99 {high:.0f} ms, median {middle:.0f} ms; "
-                f"from the API server's reply, p99 {1000 * percentile(ours, 0.99):.0f} ms"
-            )
-            report.row(
-                f"From an API write to the answer: {what}", measured, "p99 under 50 ms", high < 50
-            )
+            high = 1000 * percentile(whole, 0.99)
+            work, measured = f"From writing {what} to its answer", f"p99 {high:.0f} ms"
+            report.row(work, measured, "p99 under 50 ms", high < 50)
+            measured = f"p99 {1000 * percentile(ours, 0.99):.0f} ms"
+            report.aside("The same from the API server's reply", measured)
     rig.cluster.delete("Service", "big", "default")
 
 
@@ -83,7 +80,7 @@ def disturbance(report, rig):
             run.lost == 0 and high < 10,
         )
         peak = memory_mib(replica.process.child.pid)
-        report.row("Peak memory in that", f"{peak:.0f} MiB", "under 150 MiB", peak < 150)
+        report.aside("Peak memory in that", f"{peak:.0f} MiB", "under 150 MiB", peak < 150)
         rig.cluster.delete("ClusterFirewall", "telnet")
         rig.cluster.wait_gone("ClusterFirewall", "telnet")
     rig.cluster.request("DELETE", rig.cluster.path("Node"))

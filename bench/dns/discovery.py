@@ -42,10 +42,15 @@ def discovery(report, rig):
         dnsperf(ruled, repeated(*HOSTS)(0), 3)  # the first query for each takes the general path
         ratios = [_rate(ruled, services) / _rate(ruled, HOSTS) for _ in range(1 + ROUNDS)]
         cost = median(ratios[1:]) - 1
-        report.row(f"{title}: a host", f"{cost:+.1%} CPU", "no more than a Service", cost <= 0)
+        report.row(
+            "The same: a host against a Service",
+            f"{cost:+.1%} CPU",
+            "no more than a Service",
+            cost <= 0,
+        )
 
         growth = _memory_under_load(ruled, rig) - before
-        report.row(f"{title}: memory", f"{growth:+.0f} MiB", "under 40 MiB", growth < 40)
+        report.row("The same: memory", f"{growth:+.0f} MiB", "under 40 MiB", growth < 40)
     rig.cluster.delete(CLUSTER_DNS_POLICY.name, "bench")
     for number in range(TEAMS):
         rig.cluster.delete(DNS_POLICY.name, "own", f"own-{number}")

@@ -1,6 +1,7 @@
 """Costs beside Unbound and CoreDNS: at low rates, of outside names, and on two replicas."""
 
 import contextlib
+import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +12,7 @@ from bench.dns.throughput import WORK, checked, cluster_mix, in_turns, median_ro
 from netsteward.demo.process import free_port
 from tests.support import dns_tls
 
-_LOW_ROUNDS, _LOW_SECONDS = 6, 0.7
+_LOW_ROUNDS, _LOW_SECONDS = 6, 0.55
 
 
 @contextlib.contextmanager
@@ -24,31 +25,32 @@ def unbound(rig):
 def low_rate(report, servers, services, rate, most):
     """Sums the CPU of all turns, so that what a server does only now and then counts too.
 
-    Unbound knows no cluster, so its cached answer is the measure for both kinds of name.
+    Unbound knows no cluster, so its cached answer is the measure for each kind of name.
     """
     ours, coredns, unbound = servers
     # New names, since the row must end before their 30 s in the caches do.
     names = repeated(*(f"www{number}.at{rate}.example" for number in range(1000)))
     cached, mix = replace(WORK["cached"], queries=names), WORK["mix"]
-    turns = (ours, cached), (coredns, cached), (unbound, cached), (ours, mix), (coredns, mix)
+    works = {"Cached": cached, "Services": mix, "Three addresses": WORK["headless3"]}
+    turns = [(unbound, cached), *itertools.product((ours, coredns), works.values())]
 
     def run(server, work, seconds, *options):
         queries = work.queries(services)[: rate if options else None]
         return checked(dnsperf(server, queries, seconds, "-e", *options), work.nxdomain)
 
-    for server, work in reversed(turns):
+    for server, work in sorted(turns, key=lambda turn: turn[1] is cached):
         run(server, work, 1.5 if work is mix else 0.3)
     rounds = [
         [run(*turn, _LOW_SECONDS, "-Q", str(rate)) for turn in turns] for _ in range(_LOW_ROUNDS)
     ]
-    costs = [
+    measure, *costs = [
         1e6 * sum(each.cpu for each in runs) / sum(each.completed for each in runs)
         for runs in zip(*rounds, strict=True)
     ]
-    for title, (own, theirs) in {"A cached answer": costs[:2], "Services": costs[3:]}.items():
-        ratio = own / costs[2]
+    for title, own, theirs in zip(works, costs[: len(works)], costs[len(works) :], strict=True):
+        ratio = own / measure
         cells = {"netsteward": f"{own:.0f}", "CoreDNS": f"{theirs:.0f}"}
-        cells |= {"Unbound": f"{costs[2]:.0f}", "Against Unbound": f"{ratio:.2f}x"}
+        cells |= {"Unbound": f"{measure:.0f}", "Against Unbound": f"{ratio:.2f}x"}
         report.row(f"{title}, {rate:,} a second", cells, f"at most {most}x", ratio <= most)
 
 

@@ -55,10 +55,10 @@ def rules(report, rig):
             assert result(ask(ruled.dns_port, name)) == result(ask(coredns.dns_port, name))
         rounds = zip(*in_turns([plain, ruled], WORK["mix"], rig.services), strict=True)
         cost = median(none.per_cpu_second / many.per_cpu_second for none, many in rounds) - 1
-        added = {"netsteward": f"{cost:+.0%} CPU"}
+        added = f"{cost:+.0%} CPU"
         report.row("1,050 rules: cluster names", added, "at most 10% more", cost <= 0.1)
         for work in WORKS:
-            compare(report, (ruled, coredns), rig.services, work)
+            compare(report, (ruled, coredns), rig.services, work, on_page=False)
     rig.cluster.delete(CLUSTER_DNS_POLICY.name, "bench")
 
 

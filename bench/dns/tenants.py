@@ -66,14 +66,14 @@ def tenants(report, rig):
                     pod = _quiet_pod_beside(load, replica, rig)
                 udp, tcp = (1000 * percentile(pod.seconds[each], 0.99) for each in (False, True))
                 cells = {"Lost": ", ".join([str(pod.lost), *failed])}
-                cells |= {"p99, UDP": f"{udp:.0f} ms", "p99, TCP": f"{tcp:.0f} ms"}
-                cells["Memory"] = _peak(replica)
+                cells["p99, ms"], peaks = f"{max(udp, tcp):.0f}", {"netsteward": _peak(replica)}
             if not load.named_stubs:  # CoreDNS takes no servers by name
                 with rig.coredns(stubs=dict.fromkeys(DEAD_DOMAINS, dead)) as coredns:
                     cells["CoreDNS loses"] = str(_quiet_pod_beside(load, coredns, rig).lost)
-                    cells["Its memory"] = _peak(coredns)
+                    peaks["CoreDNS"] = _peak(coredns)
             met = not pod.lost and not failed and max(udp, tcp) < 20
             report.row(load.title, cells, "none lost; p99 under 20 ms", met)
+            report.aside("Peak memory", peaks)
     for each in objects:
         rig.cluster.delete(each["kind"], each["metadata"]["name"], "default")
 

@@ -107,12 +107,12 @@ def median_round(pairs):
     return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
 
 
-def compare(report, servers, services, work):
+def compare(report, servers, services, work, on_page=True):
     runs = zip(*in_turns(servers, work, services), strict=True)
     pairs = [(ours.per_cpu_second, theirs.per_cpu_second) for ours, theirs in runs]
     ours, theirs = median_round(pairs)
     met = ours / theirs >= work.target
-    report.row(work.title, rates(ours, theirs), f"{work.target}x CoreDNS", met)
+    report.row(work.title, rates(ours, theirs), f"{work.target}x CoreDNS", met, on_page)
 
 
 def rates(ours, theirs):

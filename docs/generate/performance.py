@@ -1,6 +1,7 @@
 """Fills the tables of docs/performance.md, and draws its chart, from the benchmarks' results.
 
 A table stands between `<!-- bench.dns mix edns -->`, which names its rows, and `<!-- end -->`.
+After `<!-- run -->` come the dates and machines of all of them.
 """
 
 import json
@@ -15,28 +16,31 @@ from tests.support.dns_coredns import VERSION
 PAGE = Path(__file__).parents[1] / "performance.md"
 CHART = PAGE.with_name("dns-performance.svg")
 _TABLE = re.compile(r"(<!-- bench\.(\w+) (.+) -->\n)(?s:.*?)(?=<!-- end -->)")
-_CHARTED = "mix", "edns", "headless3", "cached", "uncached", "tcp"
+_RUN = re.compile(r"<!-- run -->\n(?s:.*?)(?=<!-- end -->)")
+_CHARTED = "mix", "headless100", "cached", "uncached", "tcp"
 
 
 def files():
     """The page and the chart by their paths."""
     results = json.loads(RESULTS.read_text())
 
+    runs = set()
+
     def filled(match):
         marker, benchmark, names = match.groups()
-        saved = results.get(benchmark, {})
-        rows = [saved[name] for name in names.split() if name in saved]
-        notes = [*dict.fromkeys(f"{row['date']}, {row['machine']}" for row in rows)]
-        notes += (f"`{name}` is not measured yet" for name in names.split() if name not in saved)
-        lines = [line for row in rows for line in row["lines"]]
-        return f"{marker}{_table(lines)}\n\n<sub>`bench.{benchmark}`: {'; '.join(notes)}</sub>\n"
+        rows = [results[benchmark][name] for name in names.split()]
+        runs.update(f"{row['date']}, on {row['machine']}" for row in rows)
+        lines = [line for row in rows for line in row["lines"] if line["on_page"]]
+        return f"{marker}{_table(lines)}\n"
 
+    page = _TABLE.sub(filled, PAGE.read_text())
+    page = _RUN.sub(f"<!-- run -->\nMeasured {'; '.join(sorted(runs))}.\n", page)
     bars = {
         line["work"]: [_number(line["cells"][server]) for server in ("netsteward", "CoreDNS")]
         for name in _CHARTED
         for line in results["dns"][name]["lines"]
     }
-    return {PAGE: _TABLE.sub(filled, PAGE.read_text()), CHART: chart(bars, f"CoreDNS {VERSION}")}
+    return {PAGE: page, CHART: chart(bars, f"CoreDNS {VERSION}")}
 
 
 def _table(lines):

@@ -23,7 +23,7 @@ IN_PROSE = {
 
 def promised():
     page = (PROJECT / "docs/architecture.md").read_text()
-    table = page.partition("### Names for outside use")[2].partition("\n## ")[0]
+    table = page.partition("## Names for outside use")[2].partition("\n## ")[0]
     rows = re.findall(r"^\| `([\w.]+)` \| (.*) \|$", table, re.MULTILINE)
     return {(module, name) for module, names in rows for name in re.findall(r"\w+", names)}
 
