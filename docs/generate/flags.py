@@ -1,6 +1,7 @@
 """The flag reference, from the click commands."""
 
 import inspect
+import re
 
 import click
 
@@ -49,7 +50,8 @@ def _verbatim(text):
 
 def _row(option, context):
     names = ", ".join(map(code, [*option.opts, *option.secondary_opts]))
-    value = "" if option.is_flag else option.make_metavar(context).strip("[]")
+    value = "" if option.is_flag else option.make_metavar(context)
+    value = re.sub(r"^\[(.*)\]$", r"\1", value)  # click puts choices in brackets
     return [names, code(value), _default(option), prose(option.help)]
 
 
