@@ -10,7 +10,7 @@ from api.kind import NAMESPACE, SERVICE_ACCOUNT
 from api.meta import Json, Key
 from netsteward import __version__
 from netsteward.install import DEFAULT_NAMESPACE, agent, kube_dns, workload
-from netsteward.install.admission import dns_guard, failsafe_guard, firewall_entries
+from netsteward.install.admission import dns_guard, failsafe_guard, firewall_entries, resolver_guard
 from netsteward.install.admission.policy import BINDING, POLICY
 from netsteward.install.kube_dns import KubeDns
 from netsteward.install.rbac import manager_rbac, team_roles
@@ -116,10 +116,11 @@ class Install:
         namespace = self.namespace
         if not _is_built_in(namespace):
             namespace = f"{namespace.removesuffix('-system')[:57]}-agent"
-        guard, home = failsafe_guard.objects(agent.NAME), _namespace(namespace, "privileged")
+        guards = *failsafe_guard.objects(agent.NAME), *resolver_guard.objects()
+        home = _namespace(namespace, "privileged")
         arguments = self._all_agent_arguments() if with_arguments else ()
         pods = agent.daemon_set(self.image, namespace, arguments)
-        return _labelled([*guard, *home, *agent.account(namespace), pods], "agent")
+        return _labelled([*guards, *home, *agent.account(namespace), pods], "agent")
 
     def _all_agent_arguments(self) -> tuple[str, ...]:
         """The user's, after what agents must know of the cluster's DNS."""

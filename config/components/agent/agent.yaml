@@ -45,6 +45,48 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: netsteward-resolver-addresses
+  labels:
+    app.kubernetes.io/name: netsteward
+    app.kubernetes.io/component: agent
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - operations:
+      - CREATE
+      - UPDATE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - services
+  variables:
+  - name: taken
+    expression: '(object.spec.?ports.orValue([]).exists(p, p.port in [53, 1053]) ? object.spec.?externalIPs.orValue([])
+      : [])'
+  validations:
+  - expression: 'variables.taken.all(it, oldObject != null && it in (oldObject.spec.?ports.orValue([]).exists(p,
+      p.port in [53, 1053]) ? oldObject.spec.?externalIPs.orValue([]) : [])) || authorizer.group('''').resource(''services'').namespace(''kube-system'').check(''create'').allowed()'
+    message: externalIPs on a DNS port need the right to create Services in kube-system
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: netsteward-resolver-addresses
+  labels:
+    app.kubernetes.io/name: netsteward
+    app.kubernetes.io/component: agent
+spec:
+  policyName: netsteward-resolver-addresses
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -9,11 +9,16 @@ import yaml
 from api.firewall.addressset import MAX_LITERALS
 from api.firewall.faults import network
 from api.firewall.rule import MAX_ENTRIES, MAX_RULES
+from api.kind import SERVICE
+from manager.runtime.declaration import Right
 from netsteward.demo.control_plane import KubectlFailed
 from netsteward.install import agent
-from netsteward.install.admission import firewall_entries
+from netsteward.install.admission import firewall_entries, resolver_guard
+from netsteward.install.rbac import grant
 from tests.support.cluster import Cluster, Refused, unique
+from tests.support.dns import service
 from tests.support.firewall import address_set, cluster_firewall, node, node_firewall, rule
+from tests.support.replica import Account
 from tests.support.waiting import eventually
 
 SAMPLE = Path(__file__).parents[3] / "config" / "samples" / "clusterfirewall.yaml"
@@ -283,3 +288,35 @@ def test_an_agent_may_write_only_the_status_of_its_own_node(cluster, as_agent):
     finally:
         cluster.delete("NodeFirewall", None)
         cluster.delete("Node", mine)
+
+
+def test_a_team_cannot_take_a_resolvers_address_but_keeps_what_it_has(cluster, namespace):
+    account, team = Account(cluster, namespace), Cluster(cluster.plane)
+    rights = [Right(SERVICE, ("create", "patch"), namespace)]
+    account.grant(grant(account.name, rights, account.name, namespace))
+    team.http.headers["Authorization"] = f"Bearer {account.token()}"
+
+    def refused(client, name, port, *addresses):
+        ports = [{"port": port, "protocol": "UDP"}]
+        try:
+            client.apply(service(namespace, name, ports=ports, externalIPs=list(addresses)))
+        except Refused as error:
+            assert "externalIPs on a DNS port" in str(error)
+            return True
+        return False
+
+    eventually(lambda: not refused(team, "old", 53, "192.0.2.1", "192.0.2.2"))
+    account.grant(guard := resolver_guard.objects())
+    try:
+        eventually(lambda: refused(team, unique("new"), 53, "192.0.2.53"))
+        assert refused(team, "new", 1053, "192.0.2.53")
+        assert not refused(team, "plain", 53)
+        assert not refused(team, "other", 443, "192.0.2.53")
+        assert refused(team, "other", 53, "192.0.2.53")
+        assert not refused(team, "old", 53, "192.0.2.1")
+        assert refused(team, "old", 53, "192.0.2.1", "192.0.2.53")
+        assert not refused(cluster, "old", 53, "192.0.2.1", "192.0.2.53")
+        team.apply(service(namespace, "alias", type="ExternalName", externalName="a.example"))
+    finally:
+        for each in guard:
+            cluster.delete(each["kind"], each["metadata"]["name"])
