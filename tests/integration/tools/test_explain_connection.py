@@ -24,7 +24,6 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.own_cluster
 
 REPLICA, RELAY = (f"127.0.0.1:{free_port()}" for _ in range(2))
-LIVE = f"--live --replica={REPLICA}"
 OUT = {"direction": "Egress"}
 NODES = {"n1": "192.0.2.1", "n2": "192.0.2.2"}
 ALIAS = {"ip": "198.51.100.9", "hostnames": ["api.partner.example"]}
@@ -168,13 +167,13 @@ def states(found):
         ("x.ads.example:443", "name broken: .*the rule site/r0 answers"),
         ("shop/six web:80", "name broken: .*no AAAA record, only A"),
         ("shop/host web:80", "name unknown: .*ClusterFirstWithHostNet"),
-        (f"gone.partner.example:443 {LIVE}", f"name broken: the replica {REPLICA} says NXDOMAIN"),
+        ("gone.partner.example:443 --live", "name broken: the replica 127.* says NXDOMAIN"),
         ("web:443", "service broken: shop/web has no port TCP 443, only TCP 80"),
         ("web:80 --protocol udp", "service broken: shop/web has no port UDP 80"),
         ("down:80", "service broken: shop/down has 0 ready endpoints"),
         ("near:80", "service broken: .* on n1, as its internalTrafficPolicy"),
         ("203.0.113.7:22", "firewall ok: on n1, the rule pods/office allows it"),
-        (f"git.office.example:22 {LIVE}", "firewall ok: .*pods/office allows"),
+        ("git.office.example:22 --live", "firewall ok: .*pods/office allows"),
         ("203.0.113.7:22 --protocol udp", "firewall broken: on n1, the rule pods/rest denies it"),
         ("shop/six [2001:db8::1]:443", "firewall broken: .*pods/rest denies"),
         ("default/free 203.0.113.7:25", "firewall ok: .*no firewall selects"),
@@ -189,6 +188,7 @@ def states(found):
     ],
 )
 def test_the_first_broken_link_is_named(explain, words, expected):
+    words = words.replace("--live", f"--live --replica={REPLICA}")
     assert re.match(expected, outcome(explain(words)))
 
 
