@@ -32,6 +32,12 @@ class Settings:
         if values:
             raise TypeError(f"{type(self).__name__} has no {', '.join(values)}")
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
     def __setattr__(self, name: str, value: object) -> None:
         raise dataclasses.FrozenInstanceError(name)
 

@@ -9,6 +9,7 @@ import pytest
 
 from manager.flags import Settings, flag, options_of
 from netsteward.cli import main
+from netsteward.process.roles import RUN
 
 
 def subclasses(base):
@@ -54,3 +55,8 @@ def test_settings_are_frozen_and_take_exactly_their_fields():
         Example()
     with pytest.raises(TypeError, match="has no other"):
         Example(needed=1, other=2)
+
+
+def test_settings_with_equal_values_are_equal():
+    assert RUN.parse(["--cluster-domain=cluster.local"]) == RUN.parse([])
+    assert RUN.parse(["--cluster-domain=corp.example"]) != RUN.parse([])
