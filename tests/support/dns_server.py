@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ssl
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -91,9 +92,15 @@ class Running:
         self._first_routes = upstreams, stubs
         self._loop = uvloop.new_event_loop()
         self.errors = []
-        self._loop.set_exception_handler(lambda _, context: self.errors.append(context))
+        self._loop.set_exception_handler(self._note)
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._stack = contextlib.AsyncExitStack()
+
+    def _note(self, _, context):
+        # uvloop drops a failed handshake's error if the connection is given up in the same round.
+        is_dropped = context["message"] == "Future exception was never retrieved"
+        if not (is_dropped and isinstance(context["exception"], ssl.SSLError)):
+            self.errors.append(context)
 
     def __enter__(self):
         self._thread.start()
