@@ -194,12 +194,13 @@ def at_the_limits(report, size):
         add_nodes(cluster, [realistic_node(number) for number in range(first_nodes)])
         for number in range(most["members"] // 10_000):
             cluster.apply(address_set(f"s{number}", addresses=ranges(10_000, 10_000 * number)))
-        one_node = {"matchLabels": {"kubernetes.io/hostname": "node-0"}}
-        for number in range(large):
+        for number in range(large):  # one node could not hold them all
+            one_node = {"matchLabels": {"kubernetes.io/hostname": f"node-{number}"}}
             for edition in range(2):  # the second is left in a rollout, so that both are held
                 first = 20_000 * (2 * number + edition)
                 rules = [rule(f"r{n}", sources=ranges(20, first + 20 * n)) for n in range(1000)]
                 firewall = cluster_firewall(f"large{number}", *rules, nodeSelector=one_node)
+                firewall["spec"]["priority"] = 200  # so that no other waits for its rollout
                 if edition:
                     firewall["spec"]["rollout"] = {"steps": [1], "pause": "24h"}
                     cluster.apply(firewall)

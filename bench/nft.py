@@ -91,6 +91,7 @@ def latency(report):
         cluster.create(node("edge"))
         with quietly(Replica(cluster, "firewall")), quietly(Agent(cluster, site, "edge")):
             cluster.kubectl("get", "clusterfirewalls")  # fills kubectl's cache of the API's kinds
+            time.sleep(3)  # the API server holds a create for 2 s while its CRD is that new
             created = [until_dropped(site, cluster, "first", 5000)]
             edited = [until_dropped(site, cluster, "first", 5001 + n) for n in range(ROUNDS)]
             for number in range(2):

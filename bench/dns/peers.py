@@ -12,7 +12,7 @@ from bench.dns.throughput import WORK, checked, cluster_mix, in_turns, median_ro
 from netsteward.demo.process import free_port
 from tests.support import dns_tls
 
-_LOW_ROUNDS, _LOW_SECONDS = 6, 0.55
+_LOW_ROUNDS, _LOW_SECONDS = 5, 0.6
 
 
 @contextlib.contextmanager

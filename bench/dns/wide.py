@@ -42,10 +42,11 @@ def wide(report, rig):
         rig.cluster.create(service(namespace, "next"))
         created = time.monotonic()
         eventually(lambda: code(ask(replica.dns_port, f"next.{zone}")) == "NOERROR", interval=0.002)
-        report.row("A Service made just after them", f"{time.monotonic() - created:.3f} s late")
+        report.aside("A Service made just after them", f"{time.monotonic() - created:.3f} s late")
         row("50 Services of 500 endpoints and 100 ports", memory())
         names = [f"_p{p}._tcp.wide-{n}.{zone} SRV" for n in range(_SERVICES) for p in range(_PORTS)]
         for server in servers:
             dnsperf(server, names, 60, "-q", "4")
         row("The same, once every port's SRV was asked for", memory())
-    rig.cluster.delete("Namespace", namespace)
+    for kind in ("Service", "EndpointSlice"):  # no controller would empty a deleted namespace
+        rig.cluster.delete(kind, None, namespace)
