@@ -113,7 +113,7 @@ def _watch(name: str, type_: type[T], version: str = "v1") -> Watch[T]:
     return Watch(kind, type_, optional=True, foreign=True)
 
 
-# TLSRoute has had v1 only since release 1.5 of the API, which stopped serving v1alpha2.
+# TLSRoute has had v1 only since release 1.5 of the API. A cluster may serve either, or both.
 ROUTES = (*(_watch(kind, Route) for kind in _PROTOCOLS), _watch("TLSRoute", Route, "v1alpha2"))
 GATEWAYS, LISTENER_SETS = _watch("Gateway", Parent), _watch("ListenerSet", Parent)
 NAMESPACE_LABELS = Watch(NAMESPACE, LabelledNamespace, metadata_only=True)

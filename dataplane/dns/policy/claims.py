@@ -48,8 +48,8 @@ class Claims:
 
     def __init__(self, ttl: int) -> None:
         self._ttl = ttl
-        self._held: dict[tuple[Name, str], set[Claim]] = {}
-        """By the name, which may start with a star, and by `only_for`."""
+        self._held: dict[tuple[Name, str], dict[Claim, int]] = {}
+        """How often each claim was added, by its name, which may have a star, and by `only_for`."""
         self.private: dict[Name, set[str]] = {}
         """The namespaces that have a name for themselves."""
         self.order: dict[Name, tuple[str, ...]] = {}
@@ -61,14 +61,19 @@ class Claims:
         """A memo, so that a name with many claims costs a query no more than another."""
 
     def add(self, name: Name, claim: Claim) -> None:
-        self._held.setdefault((name, claim.only_for), set()).add(claim)
+        """Counts a claim in. An object that two API versions serve makes the same one twice."""
+        held = self._held.setdefault((name, claim.only_for), {})
+        held[claim] = held.get(claim, 0) + 1
         if claim.only_for:
             self.private.setdefault(name, set()).add(claim.only_for)
         self._first.clear()
 
     def remove(self, name: Name, claim: Claim) -> None:
-        self._held[name, claim.only_for].remove(claim)
-        if not self._held[name, claim.only_for]:
+        held = self._held[name, claim.only_for]
+        held[claim] -= 1
+        if not held[claim]:
+            del held[claim]
+        if not held:
             del self._held[name, claim.only_for]
             self.private.get(name, set()).discard(claim.only_for)
             if not self.private.get(name):

@@ -228,6 +228,15 @@ def test_a_route_claims_what_it_has_in_common_with_its_listeners(
     assert rig.found(*tried) == [ONE if each in claimed.split() else LATER for each in tried]
 
 
+def test_a_route_that_two_versions_serve_keeps_its_name_until_both_have_lost_it(rig):
+    old, new = (
+        route("shop/r", "a.example.com", of="TLSRoute", version=it) for it in ("v1alpha2", "v1")
+    )
+    rig = rig().put(gateway("edge/gw", ONE, TLS), old, new)
+    assert rig.put(old, gone=True).found("a") == [ONE]
+    assert rig.put(new, gone=True).found("a") == [LATER]
+
+
 def labelled(name, **labels):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 
