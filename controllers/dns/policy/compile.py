@@ -126,7 +126,8 @@ def _record(record: spec.FixedRecord) -> tuple[int, bytes | str]:
 
 def _forwarding(forward: spec.Forward) -> Forwarding:
     servers = (parse.parse_upstream(each, forward.transport) for each in forward.servers)
-    names = {(server.host, server.port): name for server, name in servers}
+    port_for = Forwarding(transport=forward.transport).port_for
+    names = {(server.host, port_for(server.port)): name for server, name in servers}
     tls = forward.tls or spec.Tls()
     return Forwarding(
         servers=tuple(names),

@@ -317,6 +317,17 @@ def test_each_tls_server_is_verified_by_its_own_name(
     assert shown == [each.removesuffix(".") for each in servers]
 
 
+def test_a_tls_server_that_is_written_with_port_53_keeps_its_name_on_853():
+    rules = in_force(policy("p", forward_to("192.0.2.1:53#one.example", transport="TLS")))
+    with without_sockets(explainer().authority) as server:
+        server.enforce(rules)
+        (route,) = server.forwarder.routes.of_rules.values()
+    (upstream,) = route.upstreams
+    assert (upstream.address, upstream.streams.server_name) == (("192.0.2.1", 853), "one.example")
+    shown = explainer().under(rules).explain("a.test").forwarded.show_servers()
+    assert shown == ["192.0.2.1:853#one.example"]
+
+
 def test_a_delegation_is_asked_and_the_default_upstream_is_not(under, upstream):
     child, default = upstream(answering("60 A 192.0.2.54")), upstream(answering("60 A 192.0.2.1"))
     text = "sub NS ns.sub\nns.sub A 127.0.0.1\nnamed NS ns.test.\nlame NS ns.lame"
