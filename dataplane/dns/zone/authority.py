@@ -216,7 +216,7 @@ class Authority:
         if answer is None:
             return self._denial(NXDOMAIN, alias)
         if not answer.records:
-            return answer if answer.cause else self._denial(answer.rcode, alias)
+            return answer if answer.rcode == SERVFAIL else self._denial(answer.rcode, alias)
         records, additional = (
             moved_records(each, self.domain, alias) for each in (answer.records, answer.additional)
         )

@@ -9,6 +9,7 @@ from api.dnsconfig import parse_config
 from api.node import NodeState
 from controllers.dns.zone.publisher import Publisher
 from dataplane.dns.message.names import from_text
+from dataplane.dns.message.records import A
 from netsteward.process.roles import RUN
 from tests.support.dns import alias, endpoint, endpoint_slice, headless, result, service
 from tests.support.dns_fuzzing import check_query
@@ -157,3 +158,14 @@ def test_hosts_give_way_to_a_node_of_that_name_but_not_to_its_hostname():
         list(publisher.configured(config, 0))
     publisher.node("one", None, 0)
     assert served() == before
+
+
+def test_a_failure_keeps_its_cause_in_a_further_domain():
+    config = parse_config({"federations": "east=east.example"}, "cluster.local")
+    authority = explainer(OBJECTS, config, cluster_domain_aliases=("k8s.example",)).authority
+    first, further = (
+        authority.lookup(from_text(f"web.shop.east.svc.{domain}"), A)
+        for domain in ("cluster.local", "k8s.example")
+    )
+    assert "zone and region" in first.why
+    assert further == first
