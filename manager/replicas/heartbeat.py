@@ -18,6 +18,7 @@ from manager.kube.client import Client
 from manager.kube.errors import Conflict, KubeError, NotFound
 from manager.replicas.registry import MISSED_RENEWALS, PREFIX, Entry, ReplicaRegistry, entries
 from manager.runtime.declaration import Context, Right, Task
+from manager.waiting import is_set_within
 
 log = structlog.get_logger()
 
@@ -77,8 +78,7 @@ class Heartbeat(Task):
             while True:
                 self._confirmed.changed.clear()
                 pause = await self._renew(context.client)
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._confirmed.changed.wait(), pause)
+                if await is_set_within(self._confirmed.changed, pause):
                     await asyncio.sleep(_GATHER)
         finally:
             with contextlib.suppress(KubeError, TimeoutError):  # then the others remove it

@@ -4,7 +4,6 @@ Only the monotonic clock decides: the times written in the Lease are for people 
 """
 
 import asyncio
-import contextlib
 import math
 import socket
 import time
@@ -25,6 +24,7 @@ from manager.kube.fence import Fence
 from manager.kube.informers import Informers
 from manager.kube.watch import Watch
 from manager.settings import ManagerSettings
+from manager.waiting import is_set_within
 
 log = structlog.get_logger()
 
@@ -75,7 +75,8 @@ class Elector:
             if await self._try_claim(self._renew_deadline / 2):
                 return Fence(started + self._renew_deadline)
             until_free = self._free_at - time.monotonic()
-            await self._pause(min(self._retry_period, until_free if until_free > 0 else math.inf))
+            pause = min(self._retry_period, until_free if until_free > 0 else math.inf)
+            await is_set_within(self._changed, pause)
 
     async def _serve(
         self, fence: Fence, lead: Callable[[Fence], Coroutine[Any, Any, None]]
@@ -94,7 +95,8 @@ class Elector:
 
     async def _keep(self, fence: Fence) -> None:
         while True:
-            await self._pause(min(self._retry_period, fence.deadline - time.monotonic()))
+            pause = min(self._retry_period, fence.deadline - time.monotonic())
+            await is_set_within(self._changed, pause)
             started = time.monotonic()
             if started >= fence.deadline:
                 return
@@ -178,11 +180,6 @@ class Elector:
     def _lease_changed(self, _: _Lease | None, new: _Lease | None) -> None:
         if new is None or new.spec.holder_identity != self.identity:
             self._changed.set()
-
-    async def _pause(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._changed.wait()
 
 
 def _micro_time() -> str:

@@ -1,7 +1,6 @@
 """Decides when kopf, which puts finalizers on and takes them off, has to run."""
 
 import asyncio
-import contextlib
 import importlib
 from typing import Any
 
@@ -10,6 +9,7 @@ import structlog
 from api.meta import Object, ObjectMeta
 from manager.kube.client import Client
 from manager.kube.informer import Informer
+from manager.waiting import is_set_within
 
 log = structlog.get_logger()
 
@@ -63,11 +63,10 @@ class Finalizers:
         ended = kopf.start()
         ended.add_done_callback(lambda _: self._moved.set())
         try:
-            with contextlib.suppress(TimeoutError):
-                while not ended.done():
-                    self._moved.clear()
-                    async with asyncio.timeout(_PATIENCE):
-                        await self._moved.wait()
+            while not ended.done():
+                self._moved.clear()
+                if not await is_set_within(self._moved, _PATIENCE):
+                    break
         finally:
             kopf.stop()
         await asyncio.wait([ended], timeout=_PATIENCE)

@@ -117,7 +117,8 @@ class Manager:
             while True:
                 progress = self._informers.first_lists_progress()
                 try:
-                    await asyncio.wait_for(task.until_ready(), _HEAD_START)
+                    async with asyncio.timeout(_HEAD_START):
+                        await task.until_ready()
                     break
                 except TimeoutError:
                     if self._informers.first_lists_progress() == progress:

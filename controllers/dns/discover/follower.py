@@ -26,6 +26,7 @@ from manager.kube.watch import Watch
 from manager.pacing import paced
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
+from manager.waiting import is_set_within
 
 _PATIENCE_SECONDS = 10.0
 """With a kind that cannot be listed. It must not keep the policies, or a replica, out for good."""
@@ -70,8 +71,7 @@ class Discovery(Part):
         if is_new:
             self._caught_up.clear()
         while is_new and not self._caught_up.is_set():
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._caught_up.wait(), _PATIENCE_SECONDS)
+            await is_set_within(self._caught_up, _PATIENCE_SECONDS)
             if any(each.problem not in (None, NOT_LISTED) for each in self._informers):
                 return
 

@@ -1,7 +1,6 @@
 """Follows the policies of one kind: what ClusterDNSPolicies and DNSPolicies have in common."""
 
 import asyncio
-import contextlib
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -26,6 +25,7 @@ from manager.kube.watch import Watch
 from manager.replicas.heartbeat import Confirmations
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context
+from manager.waiting import is_set_within
 
 log = structlog.get_logger()
 
@@ -96,8 +96,7 @@ class PolicyFollower(Part):
             self._unread = await why_unread(context.client, self.watch)
             if self._unread is None:
                 return
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(informer.settled.wait(), _ASK_AGAIN_SECONDS)
+            await is_set_within(informer.settled, _ASK_AGAIN_SECONDS)
         self._unread = None
 
     async def _report(
