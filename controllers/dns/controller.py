@@ -134,9 +134,9 @@ class ClusterDns(Task):
     def _parts_of(self, server: Server, publisher: Publisher) -> list[Part]:
         """Makes all that feeds the server, in the order in which their problems are told."""
         settings, confirmed, clients_changed = self._settings, self._confirmed, asyncio.Event()
-        pods = PodFollower(settings, server, clients_changed)
-        replica, rules_changed = Replica(settings, server, pods, confirmed), asyncio.Event()
         discovery = Discovery(settings, server.pipeline, clients_changed, self._orders)
+        pods = PodFollower(settings, server, clients_changed, discovery.mark_router)
+        replica, rules_changed = Replica(settings, server, pods, confirmed), asyncio.Event()
         policies = Enforcer(replica, discovery, self._results, clients_changed, rules_changed)
         teams = TeamEnforcer(
             replica, self._team_results, rules_changed, self._channel, policies.in_force

@@ -2,9 +2,8 @@
 
 import copy
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from api.dnsconfig import DnsConfig
@@ -12,7 +11,7 @@ from api.dnspolicy.changes import show_ttl
 from api.dnspolicy.spec import kind_of
 from api.meta import Key
 from controllers.dns.delegation import Delegations
-from controllers.dns.discover.egresses import is_router
+from controllers.dns.discover.egresses import mark_router
 from controllers.dns.discover.publisher import ClaimPublisher
 from controllers.dns.discover.saved import SavedClaims, order_in
 from controllers.dns.forward.routing import forwarding_table
@@ -149,21 +148,20 @@ class Explainer:
         self.authority.complete = True
         addresses = tuple(each for each in settings.dns_upstreams if isinstance(each, tuple))
         self._routes = forwarding_table(config, addresses, settings.forwarding)
-        self.pipeline = self._pipeline(RuleSet())
+        self._claim_stores: Mapping[Watch[Any], Store[Any]] = {}
+        self.pipeline = self._pipeline()
 
     def under(self, rules: RuleSet, teams: Teams | None = None) -> "Explainer":
         """Returns an explainer that has the same names and other rules."""
         other = copy.copy(self)
-        other.pipeline = self._pipeline(rules)
-        other.pipeline.enforce(teams=teams)
+        other.pipeline = self._pipeline()
+        other.pipeline.enforce(rules, teams)
         return other
 
-    def _pipeline(self, rules: RuleSet) -> Pipeline:
-        pipeline = Pipeline(
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(
             self.authority, lambda name: self._routes[self._domain_of(name)], self.authority.lookup
         )
-        pipeline.enforce(rules)
-        return pipeline
 
     def know_claims(
         self, stores: Mapping[Watch[Any], Store[Any]], saved: SavedClaims | None
@@ -172,20 +170,23 @@ class Explainer:
         policy, domain = self.pipeline.policy, self._settings.cluster_domain
         policy.claims.delegate(self._owners)
         policy.claims.restore(order_in(saved), is_partial=False)
-        self.pipeline.askers.know_routers(partial(is_router, stores))
+        self._claim_stores = stores
         publisher = ClaimPublisher(policy.claims, domain, lambda name: None, lambda *fault: None)
         publisher.follow(policy.in_force.kinds, stores)
         deque(publisher.publish(), maxlen=0)
 
     def know_pods(self, pods: PodIndex) -> None:
         """Tells clients apart by these pods. Autopath lacks the nodes' search domains here."""
-        self.pipeline.askers.know_pods(pods.asker_at)
+        self._know_askers(pods.asker_at)
         self.pipeline.search_in(() if self._settings.dns_autopath else None)
         serve_pod_names(self.authority, self._settings, pods.has_pod)
 
     def know_namespace(self, namespace: str) -> None:
         """Takes every client for a pod of this namespace."""
-        self.pipeline.askers.know_pods(lambda address: Asker(namespace))
+        self._know_askers(lambda address: Asker(namespace))
+
+    def _know_askers(self, asker_at: Callable[[bytes], Asker]) -> None:
+        self.pipeline.askers.know_pods(lambda at: mark_router(self._claim_stores, asker_at(at), at))
 
     def names(self) -> dict[str, list[str]]:
         """Every stored name, with its types. Pod and federation names are made up on demand."""

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from api.egress.spec import FORWARDER_LABEL, NETWORK_EGRESS, ROUTER_NAME_LABEL, NetworkEgressSpec
 from api.kind import ENDPOINT_SLICE, SERVICE
 from api.meta import Identity, Model, Object
 from controllers.dns.discover.reader import Claimed, Reader, claim_of, target_at
 from controllers.dns.watches import AgedMeta, Endpoint, ServiceSpec
 from dataplane.dns.message.names import pack_address
+from dataplane.dns.request import Asker
 from manager.kube.store import Store
 from manager.kube.watch import Watch
 
@@ -46,10 +49,11 @@ def egress_claims(egress: Egress, reader: Reader) -> Claimed:
         yield [target.hostname.lower().removesuffix(".")], claim
 
 
-def is_router(stores: Mapping[Watch[Any], Store[Any]], namespace: str, address: bytes) -> bool:
-    """Whether a pod is a router's. Only its own namespace's slices count: teams can write them."""
-    pod = namespace, address
-    return any(stores[it].by(router_pods, pod) for it in ROUTER_SLICES if it in stores)
+def mark_router(stores: Mapping[Watch[Any], Store[Any]], asker: Asker, address: bytes) -> Asker:
+    """Marks a router's pod. Only its own namespace's slices count: teams can write them."""
+    pod = asker.namespace, address
+    is_router = any(stores[it].by(router_pods, pod) for it in ROUTER_SLICES if it in stores)
+    return replace(asker, is_router=True) if is_router else asker
 
 
 def router_pods(item: RouterSlice) -> list[tuple[str, bytes]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from api.meta import ObjectMeta, show_key
 from controllers.dns.delegation import Delegations, changes_domains
-from controllers.dns.discover.egresses import ROUTER_SLICES, is_router, router_pods
+from controllers.dns.discover.egresses import ROUTER_SLICES, mark_router, router_pods
 from controllers.dns.discover.publisher import ClaimPublisher
 from controllers.dns.discover.saved import ClaimOrder, SavedClaims, order_in, saved_claims
 from controllers.dns.discover.sources import KINDS, watches_for
@@ -19,6 +19,7 @@ from controllers.dns.zone.services import Steps
 from dataplane.dns.message.names import Name, to_text
 from dataplane.dns.policy.claims import Claim
 from dataplane.dns.policy.rule import Discover
+from dataplane.dns.request import Asker
 from dataplane.dns.resolve.pipeline import Pipeline
 from manager.kube.informer import NOT_LISTED
 from manager.kube.store import Store
@@ -75,6 +76,9 @@ class Discovery(Part):
             if any(each.problem not in (None, NOT_LISTED) for each in self._informers):
                 return
 
+    def mark_router(self, asker: Asker, address: bytes) -> Asker:
+        return mark_router(self._stores, asker, address)
+
     async def run(self, context: Context) -> None:
         self._events, running = context.events, contextlib.ExitStack()
         kinds: Set[str] = set()
@@ -114,7 +118,7 @@ class Discovery(Part):
             stores[watch] = informer.store
         self._stores, self._must_delegate, self._must_restore = stores, True, True
         self._publisher.follow(kinds, stores)
-        self._pipeline.askers.know_routers(partial(is_router, stores))
+        self._pipeline.askers.clear()  # the routers' slices may have come or gone
         return stack
 
     def _changed(self, watch: Watch[Any], old: Any, new: Any) -> None:

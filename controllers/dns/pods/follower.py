@@ -1,6 +1,7 @@
 """Watches pods while something needs them, and tells the pipeline of them."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from controllers.dns.part import Part
@@ -9,6 +10,7 @@ from controllers.dns.settings import DnsSettings
 from controllers.dns.zone.pod_names import serve_pod_names
 from dataplane.dns.forward.resolvconf import search_domains
 from dataplane.dns.message.names import Name, closest, from_text
+from dataplane.dns.request import Asker
 from dataplane.dns.server import Server
 from manager.kube.informer import Informer
 from manager.runtime.declaration import Context
@@ -21,12 +23,19 @@ class PodFollower(Part):
 
     name = "pods"
 
-    def __init__(self, settings: DnsSettings, server: Server, listed: asyncio.Event) -> None:
+    def __init__(
+        self,
+        settings: DnsSettings,
+        server: Server,
+        listed: asyncio.Event,
+        mark_router: Callable[[Asker, bytes], Asker],
+    ) -> None:
         super().__init__()
         self.known = False
         self._settings = settings
         self._server = server
         self._listed = listed
+        self._mark_router = mark_router
         by_flags = settings.dns_autopath or settings.dns_pods == "verified"
         self._needed = {"flags"} if by_flags else set[str]()
         self._wake = asyncio.Event()
@@ -84,7 +93,7 @@ class PodFollower(Part):
             self._server.pipeline.changed()
 
     def _take_up(self, index: PodIndex) -> None:
-        self._server.pipeline.askers.know_pods(index.asker_at)
+        self._server.pipeline.askers.know_pods(lambda at: self._mark_router(index.asker_at(at), at))
         serve_pod_names(self._server.authority, self._settings, index.has_pod)
         self._server.pipeline.changed()
         self.known = True

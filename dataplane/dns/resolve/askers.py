@@ -19,7 +19,6 @@ class Askers(dict[bytes, Asker]):
         """Whether any two clients can get different answers."""
         self._ranges: list[RangeIndex] = []
         self._pod_at: Callable[[bytes], Asker] | None = None
-        self._is_router: Callable[[str, bytes], bool] = lambda namespace, address: False
 
     def tell_apart(self, *ranges: RangeIndex) -> None:
         self._ranges = list(filter(None, ranges))
@@ -27,10 +26,6 @@ class Askers(dict[bytes, Asker]):
 
     def know_pods(self, pod_at: Callable[[bytes], Asker] | None) -> None:
         self._pod_at = pod_at
-        self._reset()
-
-    def know_routers(self, is_router: Callable[[str, bytes], bool]) -> None:
-        self._is_router = is_router
         self._reset()
 
     def _reset(self) -> None:
@@ -42,8 +37,6 @@ class Askers(dict[bytes, Asker]):
         asker = _SERVER if self.matter and not client else ANONYMOUS
         if client and self._pod_at:
             asker = self._pod_at(client)
-            if self._is_router(asker.namespace, client):
-                asker = replace(asker, is_router=True)
         if within := frozenset[Ranges]().union(*(each.holding(client) for each in self._ranges)):
             asker = replace(asker, within=within)
         if len(self) >= _MAX_REMEMBERED:
