@@ -62,7 +62,7 @@ class ReconcileLoop(Generic[S]):
             }
             for informer in self._informers.values():
                 await informer.synced.wait()
-            self._queue: WorkQueue[Key] = WorkQueue(reconciler.name, tenant_of=_namespace)
+            self._queue = WorkQueue(reconciler.name)
             stack.callback(self._queue.close)
             stack.callback(self._demands.close)
             self._passes = Passes(reconciler, self._context, self._informers, self._demands)
@@ -172,10 +172,6 @@ class ReconcileLoop(Generic[S]):
             self._queue.add_after(key, plan.again_after)
             return "requeue_after"
         return "success"
-
-
-def _namespace(key: Key) -> str:
-    return key[0]
 
 
 def _only_status_differs(old: Object | None, new: Object | None) -> bool:
