@@ -42,10 +42,6 @@ class FinishedQuery(msgspec.Struct, gc=False):
         return self.question[0]
 
     @property
-    def type(self) -> int:
-        return self.question[1]
-
-    @property
     def rule(self) -> str:
         """`policy/rule`, for the first rule that took the query."""
         return next(iter(enforced(self.rules)), "")

@@ -12,7 +12,8 @@ from api.dnspolicy.spec import ClusterDNSPolicySpec
 from dataplane.dns.message.names import Name, from_text
 from dataplane.dns.message.records import AAAA, SRV, A, Answer
 from dataplane.dns.policy.ranges import RangeIndex
-from dataplane.dns.policy.rule import Match, Rule, regex_subject
+from dataplane.dns.policy.rule import Match, Rule
+from dataplane.dns.policy.teams import takes_name
 from dataplane.dns.request import Asker, Rewrite
 
 _API_SERVER = "kubernetes.default"
@@ -95,7 +96,7 @@ def depends_on_pods(sampled: Sequence[SampledRule]) -> bool:
 def offenders(
     sampled: Sequence[SampledRule], cluster: ClusterNames, pods: Collection[Pod] = ()
 ) -> list[SampledRule]:
-    """Those of the claims, in order, that take names from every address or from all of `pods`."""
+    """Lists the rules, in order, that take names from every address or from all of `pods`."""
     ranges = RangeIndex(
         listed for each in sampled for listed in (each.clients.sources, each.clients.except_sources)
     )
@@ -120,9 +121,7 @@ def _takes(rule: Rule, name: Name, cluster: ClusterNames) -> bool | None:
     """Whether the rule keeps the name from resolving. None if it leaves it to later rules."""
     match, service = rule.match, cluster.samples[name]
     type_ = SRV if service in _PORTS else AAAA if cluster.is_ipv6 else A
-    if not (match.fits(type_, None) and match.fits_name(name)):
-        return None
-    if match.regex is not None and not match.regex.search(regex_subject(name)):
+    if not (match.fits(type_, None) and takes_name(match, name)):
         return None
     if not callable(rule.action):
         return False if rule.action is None else None
@@ -147,7 +146,7 @@ def _range_edges(sampled: Iterable[SampledRule], size: int) -> Iterator[bytes]:
 def _takers(
     sampled: Sequence[SampledRule], askers: Collection[Asker], cluster: ClusterNames
 ) -> set[SampledRule]:
-    """The claims by which all askers lose half of a group of samples, or more."""
+    """Finds the rules by which all askers lose half of a group of samples, or more."""
     found: set[SampledRule] = set()
     for domain, group in product(cluster.domains, _GROUPS):
         names = (_name(service, domain) for service in group)

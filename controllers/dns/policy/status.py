@@ -34,10 +34,9 @@ def confirmation(verdicts: Verdicts, unread: Set[str], *, knows_pods: bool) -> d
 
 def team_confirmation(verdicts: Verdicts, knows_pods: bool) -> dict[str, str]:
     """What a replica says of the DNSPolicies in force: one token for each namespace."""
-    found = {it.reach.token: "" for it in verdicts.values() if it.reach}
-    for reach in (it.reach for it in verdicts.values() if it.reach and it.reach.needs_pods):
-        found[reach.token] = _WITHOUT_PODS * (not knows_pods)
-    return found
+    reaches = [it.reach for it in verdicts.values() if it.reach]
+    blind = {it.token for it in reaches if it.needs_pods and not knows_pods}
+    return {it.token: _WITHOUT_PODS if it.token in blind else "" for it in reaches}
 
 
 def reconciler(

@@ -103,9 +103,8 @@ class _Team:
         clients = f"for the pods of {namespace}"
         if domains:
             clients = f"for every client within {some(domains)}"
-            clients += f"; outside that, {some(local)} only for the pods of {namespace}" * any(
-                local
-            )
+            if local:
+                clients += f"; outside that, {some(local)} only for the pods of {namespace}"
         needs_pods = bool(local) or verdict.in_force.summary.depends_on_client
         fault = around.delegations.faults.get(namespace)
         return Reach(token, clients, needs_pods, next(obstacles, None), fault)

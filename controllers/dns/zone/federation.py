@@ -9,7 +9,8 @@ from api.meta import Key, Node
 from api.names import LABEL_OF_ANY_LENGTH
 from controllers.dns.watches import SliceReadiness
 from controllers.dns.zone.publisher import Publisher
-from dataplane.dns.message.names import Name, child, from_text, labels_below
+from controllers.dns.zone.records import name_below
+from dataplane.dns.message.names import ROOT, Name, child, labels_below
 from dataplane.dns.message.records import CNAME, Answer, Cause, Record, failure
 from manager.kube.store import Store
 
@@ -54,17 +55,12 @@ class Federations:
         target = self._records.name_of((namespace, service))
         is_up = self._slices.by(ready_service, (namespace, service))
         if not is_up or target not in self._authority.names:
-            target = self._elsewhere(f"{service}.{namespace}.{federation}.svc", federation)
+            domain = self.domains[federation]
+            elsewhere = f"{service}.{namespace}.{federation}.svc.{self.location}.{domain}"
+            target = name_below(ROOT, elsewhere) if self.location else None
         if target is None:
             return failure("no node's zone and region make a federated name")
         return [Record(name, CNAME, self._ttl, target)]
-
-    def _elsewhere(self, service: str, federation: str) -> Name | None:
-        try:
-            where = self.location
-            return from_text(f"{service}.{where}.{self.domains[federation]}") if where else None
-        except ValueError:
-            return None
 
 
 def ready_service(item: SliceReadiness | None) -> list[Key]:

@@ -191,7 +191,7 @@ class Records:
             return []
         found = node.status.addresses
         hostnames = (it.address for it in found if it.type == "Hostname" and "." not in it.address)
-        names = dict.fromkeys(_below(ROOT, each) for each in (node.metadata.name, *hostnames))
+        names = dict.fromkeys(name_below(ROOT, each) for each in (node.metadata.name, *hostnames))
         addresses = [pack_address(each.address) for each in found if each.type == "InternalIP"]
         return [
             record
@@ -208,7 +208,7 @@ class Records:
     def _outside(self, service: Service) -> Iterator[Name]:
         """Yields a Service's names in the load balancers' domains. None is the name server's."""
         for domain in self.external:
-            name = _below(domain, f"{service.metadata.name}.{service.metadata.namespace}")
+            name = name_below(domain, f"{service.metadata.name}.{service.metadata.namespace}")
             if name and name != name_server(domain):
                 yield name
 
@@ -218,7 +218,7 @@ class Records:
         if records := [address_record(name, self._ttl, each) for each in addresses]:
             return [*records, *self._of_ports(name, service.spec.ports, name)]
         texts = (each.hostname for each in service.ingress if each.hostname)
-        hosts = [host for text in texts if (host := _below(ROOT, text))]
+        hosts = [host for text in texts if (host := name_below(ROOT, text))]
         records += (Record(name, CNAME, self._ttl, host) for host in hosts[:1])
         for host in hosts:  # an SRV's target must not be an alias (RFC 2782)
             records += self._of_ports(name, service.spec.ports, host)
@@ -227,10 +227,8 @@ class Records:
     def _of_alias(self, name: Name, target: str) -> list[Record]:
         if packed := pack_address(target.removesuffix(".")):
             return [address_record(name, self._ttl, packed)]
-        try:
-            return [Record(name, CNAME, self._ttl, from_text(target))]
-        except ValueError:
-            return []
+        host = name_below(ROOT, target)
+        return [Record(name, CNAME, self._ttl, host)] if host else []
 
     def _of_address(self, name: Name, packed: bytes) -> tuple[Record, Record]:
         return address_record(name, self._ttl, packed), self._pointer(name, packed)
@@ -250,7 +248,7 @@ def _port_names(service: Name, ports: Iterable[Port]) -> Iterator[tuple[Name, in
     for port in ports:
         if 0 < (number := port.port or 0) < 2**16:  # the API server checks no slice's port
             yield service, number
-            if port.name and (name := _below(service, f"_{port.name}._{port.protocol}")):
+            if port.name and (name := name_below(service, f"_{port.name}._{port.protocol}")):
                 yield name, number
 
 
@@ -269,7 +267,8 @@ def _target(service: Name, member: Member) -> Name | None:
         return None
 
 
-def _below(origin: Name, labels: str) -> Name | None:
+def name_below(origin: Name, labels: str) -> Name | None:
+    """Puts labels before a name. None if DNS cannot carry the result."""
     try:
         return from_text(labels, origin)
     except ValueError:

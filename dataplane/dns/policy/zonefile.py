@@ -33,10 +33,10 @@ from dataplane.dns.message.records import (
     Record,
 )
 from dataplane.dns.policy.actions import made_up_soa
+from dataplane.dns.policy.claims import STAR
 from dataplane.dns.policy.rule import Groups
 from dataplane.dns.request import Forward
 
-_STAR = b"\x01*"
 _DENIAL_TTL = 30  # for a file without an SOA
 _MAX_SERVERS = 15  # of a delegation, as of a `forward`
 _HOST = re.compile(r"([a-z0-9_-]+\.)+")
@@ -71,7 +71,7 @@ class ZoneFile:
             return None  # a later rule may name it; else `delegate` decides
         if above := closest(parent(name), self._dnames):
             return _redirected(name, self._dnames[above])
-        owner = name if name in self._names else _STAR + (closest(name, self._names) or name)
+        owner = name if name in self._names else STAR + (closest(name, self._names) or name)
         if owner not in self._names:
             return Answer(NXDOMAIN, (), [self._soa], authoritative=True)
         records = [

@@ -237,7 +237,7 @@ def test_the_second_query_for_a_rule_takes_the_fast_path_and_is_observed(taken):
         with server.observed_by(seen.append):
             general(responder, packet, CLIENTS[0])
             assert responder.at_once(packet, 0.0, CLIENTS[0]) is not None
-    told = {(each.client, each.name, each.type, each.rule) for each in seen}
+    told = {(each.client, *each.question, each.rule) for each in seen}
     assert len(seen) == 2
     assert told == {(CLIENTS[0], from_text(taken["match"]["names"][0]), 1, "p/r0")}
 
