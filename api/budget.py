@@ -63,9 +63,6 @@ class Budget:
     def __init__(self, **limits: Limit) -> None:
         self.limits = limits
 
-    def fits(self, total: Amounts) -> bool:
-        return self.excess(total) is None
-
     def excess(
         self, total: Amounts, *, before: Amounts | None = None, headroom: float = 1
     ) -> Excess | None:

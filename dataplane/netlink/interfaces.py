@@ -28,11 +28,6 @@ class Interface(NamedTuple):
     far_namespace: bytes
     """The id of the network namespace that has its other end. Empty for this one."""
 
-    @property
-    def is_tunnel(self) -> bool:
-        """Whether it wraps packets in packets of its own, as a cluster's overlay or a VPN does."""
-        return self.kind in _TUNNELS
-
 
 def by_index() -> dict[int, Interface]:
     with Socket(socket.NETLINK_ROUTE) as kernel:
@@ -41,7 +36,8 @@ def by_index() -> dict[int, Interface]:
 
 
 def has_tunnel() -> bool:
-    return any(each.is_tunnel for each in by_index().values())
+    """Whether an interface wraps packets in packets of its own, as an overlay or a VPN does."""
+    return any(each.kind in _TUNNELS for each in by_index().values())
 
 
 def interface_at(index: int) -> Interface:

@@ -131,8 +131,6 @@ class Failsafes:
         """The name of what lets the packet pass whatever the rules say, if anything does."""
         if packet.interface == LOOPBACK:
             return "loopback"
-        if packet.established:
-            return "established and related traffic"
         if any(match.takes(packet) for match in self.service_traffic):
             return "Service addresses"
         query = packet if packet.direction == "Ingress" else _answered_by(packet)

@@ -40,7 +40,7 @@ _FAMILIES = {"ICMP": (4,), "ICMPv6": (6,)}
 
 @dataclass(frozen=True)
 class Packet:
-    """A packet to the node (Ingress) or from it (Egress), with its addresses before any DNAT."""
+    """A connection's first packet, to the node (Ingress) or from it (Egress), before any DNAT."""
 
     direction: Direction
     protocol: Protocol
@@ -52,8 +52,6 @@ class Packet:
     source_port: int = 0
     icmp_type: int | None = None
     icmp_code: int = 0
-    established: bool = False
-    """Whether it belongs, or is related, to a connection that has been answered."""
     protocol_number: int | None = None
     names: tuple[str, ...] = ()
     """The names that its sender looked up, and that led to the destination."""

@@ -79,7 +79,6 @@ def test_an_audit_firewall_counts_but_does_not_decide():
     [
         (inbound(22), "inbound TCP 22"),
         (inbound(80, interface="lo"), "loopback"),
-        (inbound(80, established=True), "established and related traffic"),
     ],
 )
 def test_a_failsafe_names_itself_and_the_rule_that_it_overrides(packet, failsafe):
