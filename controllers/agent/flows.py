@@ -73,8 +73,10 @@ def read_flows(node: str, loaded: Iterable[Compiled], names: Names, holders: Hol
 def _flows_of(compiled: Compiled, names: Names) -> Iterator[Flow]:
     firewall = compiled.firewall
     for shape in SHAPES:
-        for counted in kernel.counted_in(shape.set_name(compiled.section.flows)):
-            key = shape.decode(counted.key)
+        for packed, seconds, count in kernel.elements_in(shape.set_name(compiled.section.flows)):
+            if count is None:  # it was added by hand
+                continue
+            key = shape.decode(packed)
             rule = firewall.rules[key.rule]
             client = key.source.packed if firewall.pods else NODE
             looked_up = names.get((client, key.destination.packed), ())
@@ -90,8 +92,8 @@ def _flows_of(compiled: Compiled, names: Names) -> Iterator[Flow]:
                 key.protocol,
                 key.port,
                 key.icmp_type,
-                counted.count.packets,
-                counted.count.bytes,
-                IDLE_SECONDS - counted.seconds_left,
+                count.packets,
+                count.bytes,
+                IDLE_SECONDS - int(seconds),
                 sorted(looked_up) if rule.match.direction == "Egress" else [],
             )

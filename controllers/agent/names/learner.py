@@ -128,7 +128,7 @@ class Learner:
         changes, now = self._follow(scope), time.monotonic()
         with contextlib.suppress(NftError):  # the table is gone, and will be replaced
             for each, family in product(scope.lists, ADDRESS_BITS):
-                for key, seconds in kernel.expiring_in(NameList.set_name(each.id, family)):
+                for key, seconds, _ in kernel.elements_in(NameList.set_name(each.id, family)):
                     source = key[: -ADDRESS_BITS[family] // 8]
                     changes |= self._ledger.adopt((each.id, key), source, now + seconds)
                     if changes.get((each.id, key)):

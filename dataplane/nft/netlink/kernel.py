@@ -8,6 +8,7 @@ import errno
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dataplane.netlink.framing import Fields, Message, Refused, Socket, parse, split, string, text
 from dataplane.nft.netlink import uapi as nf
@@ -60,13 +61,13 @@ class Reading:
     dormant: bool = False
 
 
-@dataclass(frozen=True)
-class Counted:
-    """An element of a set that the kernel fills."""
+class Element(NamedTuple):
+    """An element of a dynamic set."""
 
     key: bytes
-    count: Count
-    seconds_left: int
+    seconds_left: float
+    counted: Count | None
+    """None unless a rule that counts has added it."""
 
 
 def commit(messages: Iterable[Message]) -> None:
@@ -155,25 +156,16 @@ def counts() -> dict[str, Count]:
         return _counts(kernel)
 
 
-def counted_in(set_name: str) -> Iterator[Counted]:
+def elements_in(set_name: str) -> Iterator[Element]:
     with _connected() as kernel:
         elements = _elements(kernel, set_name)
     for element in map(parse, elements):
-        if counter := element.nested(nf.NFTA_SET_ELEM_EXPR):  # one added by hand has none
-            yield Counted(
-                element.nested(nf.NFTA_SET_ELEM_KEY)[nf.NFTA_DATA_VALUE],
-                Count.decode(counter.nested(nf.NFTA_EXPR_DATA)),
-                element.number(nf.NFTA_SET_ELEM_EXPIRATION) // 1000,
-            )
-
-
-def expiring_in(set_name: str) -> Iterator[tuple[bytes, float]]:
-    """The key of each element, and the seconds that it has left."""
-    with _connected() as kernel:
-        elements = _elements(kernel, set_name)
-    for element in map(parse, elements):
-        key = element.nested(nf.NFTA_SET_ELEM_KEY)[nf.NFTA_DATA_VALUE]
-        yield key, element.number(nf.NFTA_SET_ELEM_EXPIRATION) / 1000
+        counter = element.nested(nf.NFTA_SET_ELEM_EXPR)
+        yield Element(
+            element.nested(nf.NFTA_SET_ELEM_KEY)[nf.NFTA_DATA_VALUE],
+            element.number(nf.NFTA_SET_ELEM_EXPIRATION) / 1000,
+            Count.decode(counter.nested(nf.NFTA_EXPR_DATA)) if counter else None,
+        )
 
 
 @contextlib.contextmanager
