@@ -14,8 +14,8 @@ from api.kind import NAMESPACE, POD
 from api.meta import show_key
 from api.selector import LabelSelector
 from api.wording import some_names
+from controllers.agent import ebpf
 from controllers.agent.firewalls.address_sets import Members
-from controllers.agent.pods import bypass
 from controllers.agent.pods.held import HeldPackets
 from controllers.agent.pods.history import History, Holder
 from controllers.agent.pods.senders import Senders, addresses_of
@@ -226,7 +226,7 @@ class PodTracker:
                     past[name].append(show_key(pod.metadata.key))
         cause = "have an interface that does not lead through the node, as with macvlan or Multus"
         self._unseen = {name: f"these pods {cause}: {some_names(it)}" for name, it in past.items()}
-        if everyone := bypass.by_the_plugin(self._watches):
+        if everyone := ebpf.why_pods_pass(self._watches):
             self._unseen = dict.fromkeys(names, everyone)
 
 

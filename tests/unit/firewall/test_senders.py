@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from api.firewall.pods import NetworkedPod, PodSelector
-from controllers.agent.pods.bypass import by_cilium
+from controllers.agent.ebpf import why_pods_pass_with_cilium
 from controllers.agent.pods.history import History, Holder, holder_at
 from controllers.agent.pods.senders import MAX_SENDERS, Senders
 from controllers.agent.watch import ConfigMap
@@ -128,7 +128,7 @@ def test_a_selector_can_be_read_back_from_the_name_of_its_set():
 )
 def test_cilium_passes_netfilter_by_only_with_its_own_host_routing(settings, passes_by):
     plain = {"metadata": {}, "data": dict.fromkeys(settings.split(), "true")}
-    assert bool(by_cilium([msgspec.convert(plain, ConfigMap)])) == passes_by
+    assert bool(why_pods_pass_with_cilium([msgspec.convert(plain, ConfigMap)])) == passes_by
 
 
 def test_a_pod_is_known_in_both_families_though_the_neighbours_named_its_predecessor(node):
