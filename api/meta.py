@@ -72,6 +72,11 @@ class Object(Model):
     metadata: ObjectMeta
 
 
+class ConfigMap(Object):
+    data: dict[str, str] = msgspec.field(default_factory=dict)
+    binary_data: dict[str, str] = msgspec.field(default_factory=dict)
+
+
 class Node(Model):
     """Name and labels only, so that a heartbeat is no change."""
 

@@ -4,8 +4,9 @@ import socket
 from collections.abc import Iterable, Iterator
 
 from api.firewall.faults import port_range
+from api.meta import ConfigMap
 from controllers.agent.kubelet import ProbedPod, pods_of
-from controllers.agent.watch import CILIUM_CONFIG, ConfigMap
+from controllers.agent.watch import CILIUM_CONFIG
 from controllers.agent.watches import Watches
 from dataplane.nft.model.failsafes import Failsafe
 from dataplane.nft.model.rules import Firewall, Match, Protocol

@@ -13,12 +13,13 @@ from ipaddress import ip_network
 import msgspec
 import yaml
 
+from api.firewall.pods import RUNNING
 from api.kind import ENDPOINT_SLICE, POD
-from api.meta import Identity, Model
+from api.meta import ConfigMap, Identity, Model
 from controllers.agent.resolver import PeerResolver
 from controllers.agent.slices import ServerSlice, endpoints, peers_at
 from controllers.agent.table.content import ENDPOINTS, KUBELET, PROBES, PUBLISHED
-from controllers.agent.watch import CLUSTER_INFO, ConfigMap
+from controllers.agent.watch import CLUSTER_INFO
 from controllers.agent.watches import Watches
 from dataplane.nft.compile import render
 from dataplane.nft.compile.render import Section
@@ -80,8 +81,7 @@ SERVERS = Watch(ENDPOINT_SLICE, ServerSlice, "default", "kubernetes", optional=T
 
 def pods_of(node: str) -> Watch[ProbedPod]:
     """The node's pods, less those that have ended: their addresses may be another's by now."""
-    fields = f"spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed"
-    return Watch(POD, ProbedPod, fields=fields, optional=True)
+    return Watch(POD, ProbedPod, fields=f"spec.nodeName={node},{RUNNING}", optional=True)
 
 
 async def learn(node: str, watches: Watches, resolver: PeerResolver) -> dict[str, list[Peer] | str]:

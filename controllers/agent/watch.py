@@ -1,20 +1,12 @@
 """The agent's rights, and the watches that several of its parts share."""
 
-import msgspec
-
 from api.firewall.addressset import ADDRESS_SET
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.firewall.node import NODE_FIREWALL
 from api.kind import CONFIG_MAP, ENDPOINT_SLICE, NAMESPACE, NODE, POD, SERVICE
-from api.meta import Identity, Model
+from api.meta import ConfigMap
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Right
-
-
-class ConfigMap(Model):
-    metadata: Identity
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-
 
 CLUSTER_INFO = Watch(CONFIG_MAP, ConfigMap, "kube-public", "cluster-info", optional=True)
 CILIUM_CONFIG = Watch(CONFIG_MAP, ConfigMap, name="cilium-config", optional=True)

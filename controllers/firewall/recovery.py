@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from api.firewall.cluster import ClusterFirewall, ClusterFirewallSpec
 from api.firewall.node import NodeFirewall
@@ -90,9 +90,8 @@ def _rules_of(
     for name in _in_order(list(rules), follows):
         having = [labels[node] for node in holders[name] if node in labels]
         lacking = [labels[node] for node in witnesses - holders[name] if node in labels]
-        fields = {field: getattr(rules[name], field) for field in FirewallRule.__struct_fields__}
         selector = _selector(having, lacking, stated.get(name))
-        recovered.append(ClusterRule(**fields, node_selector=selector))
+        recovered.append(ClusterRule(**asdict(rules[name]), node_selector=selector))
         yield
     return tuple(recovered)
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 from api.firewall.cluster import ClusterFirewall
 from api.firewall.rule import FirewallRule
-from api.meta import Object
+from api.meta import ConfigMap, Object
 from api.nodelocaldns import DEFAULT_DNS_IP, REVERSE_ZONES, ClientAddresses, Sourced
 from api.status import Condition
 from api.wording import some
 from controllers.nodelocaldns import routes
 from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.discovery import UNKNOWN, addresses_of, is_ipv6
-from controllers.nodelocaldns.scope import UPSTREAM, ConfigMap, DaemonSet, Firewall, Service
+from controllers.nodelocaldns.scope import UPSTREAM, DaemonSet, Firewall, Service
 from manager.runtime.plan import Outcome, Waiting
 
 IN_USE = "InUse"

@@ -1,6 +1,6 @@
 """Fills in what the spec leaves out, from the cluster's own objects. No I/O."""
 
-from api.meta import Key, Object, show_key
+from api.meta import ConfigMap, Key, Object, show_key
 from api.nodelocaldns import (
     DEFAULT_DNS_IP,
     Detected,
@@ -23,7 +23,6 @@ from controllers.nodelocaldns.scope import (
     OWN_SERVICES,
     SYSTEM,
     SYSTEM_KUBE_DNS,
-    ConfigMap,
     Scope,
     Service,
     cached,

@@ -97,7 +97,7 @@ def address_problem(scope: Scope, detected: Detected) -> Outcome | None:
     if local.value == cluster.value:
         return Stalled("InvalidSpec", f"{both} must differ: dnsIP is the cache's own address")
     if discovery.is_ipv6(local.value) != discovery.is_ipv6(cluster.value):
-        example = "fd00::a" if discovery.is_ipv6(cluster.value) else "169.254.20.10"
+        example = "fd00::a" if discovery.is_ipv6(cluster.value) else DEFAULT_DNS_IP
         return Stalled(
             "MixedFamilies", f"{both} must be of one family: set spec.dnsIP, such as {example}"
         )

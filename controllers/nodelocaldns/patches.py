@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import msgspec
 
 from api.kind import CONFIG_MAP, DAEMON_SET, SERVICE, SERVICE_ACCOUNT, Kind
-from api.meta import Json
+from api.meta import ConfigMap, Json
 from controllers.nodelocaldns.manifests import Target
-from controllers.nodelocaldns.scope import ConfigMap, DaemonSet, Service, ServiceAccount
+from controllers.nodelocaldns.scope import DaemonSet, Service, ServiceAccount
 from controllers.nodelocaldns.strategic_merge import BadPatch, merge
 
 MAX_BYTES = 128 * 1024

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from api.dnsconfig import DnsConfig, InvalidConfig, Server, is_within, parse_config
+from api.meta import ConfigMap
 from api.nodelocaldns import REVERSE_ZONES
-from controllers.nodelocaldns.scope import ConfigMap
 
 EVERYTHING = "."
 MAX_ZONES = 64

@@ -10,8 +10,9 @@ import msgspec
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY, DNS_POLICY
 from api.dnspolicy.stored import StoredPolicy
 from api.firewall.cluster import CLUSTER_FIREWALL, ClusterFirewallSpec
+from api.firewall.pods import RUNNING
 from api.kind import CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE, SERVICE_ACCOUNT
-from api.meta import Identity, Json, Model, Object
+from api.meta import ConfigMap, Identity, Json, Model, Object
 from api.nodelocaldns import CACHE_NAME, NODE_LOCAL_DNS, NodeLocalDNS
 from controllers.nodelocaldns.settings import NodeLocalDnsSettings
 from dataplane.dns.resolve.node_cache import KEY_BYTES
@@ -23,11 +24,6 @@ NAME = CACHE_NAME
 UPSTREAM = "kube-dns-upstream"
 KUBE_DNS = "kube-dns"
 SYSTEM = "kube-system"
-
-
-class ConfigMap(Object):
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-    binary_data: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class ServiceAccount(Object):
@@ -71,8 +67,7 @@ OWN_SERVICES = Watch(SERVICE, Service, labels="app.kubernetes.io/name=netsteward
 
 
 def _system_pods(labels: str) -> Watch[Object]:
-    running = "status.phase!=Succeeded,status.phase!=Failed"
-    return Watch(POD, Object, SYSTEM, "", labels, running, metadata_only=True, optional=True)
+    return Watch(POD, Object, SYSTEM, "", labels, RUNNING, metadata_only=True, optional=True)
 
 
 OWN_PODS = _system_pods(LABELS), _system_pods(SPARE_LABELS)

@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY, Counter
 from api.egress.router import ISOLATED, OWN_ADDRESSES
 from api.egress.spec import MAX_PORTS, RULES_KEY
 from api.kind import CONFIG_MAP
-from api.meta import Object, show_key
+from api.meta import ConfigMap, show_key
 from controllers.relay.metrics import RelayCollector
 from controllers.relay.settings import RelaySettings
 from controllers.relay.view import PATH, RelayView, loaded_rules
@@ -27,17 +27,13 @@ log = structlog.get_logger()
 LOADS = Counter("netsteward_relay_rule_loads", "Versions of rules.json, by result.", ["result"])
 
 
-class _RulesMap(Object):
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-
-
 class RelayTask(Task):
     def __init__(self, settings: RelaySettings) -> None:
         self._key = settings.configmap_namespace, settings.configmap_name
         self._host, self._limits = settings.bind_address, settings.limits
-        self._watch = Watch(CONFIG_MAP, _RulesMap, *self._key)
+        self._watch = Watch(CONFIG_MAP, ConfigMap, *self._key)
         self.watches = [self._watch]
-        self._informer: Informer[_RulesMap] | None = None
+        self._informer: Informer[ConfigMap] | None = None
         self._relay: Relay | None = None
         self._rules: list[Rule] | None = None
         self._annotations: Mapping[str, str] = {}
@@ -84,7 +80,7 @@ class RelayTask(Task):
         view = RelayView(rules, self.problem() or "")
         return web.Response(body=msgspec.json.encode(view), content_type="application/json")
 
-    def _load(self, relay: Relay, found: _RulesMap | None) -> None:
+    def _load(self, relay: Relay, found: ConfigMap | None) -> None:
         """Loads the file. If it is missing or corrupt the rules stay, as it will be restored.
 
         An isolated router whose ConfigMap is deleted may be losing its NetworkPolicy too. So it

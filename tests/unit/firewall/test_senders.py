@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from api.firewall.pods import NetworkedPod, PodSelector
+from api.meta import ConfigMap
 from controllers.agent.ebpf import why_pods_pass_with_cilium
 from controllers.agent.pods.history import History, Holder, holder_at
 from controllers.agent.pods.senders import MAX_SENDERS, Senders
-from controllers.agent.watch import ConfigMap
 from dataplane.netlink.neighbours import Link
 
 A, B = ip_address("10.0.0.1"), ip_address("10.0.0.2")
