@@ -71,7 +71,7 @@ class SavedTable:
             problem = f"cannot save the rules for a reboot in {self._path}: {error.strerror}"
             if problem != self.problem:
                 log.error(problem)
-            self.problem = problem
+            self._held, self.problem = None, problem
             with contextlib.suppress(OSError):  # outdated rules must not come back at a reboot
                 self._path.unlink()
         else:

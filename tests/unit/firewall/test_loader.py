@@ -96,3 +96,16 @@ async def test_a_reboot_brings_back_what_was_reported_though_the_server_was_sile
     await SavedTable(tmp_path).write(node.content, proven=Content())
     saved = SavedTable(tmp_path)
     assert (firewalls_in(await saved.read()), firewalls_in(saved.proven)) == ({"a"}, set())
+
+
+async def test_the_rules_are_saved_again_after_a_failure_though_they_were_rolled_back(tmp_path):
+    node, saved = Node(), SavedTable(tmp_path)
+    await node.want(*egress("a"))
+    await saved.write(node.content, node.content)
+    (in_the_way := tmp_path / "table.partial").mkdir()
+    await saved.write(Content(), node.content)
+    assert saved.problem and await SavedTable(tmp_path).read() is None
+    in_the_way.rmdir()
+    await saved.write(node.content, node.content)
+    assert saved.problem is None
+    assert firewalls_in(await SavedTable(tmp_path).read()) == {"a"}
