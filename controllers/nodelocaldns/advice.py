@@ -13,6 +13,7 @@ from controllers.nodelocaldns import routes
 from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.discovery import UNKNOWN, addresses_of, is_ipv6
 from controllers.nodelocaldns.scope import UPSTREAM, DaemonSet, Firewall, Service
+from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Protocol
 from manager.runtime.plan import Outcome, Waiting
 
 IN_USE = "InUse"
@@ -155,9 +156,10 @@ def rules_against_queries(
             yield protocol, name, first
 
 
-def _decides_queries(rule: FirewallRule, protocol: str) -> bool:
+def _decides_queries(rule: FirewallRule, protocol: Protocol) -> bool:
     """Whether the rule takes the cache's queries. A narrow Allow is taken to, a narrow Deny not."""
-    if rule.direction != "Egress" or rule.protocol not in (protocol, "Any") or rule.protocol_number:
+    number = PROTOCOL_NUMBERS.get(rule.protocol, rule.protocol_number)
+    if rule.direction != "Egress" or number not in (None, PROTOCOL_NUMBERS[protocol]):
         return False
     if rule.destination_names and not (rule.destinations or rule.destination_sets):
         return False

@@ -230,4 +230,5 @@ def test_only_rules_for_the_nodes_own_queries_decide_the_warning():
     deny, by_name = {"action": "Deny"}, {"action": "Allow", "destinationNames": ["a.example"]}
     assert warned(deny) and warned(by_name, deny)
     assert not warned({"action": "Allow", "destinations": ["10.0.0.0/8"]}, deny)
+    assert warned(deny | {"protocolNumber": 17}) and not warned(deny | {"protocolNumber": 0})
     assert not warned(deny, pods={"podSelector": {}})
