@@ -12,7 +12,7 @@ from api.wording import some
 from controllers.nodelocaldns import routes
 from controllers.nodelocaldns.corefile import CacheConfig
 from controllers.nodelocaldns.discovery import UNKNOWN, addresses_of, is_ipv6
-from controllers.nodelocaldns.scope import UPSTREAM, DaemonSet, Firewall, Service
+from controllers.nodelocaldns.scope import UPSTREAM, DaemonSet, DaemonSetStatus, Firewall, Service
 from dataplane.nft.model.rules import PROTOCOL_NUMBERS, Protocol
 from manager.runtime.plan import Outcome, Waiting
 
@@ -38,7 +38,11 @@ def why_not_intercept(mode: Sourced, kube_dns: Service | None, namespace: str) -
 def in_use(
     settings: CacheConfig, obstacle: str | None, kubelet_server: str | None, pods: DaemonSet | None
 ) -> Condition:
-    if pods and pods.status.desired_number_scheduled and not pods.status.number_available:
+    """The condition InUse. Advice for the kubelets is given even before there are pods."""
+    status = pods.status if pods else DaemonSetStatus()
+    is_asked = obstacle is None or kubelet_server == settings.dns_ip
+    needs_pods = status.desired_number_scheduled or (is_asked and not status.observed_generation)
+    if needs_pods and not status.number_available:
         return Condition(IN_USE, "False", "NoPods", "no pod of the cache is available")
     if obstacle is None:
         listening = f"the cache's pods take the cluster DNS address, {settings.cluster_ip}"

@@ -40,7 +40,8 @@ def test_the_cache_takes_both_addresses_where_kube_proxy_lets_it(mode):
     assert corefile.count("bind 169.254.20.10 10.96.0.10\n") == 4
     assert corefile.count("forward . __PILLAR__CLUSTER__DNS__ {") == 3
     assert corefile.count("forward . __PILLAR__UPSTREAM__SERVERS__\n") == 1
-    assert plan.conditions[0].status == "True"
+    running = plan_for(resource(), KUBE_DNS, UPSTREAM, kube_proxy(mode), installed())
+    assert running.conditions[0].status == "True"
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,14 @@ def test_an_address_that_no_service_has_is_taken_with_a_warning():
 @pytest.mark.parametrize(("server", "used"), [("169.254.20.10", "True"), ("10.96.0.10", "False")])
 def test_the_kubelets_configuration_tells_whether_pods_use_a_local_cache(server, used):
     kubelet = config_map("kubelet-config", {"kubelet": f"clusterDNS:\n- {server}\n"})
-    assert plan_for(resource(), KUBE_DNS, kube_proxy("ipvs"), kubelet).conditions[0].status == used
+    around = resource(), KUBE_DNS, UPSTREAM, kube_proxy("ipvs"), kubelet
+    assert plan_for(*around, installed()).conditions[0].status == used
+
+
+def test_a_cache_is_not_in_use_before_it_has_pods():
+    first = plan_for(resource(), *IPTABLES)
+    just_made = plan_for(resource(), *IPTABLES, children_of(first)["DaemonSet", NAME])
+    assert [each.conditions[0].reason for each in (first, just_made)] == ["NoPods", "NoPods"]
 
 
 def test_the_corefile_the_probes_and_the_flag_agree_on_the_health_port():
