@@ -17,9 +17,14 @@ class _Condition(Model):
     last_transition_time: str | None = None
 
 
-def _only_ready(conditions: tuple[_Condition, ...]) -> tuple[_Condition, ...]:
-    share_text(*conditions)
-    return tuple(each for each in conditions if each.type == "Ready")
+class _Status(Model):
+    """A status that keeps only the condition Ready."""
+
+    conditions: tuple[_Condition, ...] = ()
+
+    def __post_init__(self) -> None:
+        share_text(*self.conditions)
+        self.conditions = tuple(each for each in self.conditions if each.type == "Ready")
 
 
 class NodeMeta(Labelled):
@@ -48,13 +53,9 @@ class _NodeInfo(Model):
     boot_id: str = msgspec.field(default="", name="bootID")
 
 
-class _NodeStatus(Model):
-    conditions: tuple[_Condition, ...] = ()
+class _NodeStatus(_Status):
     addresses: tuple[NodeAddress, ...] = ()
     node_info: _NodeInfo = msgspec.field(default_factory=_NodeInfo)
-
-    def __post_init__(self) -> None:
-        self.conditions = _only_ready(self.conditions)
 
 
 class NodeState(Model):
@@ -86,17 +87,10 @@ class _PodSpec(Model):
     node_name: str = ""
 
 
-class _PodStatus(Model):
-    conditions: tuple[_Condition, ...] = ()
-
-    def __post_init__(self) -> None:
-        self.conditions = _only_ready(self.conditions)
-
-
 class PodState(Model):
     metadata: _PodMeta
     spec: _PodSpec = msgspec.field(default_factory=_PodSpec)
-    status: _PodStatus = msgspec.field(default_factory=_PodStatus)
+    status: _Status = msgspec.field(default_factory=_Status)
 
     @property
     def is_ready(self) -> bool:
