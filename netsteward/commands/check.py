@@ -1,7 +1,7 @@
 """`netsteward check`: validates files."""
 
 from netsteward.tools.check.settings import CheckSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 
 
 @tool("check", CheckSettings, "kustomize build . | netsteward check --diff -")
@@ -12,7 +12,6 @@ def command(flags: CheckSettings) -> None:
     over. Exits 1 on a fault.
     """
     from netsteward.tools.check.checker import Checker
-    from netsteward.tools.shared.output import emit
 
     diff = flags.diff or bool(flags.deleted)
     domains = flags.cluster_domain, *flags.cluster_domain_aliases
@@ -20,7 +19,6 @@ def command(flags: CheckSettings) -> None:
     checker.check(flags.files)
     if diff and checker.report.valid:
         from netsteward.tools.check.diff import add_diff
-        from netsteward.tools.shared.cluster import with_cluster
 
         with_cluster(flags, lambda client: add_diff(client, checker, flags))
     emit(checker.report, flags.output, failed=not checker.report.valid)

@@ -3,7 +3,8 @@
 import click
 
 from netsteward.tools.cleanup.settings import CleanupSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared import output
+from netsteward.tools.shared.command import tool, with_cluster
 
 
 @tool("cleanup", CleanupSettings, "netsteward cleanup firewall nodelocaldns")
@@ -16,8 +17,6 @@ def command(flags: CleanupSettings) -> None:
     from manager.kube.client import Client
     from netsteward.tools.cleanup import clear as cleanup
     from netsteward.tools.cleanup.remains import AGENT
-    from netsteward.tools.shared import output
-    from netsteward.tools.shared.cluster import with_cluster
 
     found, image = with_cluster(flags, lambda client: cleanup.find(client, flags))
     if not found:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 
 from netsteward.tools.dns.settings import CompareSettings, ImportSettings, TapSettings, TopSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 
 _UNATTENDED_SECONDS = 10.0
 
@@ -19,7 +19,6 @@ def top(flags: TopSettings) -> None:
     """
     from netsteward.tools.dns.live import top
     from netsteward.tools.dns.live.session import in_session
-    from netsteward.tools.shared.output import emit
 
     live = flags.output == "text" and sys.stdout.isatty()
     if not live:
@@ -51,8 +50,6 @@ def compare(flags: CompareSettings) -> None:
     from netsteward.tools.dns.compare.questions import all_questions
     from netsteward.tools.dns.corefile.sources import from_files
     from netsteward.tools.dns.snapshot import read_snapshot
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     snapshot = with_cluster(flags, lambda client: read_snapshot(client, flags))
     sources = from_files(flags.corefiles) if flags.corefiles else None
@@ -71,7 +68,6 @@ def import_(flags: ImportSettings) -> None:
     cluster.
     """
     from netsteward.tools.dns.corefile.report import import_files
-    from netsteward.tools.shared.output import emit
 
     report = import_files(flags.corefile, flags.dns_config_map)
     emit(report, flags.output, failed=flags.strict and bool(report.not_carried_over))

@@ -6,7 +6,7 @@ from netsteward.tools.connection.settings import ExplainConnectionSettings
 from netsteward.tools.dns.settings import ExplainDnsSettings
 from netsteward.tools.egress.settings import ExplainEgressSettings
 from netsteward.tools.firewall.settings import ExplainPacketSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 
 
 @tool(
@@ -20,8 +20,6 @@ def connection(flags: ExplainConnectionSettings) -> None:
     --live or --dial. The exit code is 1 if a link is broken.
     """
     from netsteward.tools.connection.explain import explain_connection
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     found = with_cluster(flags, lambda client: explain_connection(client, flags))
     emit(found, flags.output, failed=found.first_broken is not None)
@@ -35,8 +33,6 @@ def dns(flags: ExplainDnsSettings) -> None:
     Flags of `run` that you do not give are read from the manager's Deployment.
     """
     from netsteward.tools.dns.explain.lookup import explain_dns
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     explained = with_cluster(flags, lambda client: explain_dns(client, flags))
     emit(explained, flags.output)
@@ -56,8 +52,6 @@ def packet(flags: ExplainPacketSettings) -> None:
     do not give are read from the agent's DaemonSet.
     """
     from netsteward.tools.firewall.explain import explain_packet
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     emit(with_cluster(flags, lambda client: explain_packet(client, flags)), flags.output)
 
@@ -70,8 +64,6 @@ def egress(flags: ExplainEgressSettings) -> None:
     exit code is 1 if a link is broken.
     """
     from netsteward.tools.egress.explain import explain_egress
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     chain = with_cluster(flags, lambda client: explain_egress(client, flags))
     emit(chain, flags.output, failed=chain.first_broken is not None)

@@ -3,7 +3,7 @@
 import click
 
 from netsteward.tools.firewall.settings import FlowsSettings, WhichFlowsSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 
 
 @tool("flows", FlowsSettings, "netsteward firewall flows --node edge-1")
@@ -14,7 +14,6 @@ def flows(flags: FlowsSettings) -> None:
     peers then go without names.
     """
     from netsteward.tools.firewall.flows import flow_report, read_with_names
-    from netsteward.tools.shared.output import emit
 
     limit = 50 if flags.limit is None and flags.output == "text" else flags.limit or 0
     emit(flow_report(*read_with_names(flags), limit), flags.output)
@@ -28,8 +27,6 @@ def suggest(flags: WhichFlowsSettings) -> None:
     mode stays as it is, and nothing is applied.
     """
     from netsteward.tools.firewall.suggest import read_suggestion
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     emit(with_cluster(flags, lambda client: read_suggestion(client, flags)), flags.output)
 

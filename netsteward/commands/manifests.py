@@ -9,7 +9,7 @@ from manager.flags import options_of
 from netsteward.process.controllers import CONTROLLER_NAMES
 from netsteward.process.roles import AGENT, RUN
 from netsteward.tools.manifests.settings import ManifestsSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import tool, with_cluster
 
 if TYPE_CHECKING:
     from netsteward.install.bundle import Install
@@ -53,7 +53,6 @@ def command(flags: ManifestsSettings) -> None:
     install = Install(flags.image or DEFAULT_IMAGE, *chosen, cluster_ip=flags.cluster_ip or "")
     if flags.from_cluster:
         from netsteward.tools.manifests.fit import fitted
-        from netsteward.tools.shared.cluster import with_cluster
 
         asked = install
         install = with_cluster(flags, lambda client: fitted(client, asked))

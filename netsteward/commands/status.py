@@ -1,6 +1,6 @@
 """`netsteward status`: whether all is well."""
 
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 from netsteward.tools.status.settings import StatusSettings
 
 
@@ -11,8 +11,6 @@ def command(flags: StatusSettings) -> None:
     Exits 1 if something is not Ready. Flags of `run` that you do not give are read from the
     manager's Deployment.
     """
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
     from netsteward.tools.status.overview import overview
 
     report = with_cluster(flags, lambda client: overview(client, flags))

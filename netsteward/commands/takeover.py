@@ -1,7 +1,7 @@
 """`netsteward takeover`: go or no-go, before CoreDNS is scaled down."""
 
 from netsteward.tools.dns.settings import TakeoverSettings
-from netsteward.tools.shared.settings import tool
+from netsteward.tools.shared.command import emit, tool, with_cluster
 
 
 @tool("takeover", TakeoverSettings, "netsteward takeover --names busiest-names.txt")
@@ -11,8 +11,6 @@ def command(flags: TakeoverSettings) -> None:
     Exits 1 for no-go. It changes nothing.
     """
     from netsteward.tools.dns.takeover.verdict import verdict
-    from netsteward.tools.shared.cluster import with_cluster
-    from netsteward.tools.shared.output import emit
 
     report = with_cluster(flags, lambda client: verdict(client, flags))
     emit(report, flags.output, failed=not report.go)

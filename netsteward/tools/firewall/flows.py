@@ -20,7 +20,7 @@ from netsteward.tools.firewall.pods import PodGroup
 from netsteward.tools.firewall.ports import Port
 from netsteward.tools.firewall.settings import WhichFlowsSettings
 from netsteward.tools.shared import debug, output
-from netsteward.tools.shared.cluster import with_cluster
+from netsteward.tools.shared.command import with_cluster
 from netsteward.tools.shared.objects import Pod
 from netsteward.tools.shared.output import Report, count
 

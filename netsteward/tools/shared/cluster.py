@@ -1,37 +1,18 @@
 """Reading a cluster once."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import msgspec
 
 from api.kind import POD
 from api.meta import Key, show_key
-from manager import logs
 from manager.kube.client import Client
-from manager.kube.connection import Connection
-from manager.kube.errors import Forbidden, KubeError, NotFound
+from manager.kube.errors import Forbidden, NotFound
 from manager.kube.listing import snapshot
 from manager.kube.watch import T, Watch
 from netsteward.tools.shared.output import fail
-from netsteward.tools.shared.settings import ConnectionSettings
 
 R = TypeVar("R")
-
-
-def with_cluster(flags: ConnectionSettings, work: Callable[[Client], Awaitable[R]]) -> R:
-    """Runs `work`. Any failure to reach or read the cluster ends the command with one line."""
-    logs.configure("warning", "text")
-
-    async def main() -> R:
-        async with Connection(flags.kubeconfig, flags.context) as connection:
-            return await work(Client(connection, timeout=flags.request_timeout))
-
-    try:
-        return asyncio.run(main())
-    except KubeError as error:
-        fail(str(error))
 
 
 async def read_all(client: Client, watch: Watch[T]) -> list[T]:

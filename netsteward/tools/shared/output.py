@@ -1,6 +1,5 @@
 """What the tools print: tables for a terminal, plain columns for a pipe, or JSON."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -20,17 +19,6 @@ class Report(msgspec.Struct, rename="camel"):
 
     def show(self) -> None:
         raise NotImplementedError
-
-
-def emit(report: Report, form: str, *, failed: bool = False) -> None:
-    """Prints the report in the form that `-o` asks for, and exits 1 if it tells of a failure."""
-    if form == "json":
-        # Unlike msgspec's encoder, this one escapes all that could drive a terminal.
-        click.echo(json.dumps(msgspec.to_builtins(report), indent=2))
-    else:
-        report.show()
-    if failed:
-        sys.exit(1)
 
 
 def fail(cause: str) -> NoReturn:
