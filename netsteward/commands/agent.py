@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from controllers.agent.settings import AgentSettings
-from netsteward.process.imports import import_sparingly
+from netsteward.process.imports import exit_on_sigterm, import_sparingly
 from netsteward.process.roles import AGENT
-from netsteward.process.signals import exit_on_sigterm
 
 
 @AGENT.command

@@ -5,9 +5,8 @@ import sys
 import click
 
 from controllers.relay.settings import RelaySettings
-from netsteward.process.imports import import_sparingly
+from netsteward.process.imports import exit_on_sigterm, import_sparingly
 from netsteward.process.roles import FORWARD
-from netsteward.process.signals import exit_on_sigterm
 
 
 @FORWARD.command

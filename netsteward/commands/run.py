@@ -1,9 +1,8 @@
 """`netsteward run`: the manager."""
 
 from netsteward.process.controllers import build_controllers
-from netsteward.process.imports import import_sparingly
+from netsteward.process.imports import exit_on_sigterm, import_sparingly
 from netsteward.process.roles import RUN, RunSettings
-from netsteward.process.signals import exit_on_sigterm
 
 
 @RUN.command

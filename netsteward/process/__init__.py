@@ -1,5 +1,5 @@
 """The long-running roles as processes.
 
 `roles` reads their flags, `controllers` finds and builds what the manager hosts, and `serve` runs
-the result until a signal comes. `imports`, `signals` and `tuning` prepare the interpreter.
+the result until a signal comes. `imports` and `tuning` prepare the interpreter.
 """

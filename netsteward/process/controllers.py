@@ -7,6 +7,7 @@ always imported, and its declaration only when it is built, so a disabled one co
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import controllers
@@ -26,10 +27,14 @@ def _packages_with(module: str) -> list[str]:
 CONTROLLER_NAMES = tuple(_packages_with("declaration"))
 
 
+def modules_named(module: str) -> Iterator[ModuleType]:
+    """Imports the module of this name from each controller that has one."""
+    return (import_module(f"controllers.{name}.{module}") for name in _packages_with(module))
+
+
 def settings_classes() -> Iterator[type[ManagerSettings]]:
     """The class of each controller that has flags."""
-    for name in _packages_with("settings"):
-        module = import_module(f"controllers.{name}.settings")
+    for module in modules_named("settings"):
         yield from (
             it for it in ManagerSettings.__subclasses__() if it.__module__ == module.__name__
         )

@@ -1,13 +1,19 @@
-"""Keeps what a server never uses out of its memory: a quarter of all that it would import."""
+"""Prepares a server's imports. It never uses a quarter of all that it would import."""
 
 import importlib.util
 import os
+import signal
 import sys
 from collections.abc import MutableMapping
 from typing import Any
 
 # Their `__init__` imports all that is below them: the blocking client, requests, pydantic and more.
 _HOLLOW = "kubernetes", "kubernetes.aio", "kubernetes.aio.config"
+
+
+def exit_on_sigterm() -> None:
+    """Exits on SIGTERM during the imports. A container's first process would ignore it."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 def import_sparingly() -> None:

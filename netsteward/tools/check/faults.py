@@ -1,20 +1,17 @@
 """The faults of one object: those that admission finds, then those that its controller would."""
 
-import importlib
-import pkgutil
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
 import msgspec
 
-import controllers
 from api.check import Check
 from api.crd import CustomResource
 from api.dnsconfig import KEYS, InvalidConfig, parse_config
 from api.meta import Json, Object
 from api.schema.openapi import schema_of
 from api.schema.validate import METADATA, Fault, Path, admit, did_you_mean, faults_of, parse_fault
+from netsteward.process.controllers import modules_named
 
 _MAX_OBJECT_BYTES = 3 * 2**19  # etcd's default limit on a request
 _MAX_CONFIG_MAP_BYTES = 2**20
@@ -32,13 +29,9 @@ _CONFIG_MAP = {
 }
 
 
-def _declared_checks() -> Iterator[Check[Any]]:
-    for package in pkgutil.iter_modules(controllers.__path__, "controllers."):
-        if package.ispkg and find_spec(module := f"{package.name}.checks"):
-            yield from importlib.import_module(module).CHECKS
-
-
-CHECKS = {check.resource.kind.name: check for check in _declared_checks()}
+CHECKS: dict[str, Check[Any]] = {
+    check.resource.kind.name: check for it in modules_named("checks") for check in it.CHECKS
+}
 RESOURCES = {kind: check.resource for kind, check in CHECKS.items()}
 
 
