@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-import msgspec
 import tenacity
 
 from api.kind import DAEMON_SET, LEASE, POD, Kind
@@ -26,7 +25,7 @@ from netsteward.tools.cleanup.remains import (
 )
 from netsteward.tools.cleanup.settings import CleanupSettings
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import read_all, read_one
+from netsteward.tools.shared.cluster import read_all, read_existing, read_one
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.objects import CustomObject, Lease, Pod, Workload
 
@@ -96,7 +95,7 @@ async def _refuse_caches_in_use(client: Client, found: Sequence[Remains]) -> Non
     """Ends the command if it would delete a node cache that may be the pods' only resolver."""
     for kind, metadata in (each for left in found for each in left.objects):
         if kind == NODE_LOCAL_DNS:
-            cache = msgspec.json.decode(await client.get(kind, metadata.key), type=CustomObject)
+            cache = await read_existing(client, kind, metadata.key, CustomObject)
             use = cache.status.condition(IN_USE)
             if use and (use.status == "Unknown" or use.reason == "KubeletConfigured"):
                 output.fail(
@@ -125,7 +124,7 @@ async def _is_lease_renewed(client: Client, flags: RunSettings) -> bool:
     reraise=True,
 )
 async def _remove_finalizers(client: Client, kind: Kind, key: Key) -> None:
-    held = msgspec.json.decode(await client.get(kind, key), type=Object).metadata
+    held = (await read_existing(client, kind, key, Object)).metadata
     others = [each for each in held.finalizers if not each.startswith(FINALIZERS)]
     if len(others) < len(held.finalizers):
         change = {"metadata": {"resourceVersion": held.resource_version, "finalizers": others}}
@@ -138,7 +137,7 @@ async def _remove_finalizers(client: Client, kind: Kind, key: Key) -> None:
 )
 async def _swept(client: Client, key: Key) -> int | None:
     """Returns the number of nodes, once all are cleared."""
-    found = msgspec.json.decode(await client.get(DAEMON_SET, key), type=Workload)
+    found = await read_existing(client, DAEMON_SET, key, Workload)
     seen = found.status.observed_generation == found.metadata.generation
     nodes = found.status.desired_number_scheduled
     return nodes if seen and found.status.number_ready == nodes else None

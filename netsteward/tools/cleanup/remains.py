@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from api.firewall.node import NODE_FIREWALL
+from api.firewall.node import NODE_FIREWALL, NodeFirewall
 from api.kind import DAEMON_SET, NAMESPACE, Kind
 from api.meta import Json, Model, Object, ObjectMeta, show_key
 from api.status import READY
 from api.wording import some
+from controllers.firewall.watches import NODE_FIREWALLS
 from manager.kube.client import Client
 from manager.kube.diff import FIELD_MANAGER
 from manager.kube.watch import Watch
@@ -48,15 +49,6 @@ class _Metadata(ObjectMeta):
 
 class _Object(Model):
     metadata: _Metadata
-    status: Json = msgspec.field(default_factory=dict)
-
-
-class _Placement(Model):
-    node_name: str
-
-
-class _NodeFirewall(_Object, kw_only=True):
-    spec: _Placement
 
 
 @dataclass(frozen=True)
@@ -95,13 +87,13 @@ async def remains(client: Client, flags: RunSettings, running: set[str]) -> Asyn
 
 
 async def _rules(client: Client, managed: bool) -> Remains | None:
-    def in_kernel(firewall: _NodeFirewall) -> bool:
-        conditions = firewall.status.get("conditions", ())
+    def in_kernel(firewall: NodeFirewall) -> bool:
+        agent = firewall.status.agent
         # An agent outside a pod needs no DaemonSet.
-        gone = not managed or "pod" in firewall.status.get("agent", ())
-        return gone and any(each["type"] == READY for each in conditions)
+        gone = not managed or bool(agent and agent.pod)
+        return gone and firewall.status.condition(READY) is not None
 
-    firewalls = await read_all(client, Watch(NODE_FIREWALL, _NodeFirewall))
+    firewalls = await read_all(client, NODE_FIREWALLS)
     if not (loaded := list(filter(in_kernel, firewalls))):
         return None
     nodes = sorted({each.spec.node_name for each in loaded})

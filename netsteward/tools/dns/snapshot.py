@@ -1,15 +1,12 @@
 """The cluster's names, built from one reading of it by the code that the replicas run."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
-
-import msgspec
 
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.stored import StoredPolicy
-from api.kind import CONFIG_MAP, NAMESPACE
+from api.kind import CONFIG_MAP
 from api.nodelocaldns import client_addresses
 from controllers.dns.delegation import Delegations
 from controllers.dns.discover.saved import saved_claims
@@ -23,38 +20,12 @@ from controllers.dns.policy.teams import TeamSelector
 from controllers.dns.policy.verdict import Verdicts
 from controllers.dns.watches import NAMESPACES, POLICIES, SERVICES, TEAM_POLICIES
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden, NotFound
-from manager.kube.store import Store, View
-from manager.kube.watch import T, Watch
+from manager.kube.errors import Forbidden
+from manager.kube.store import View
 from netsteward.process.roles import RunSettings
-from netsteward.tools.shared.cluster import read_all, read_if_allowed
+from netsteward.tools.shared.cluster import PartialReader, read_if_allowed
 from netsteward.tools.shared.installed import Found, dns_config, find_manager
 from netsteward.tools.shared.settings import ManagerSearchSettings
-
-
-class _Reader:
-    """Reads all objects, or those of some namespaces if the user may see no more."""
-
-    def __init__(self, client: Client, namespaces: Collection[str]) -> None:
-        self.unseen: dict[str, None] = {}
-        self._client, self._namespaces = client, namespaces
-
-    async def store(self, watch: Watch[T], *, needed: bool = False) -> Store[T]:
-        try:
-            return Store(await read_all(self._client, watch))
-        except Forbidden:
-            if needed and not self._namespaces:
-                raise
-        self.unseen[watch.kind.plural] = None
-        found: list[T] = []
-        for namespace in self._namespaces:
-            with suppress(Forbidden, NotFound):
-                if watch.kind == NAMESPACE:  # its members may get it, but list none
-                    reply = await self._client.get(NAMESPACE, ("", namespace))
-                    found.append(msgspec.json.decode(reply, type=watch.type))
-                elif watch.kind.namespaced and not watch.namespace:
-                    found += await read_all(self._client, replace(watch, namespace=namespace))
-        return Store(found)
 
 
 @dataclass(frozen=True)
@@ -81,7 +52,7 @@ async def read_snapshot(
     client: Client, given: ManagerSearchSettings, namespaces: Collection[str] = ()
 ) -> DnsSnapshot:
     """Reads the cluster. With `namespaces`, the rights of their members are enough."""
-    manager, reader = await find_manager(client, given), _Reader(client, namespaces)
+    manager, reader = await find_manager(client, given), PartialReader(client, namespaces)
     settings, config, rejection = manager.flags, DnsConfig(), ""
     if "dnsconfig" in settings.controllers:
         try:

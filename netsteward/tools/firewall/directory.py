@@ -1,7 +1,7 @@
 """Who has an address: a node, a pod, a Service, or someone outside."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Literal
 
@@ -11,9 +11,8 @@ from api.node import NodeState
 from controllers.firewall.watches import NODE_STATES
 from dataplane.nft.model.rules import IpAddress, Network
 from manager.kube.client import Client
-from manager.kube.errors import Forbidden
-from manager.kube.watch import T, Watch
-from netsteward.tools.shared.cluster import read_all, read_if_allowed
+from manager.kube.watch import Watch
+from netsteward.tools.shared.cluster import PartialReader
 from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod, Service, parse_addresses
 
 
@@ -72,19 +71,11 @@ class Directory:
 
 async def read_directory(client: Client, namespace: str = "") -> Directory:
     """Reads all that the user may list: the whole cluster, or else this namespace."""
-    notes = []
-
-    async def if_allowed(watch: Watch[T]) -> list[T]:
-        try:
-            return await read_all(client, watch)
-        except Forbidden:
-            notes.append(f"you may not list {watch.kind.plural}, so their addresses are unknown")
-        if namespace and watch.kind.namespaced:
-            return await read_if_allowed(client, replace(watch, namespace=namespace))
-        return []
-
-    nodes, pods = await if_allowed(NODE_STATES), await if_allowed(UNFINISHED_PODS)
-    return Directory(nodes, pods, await if_allowed(Watch(SERVICE, Service)), notes)
+    reader = PartialReader(client, [namespace] if namespace else ())
+    nodes, pods = await reader.store(NODE_STATES), await reader.store(UNFINISHED_PODS)
+    services = await reader.store(Watch(SERVICE, Service))
+    notes = (f"you may not list {each}, so their addresses are unknown" for each in reader.unseen)
+    return Directory(nodes.all(), pods.all(), services.all(), notes)
 
 
 def addresses_of(node: NodeState, type_: str = "") -> list[IpAddress]:

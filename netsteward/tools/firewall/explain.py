@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from ipaddress import ip_address, ip_network
 from itertools import chain
 
-import msgspec
-
 from api.firewall.addressset import ADDRESS_SET, Members
 from api.firewall.faults import rule_faults
 from api.firewall.node import BYPASSED, NODE_FIREWALL, NodeFirewall, NodeFirewallSpec
@@ -39,7 +37,13 @@ from netsteward.tools.firewall.rule_diff import describe
 from netsteward.tools.firewall.settings import ICMP_FAMILY, ExplainPacketSettings
 from netsteward.tools.firewall.visibility import visibility, visibility_from_pod
 from netsteward.tools.shared import output
-from netsteward.tools.shared.cluster import read_all, read_if_allowed, read_one, read_pod
+from netsteward.tools.shared.cluster import (
+    read_all,
+    read_existing,
+    read_if_allowed,
+    read_one,
+    read_pod,
+)
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.objects import UNFINISHED_PODS, Pod
 
@@ -136,7 +140,7 @@ async def _explain(
     pod: Pod | None,
     directory: Directory | None = None,
 ) -> PacketExplained:
-    node = msgspec.json.decode(await client.get(NODE, ("", name)), type=NodeState)
+    node = await read_existing(client, NODE, ("", name), NodeState)
     rules = await _rules_of(client, name, for_pods=pod is not None)
     agents = await find_agent(client, given.overrides)
     specs, source = rules.usable, _of_family(pod.addresses if pod else addresses_of(node), given)

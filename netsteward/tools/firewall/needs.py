@@ -3,22 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from api.kind import CONFIG_MAP, DAEMON_SET, NODE
+from api.kind import DAEMON_SET, NODE
 from api.meta import Object, show_key
+from controllers.agent.watch import CILIUM_CONFIG
 from dataplane.nft.model.rules import Direction, IpAddress
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.firewall.directory import Directory, addresses_of
 from netsteward.tools.firewall.ports import Port, port
 from netsteward.tools.shared.cluster import read_if_allowed
-from netsteward.tools.shared.objects import (
-    ConfigMap,
-    EndpointSlice,
-    Pod,
-    Workload,
-    parse_addresses,
-    slices_of,
-)
+from netsteward.tools.shared.objects import EndpointSlice, Pod, Workload, parse_addresses, slices_of
 
 _KUBELET = port("TCP", 10250)
 _DNS = port("UDP", 53)
@@ -61,7 +55,7 @@ async def read_needs(client: Client, directory: Directory) -> list[Need]:
         for daemons in await read_if_allowed(client, Watch(DAEMON_SET, Workload))
         for container in daemons.containers
     }
-    cilium = await read_if_allowed(client, Watch(CONFIG_MAP, ConfigMap, name="cilium-config"))
+    cilium = await read_if_allowed(client, CILIUM_CONFIG)
     annotations = {key: value for node in nodes for key, value in node.metadata.annotations.items()}
     network = dict(_pod_network(annotations, containers, cilium[0].data if cilium else None))
     api_servers = await read_if_allowed(client, slices_of("default", "kubernetes"))

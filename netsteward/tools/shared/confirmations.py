@@ -5,8 +5,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from controllers.dnsconfig.controller import due
-from controllers.dnsconfig.source import TOPIC, InForce, Source
+from controllers.dnsconfig.source import TOPIC, InForce
 from manager.kube.client import Client
 from manager.replicas.registry import (
     MISSED_RENEWALS,
@@ -18,6 +17,7 @@ from manager.replicas.registry import (
 )
 from netsteward.process.roles import RunSettings
 from netsteward.tools.shared.cluster import read_if_allowed, read_one
+from netsteward.tools.shared.installed import dns_config
 
 _CATCH_UP = 2.0  # for a command that follows an edit at once
 _POLL = 0.2
@@ -44,7 +44,7 @@ def named(version: str) -> str:
 
 
 async def confirmations(client: Client, flags: RunSettings) -> Confirmations:
-    registry, state = ReplicaRegistry.of(flags), await due(client, Source.of(flags))
+    registry, state = ReplicaRegistry.of(flags), await dns_config(client, flags)
     pods = [pod for watch in registry.pods for pod in await read_if_allowed(client, watch)]
     first = current = await _read(client, registry)
     started = time.monotonic()
