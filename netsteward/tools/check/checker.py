@@ -25,7 +25,7 @@ from netsteward.tools.check.report import Checked, Finding, Severity
 from netsteward.tools.egress.router_check import is_router, router_faults
 from netsteward.tools.firewall.shadows import doubtful_names, lone_deny_alls, shadowed_rules
 from netsteward.tools.shared import files
-from netsteward.tools.shared.documents import Document, documents
+from netsteward.tools.shared.documents import Document, documents, map_at
 
 if TYPE_CHECKING:  # it brings the DNS server's libraries
     from controllers.dns.policy.verdict import Verdict
@@ -69,7 +69,7 @@ class Checker:
 
     def check(self, names: Iterable[str]) -> None:
         for name in names:
-            found = list(files.expand([name], _SUFFIXES))
+            found = list(files.expand(name, _SUFFIXES))
             if not found:
                 self.report.add([Finding("error", name, None, "holds no YAML or JSON file")])
             for each in found:
@@ -127,25 +127,26 @@ class Checker:
         file = files.shown(name)
         try:
             for document in documents(files.read_text(name)):
-                for path, body in document.objects():
+                for path, value in document.objects():
+                    body = map_at(value)
                     self._check_object(_Place(file, document, path, _label(body)), body)
         except files.Unreadable as error:
             self.report.add([Finding("error", file, error.line, str(error))])
 
-    def _check_object(self, place: _Place, body: Any) -> None:
-        if isinstance(body, dict) and (faults := list(header_faults(body))):
+    def _check_object(self, place: _Place, body: Json) -> None:
+        if faults := list(header_faults(body)):
             self._note(place, "error", faults)
-        elif isinstance(body, dict) and is_ours(body):
+        elif is_ours(body):
             typed, faults = check_resource(RESOURCES[body["kind"]], body)
             self._note(place, "error", faults)
             if typed and CHECKS[body["kind"]].warns_of_empty_fields:
                 self._note(place, "warning", empty_fields(body["spec"], ("spec",)))
             if typed:
                 self._keep(body["kind"], typed, place)
-        elif isinstance(body, dict) and self._is_dns_config(body):
+        elif self._is_dns_config(body):
             self._note(place, "error", check_dns_config(body, *self._domains))
             self._note(place, "warning", misspelt_keys(body))
-        elif isinstance(body, dict) and is_router(body):
+        elif is_router(body):
             self._note(place, "error", router_faults(body))
         else:
             self._note(place, "warning", namesake_faults(body))
@@ -188,11 +189,9 @@ class Checker:
 
 
 def _key(body: Json) -> Key:
-    metadata = body["metadata"] if isinstance(body.get("metadata"), dict) else {}
+    metadata = map_at(body, "metadata")
     return str(metadata.get("namespace") or ""), str(metadata.get("name") or "")
 
 
-def _label(body: Any) -> str:
-    if not isinstance(body, dict):
-        return ""
+def _label(body: Json) -> str:
     return f"{body.get('kind', '')} {show_key(_key(body))}"[:120].strip()

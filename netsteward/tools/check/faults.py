@@ -12,6 +12,7 @@ from api.meta import Json, Object
 from api.schema.openapi import schema_of
 from api.schema.validate import METADATA, Fault, Path, admit, did_you_mean, faults_of, parse_fault
 from netsteward.process.controllers import modules_named
+from netsteward.tools.shared.documents import map_at
 
 _MAX_OBJECT_BYTES = 3 * 2**19  # etcd's default limit on a request
 _MAX_CONFIG_MAP_BYTES = 2**20
@@ -64,8 +65,7 @@ def check_dns_config(body: Json, cluster_domain: str, *aliases: str) -> list[Fau
 
 def misspelt_keys(body: Json) -> Iterator[Fault]:
     """Finds near misses among the DNS ConfigMap's keys, since unknown ones are ignored."""
-    data = body.get("data")
-    for key in data if isinstance(data, dict) else ():
+    for key in map_at(body, "data"):
         if key not in KEYS and (hint := did_you_mean(key, KEYS)):
             yield Fault(("data", key), f"is ignored{hint}")
 

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
 
 from api.firewall.cluster import CLUSTER_FIREWALL
 from api.kind import CONFIG_MAP
@@ -33,8 +32,8 @@ def header_faults(body: Json) -> Iterator[Fault]:
         yield Fault(("kind",), f"{kind!r} is not a known kind{did_you_mean(kind, RESOURCES)}")
 
 
-def namesake_faults(body: Any) -> Iterator[Fault]:
-    if isinstance(body, dict) and (resource := RESOURCES.get(str(body.get("kind")))):
+def namesake_faults(body: Json) -> Iterator[Fault]:
+    if resource := RESOURCES.get(str(body.get("kind"))):
         yield Fault(("apiVersion",), f"passed over, since ours is {resource.kind.api_version}")
 
 

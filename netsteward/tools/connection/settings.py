@@ -7,9 +7,10 @@ import click
 
 from api.meta import Key
 from dataplane.address import Address
-from manager.flag_types import ADDRESS, NAMESPACED_NAME, Parsed
+from manager.flag_types import NAMESPACED_NAME, Parsed
 from manager.flags import argument, flag, switch
 from netsteward.tools.dns.settings import ExplainDnsSettings, ReplicaSettings
+from netsteward.tools.egress.settings import RelayAddressSettings
 from netsteward.tools.firewall.settings import ExplainPacketSettings
 from netsteward.tools.shared.settings import parse_ip
 
@@ -29,7 +30,7 @@ def _host_and_port(text: str) -> Address:
     return host.lower(), port
 
 
-class ExplainConnectionSettings(ReplicaSettings):
+class ExplainConnectionSettings(RelayAddressSettings, ReplicaSettings):
     pod: Key = argument(NAMESPACED_NAME, metavar="NAMESPACE/POD")
     to: Address = argument(Parsed("host:port", _host_and_port), metavar="HOST:PORT")
     protocol: Literal["TCP", "UDP", "SCTP"] = flag(
@@ -39,12 +40,6 @@ class ExplainConnectionSettings(ReplicaSettings):
     )
     live: bool = switch("Let each DNS replica resolve HOST, upstreams included, by port-forward.")
     dial: bool = switch("For an egress, have each relay connect to the target now.")
-    relay: tuple[Address, ...] = flag(
-        "A relay's debug address, to read instead of the router's pods. Repeatable.",
-        type=ADDRESS,
-        multiple=True,
-        metavar="HOST:PORT",
-    )
 
     of_roles = *ExplainDnsSettings.of_roles, *ExplainPacketSettings.of_roles
 

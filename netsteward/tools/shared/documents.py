@@ -13,6 +13,7 @@ from typing import Any
 
 import yaml
 
+from api.meta import Json
 from api.schema.validate import Path
 from netsteward.tools.shared.files import Unreadable
 
@@ -71,6 +72,13 @@ def _objects(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
         yield from _objects(
             (*path, "items", index), implied | item if isinstance(item, dict) else item
         )
+
+
+def map_at(value: Any, *path: str) -> Json:
+    """Returns the map at this path, or an empty one if the file has anything else there."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def documents(text: str) -> Iterator[Document]:

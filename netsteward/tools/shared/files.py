@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -24,21 +24,20 @@ def shown(name: str) -> str:
     return "<stdin>" if name == STDIN else name
 
 
-def expand(names: Iterable[str], suffixes: tuple[str, ...]) -> Iterator[str]:
-    """Replaces each folder with the files below it, but for hidden ones and a chart's templates."""
-    for name in names:
-        if name == STDIN or not Path(name).is_dir():
-            yield name
-            continue
-        unlisted: list[OSError] = []
-        for folder, folders, files in os.walk(name, onerror=unlisted.append):
-            if "Chart.yaml" in files and "templates" in folders:  # not YAML until Helm renders them
-                folders.remove("templates")
-            folders[:] = sorted(each for each in folders if not each.startswith("."))
-            for file in sorted(files):
-                if file.lower().endswith(suffixes) and not file.startswith("."):
-                    yield str(Path(folder, file))
-        yield from (error.filename for error in unlisted)  # reading one reports the cause
+def expand(name: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """Yields the file, or those below the folder, but for hidden ones and a chart's templates."""
+    if name == STDIN or not Path(name).is_dir():
+        yield name
+        return
+    unlisted: list[OSError] = []
+    for folder, folders, files in os.walk(name, onerror=unlisted.append):
+        if "Chart.yaml" in files and "templates" in folders:  # not YAML until Helm renders them
+            folders.remove("templates")
+        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        for file in sorted(files):
+            if file.lower().endswith(suffixes) and not file.startswith("."):
+                yield str(Path(folder, file))
+    yield from (error.filename for error in unlisted)  # reading one reports the cause
 
 
 def read_text(name: str) -> str:

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 
 import click
-import msgspec
 
 from api.kind import CONFIG_MAP
 from api.meta import Json, Key
@@ -26,7 +25,7 @@ class Imported(Report):
     config_map: Json
     not_carried_over: list[Remark]
     notes: list[Remark]
-    objects: list[Json] = msgspec.field(default_factory=list)
+    objects: list[Json]
     """Further manifests."""
 
     def show(self) -> None:

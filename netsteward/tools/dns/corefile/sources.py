@@ -10,7 +10,7 @@ from typing import NoReturn
 from api.meta import Json
 from netsteward.tools.dns.corefile.syntax import Directive, parse
 from netsteward.tools.shared import files, output
-from netsteward.tools.shared.documents import documents
+from netsteward.tools.shared.documents import documents, map_at
 
 _MANIFEST = re.compile(r"""(?m)(^[-\s]{0,40}|[{,] ?)["']?apiVersion["']?:""")
 _OWN_FOLDERS = "", ".", "/etc/coredns"
@@ -115,7 +115,9 @@ def from_files(names: Sequence[str]) -> Sources:
 def from_config_maps(bodies: Iterable[Json]) -> Sources:
     sources = Sources()
     # A whole namespace also holds the node cache's Corefile.
-    for body in sorted(bodies, key=lambda each: "coredns" not in _name_of(each)):
+    for body in sorted(
+        bodies, key=lambda it: "coredns" not in str(map_at(it, "metadata").get("name"))
+    ):
         data = {
             key: str(text or "").removeprefix("\ufeff")
             for key, text in (body.get("data") or {}).items()
@@ -125,11 +127,6 @@ def from_config_maps(bodies: Iterable[Json]) -> Sources:
         elif sources.corefile is None:
             sources.corefile, sources.beside = data.pop("Corefile"), data
     return sources
-
-
-def _name_of(body: Json) -> str:
-    metadata = body.get("metadata")
-    return str(metadata.get("name")) if isinstance(metadata, dict) else ""
 
 
 def _config_maps(text: str) -> Iterator[Json]:

@@ -59,9 +59,6 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
             raise ValueError("only empty_service can be ignored")
         result.set_flag("--dns-ignore-empty-services")
 
-    def misplaced(option: Directive) -> None:
-        result.note(option, "left out: CoreDNS takes this only in forward", plugin.name)
-
     for option in plugin.named("endpoint_pod_names", "ignore", "pods", "ttl"):
         if not all(each.named(option.name) for each, _ in block.server.directives("kubernetes")):
             result.note(option, "it now holds for the other kubernetes blocks too", plugin.name)
@@ -75,7 +72,7 @@ def _kubernetes(plugin: Directive, block: Block, result: Translation) -> None:
         endpoint_pod_names=lambda _: result.set_flag("--dns-endpoint-pod-names"),
         ignore=ignore,
         fallthrough=lambda it: _fall_through(it, domains, block, result),
-        **{"except": misplaced},
+        **{"except": result.noting(plugin, "left out: CoreDNS takes this only in forward")},
         **dict.fromkeys(("cidrs", "multicluster", "upstream", "resyncperiod", *_TUNING)),
         **dict.fromkeys(_CONNECTION, result.noting(plugin, "netsteward reads its own cluster")),
     )
