@@ -1,4 +1,4 @@
-"""Prepares a server's imports. It never uses a quarter of all that it would import."""
+"""Prepares a server's imports, and keeps the quarter that it never uses out of its memory."""
 
 import importlib.util
 import os
