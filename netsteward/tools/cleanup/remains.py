@@ -82,7 +82,8 @@ async def remains(client: Client, flags: RunSettings, running: set[str]) -> Asyn
         yield rules
     stopped = tuple(name for name in CONTROLLER_NAMES if name not in running)
     for controller in build_controllers(replace(flags, controllers=stopped)):
-        if left := await _of_controller(client, controller):
+        # `dns` brings `dnsconfig`, which can run without it.
+        if controller.name in stopped and (left := await _of_controller(client, controller)):
             yield left
 
 

@@ -116,3 +116,9 @@ def test_an_upgrade_keeps_failsafes_that_were_patched_in(cluster):
     ]
     apply(cluster, "--agent", "--from-cluster")
     assert refusal() is None, "a flag that the install declared may be dropped"
+
+
+def test_dnsconfig_is_not_taken_for_left_when_it_runs_without_dns(cluster):
+    apply(cluster)
+    apply(cluster, "--controllers=*,-dns")
+    assert list(leftovers()) == ["dns"]
