@@ -93,15 +93,15 @@ class Install:
         return _labelled(_namespace(self.namespace, "restricted"))
 
     def rbac(self) -> list[Json]:
-        metadata = {"name": NAME, "namespace": self._pod_namespace}
+        metadata = {"name": NAME, "namespace": self.pod_namespace}
         account = {**SERVICE_ACCOUNT.type_meta, "metadata": metadata}
-        roles = manager_rbac(self.flags, NAME, self._pod_namespace)
+        roles = manager_rbac(self.flags, NAME, self.pod_namespace)
         return _labelled([account, *roles], "manager")
 
     def manager(self) -> list[Json]:
         objects = workload.objects(
             self.image,
-            self._pod_namespace,
+            self.pod_namespace,
             self._arguments,
             self.flags,
             pod_labels=self.service.selector if self.kube_dns else {},
@@ -135,7 +135,7 @@ class Install:
         return [it for it in objects if (it["kind"], it["metadata"]["name"]) not in self.left_out]
 
     @property
-    def _pod_namespace(self) -> str:
+    def pod_namespace(self) -> str:
         return kube_dns.NAMESPACE if self.kube_dns else self.namespace
 
     @property

@@ -50,7 +50,7 @@ def objects(
             "selector": {"matchLabels": selector},
             "strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
             "template": {
-                "metadata": {"labels": {**selector, **pod_labels}},
+                "metadata": {"labels": labels_with(pod_labels)},
                 "spec": _pod(container, flags, selector),
             },
         },
@@ -74,6 +74,11 @@ def objects(
     if "metrics" in ports:
         metrics = _service_port("metrics", 8080, ports["metrics"])
         yield _service(metadata, f"{NAME}-metrics", selector, [metrics])
+
+
+def labels_with(pod_labels: Mapping[str, str]) -> Json:
+    """All labels of pods that also have those which another Service expects."""
+    return {**_selector(pod_labels), **pod_labels}
 
 
 def unexpanded(argument: str) -> str:

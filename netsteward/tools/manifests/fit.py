@@ -12,14 +12,14 @@ from manager.kube.client import Client
 from manager.kube.version import require_version
 from manager.kube.watch import Watch
 from netsteward.install.bundle import Install, resources
-from netsteward.install.workload import NAME
+from netsteward.install.workload import NAME, labels_with
 from netsteward.tools.dns.takeover.missing_settings import missing_settings
 from netsteward.tools.shared import output
 from netsteward.tools.shared.arguments import arguments_of
 from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.installed import find_agent
 from netsteward.tools.shared.kube_dns import dns_deployments, read_kube_dns
-from netsteward.tools.shared.objects import DEPLOYMENT, DISRUPTION_BUDGET, DisruptionBudget
+from netsteward.tools.shared.objects import DISRUPTION_BUDGET, DisruptionBudget
 from netsteward.tools.shared.ownership import CRD, OUR_GROUP, of_others
 
 
@@ -55,10 +55,9 @@ async def _taken(client: Client, install: Install) -> AsyncIterator[tuple[str, s
         yield CRD.name, name
     if await of_others(client, NAMESPACE, install.namespace):  # our level would lock its pods out
         yield NAMESPACE.name, install.namespace
-    [pods] = (each for each in install.manager() if each["kind"] == DEPLOYMENT.name)
-    budgets = Watch(DISRUPTION_BUDGET, DisruptionBudget, pods["metadata"]["namespace"])
+    labels = labels_with(install.service.selector if install.kube_dns else {})
+    budgets = Watch(DISRUPTION_BUDGET, DisruptionBudget, install.pod_namespace)
     for budget in await read_all(client, budgets):
-        labels = pods["spec"]["template"]["metadata"]["labels"]
         if budget.metadata.name != NAME and budget.covers(labels):  # two would block every drain
             yield DISRUPTION_BUDGET.name, NAME
 

@@ -4,6 +4,7 @@ For nodes they use the controllers' `api.node.NodeState`.
 """
 
 import contextlib
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from ipaddress import ip_address
 
@@ -220,6 +221,7 @@ class Lease(Object):
 class _BudgetSpec(Model):
     selector: LabelSelector | None = None
     min_available: int | str = 0
+    max_unavailable: int | str | None = None
 
 
 class DisruptionBudget(Object):
@@ -227,6 +229,15 @@ class DisruptionBudget(Object):
 
     def covers(self, pod_labels: Mapping[str, str]) -> bool:
         return self.spec.selector is not None and self.spec.selector.matches(pod_labels)
+
+    def needs_all(self, replicas: int) -> bool:
+        """Whether it lets none of so many pods be evicted. Kubernetes rounds a share up."""
+
+        def pods(limit: int | str) -> int:
+            return limit if isinstance(limit, int) else math.ceil(int(limit[:-1]) * replicas / 100)
+
+        most = self.spec.max_unavailable
+        return pods(self.spec.min_available) >= replicas if most is None else pods(most) == 0
 
 
 class CustomObject(Object):

@@ -152,6 +152,11 @@ def test_an_upgrade_that_forgets_the_takeover_is_refused(cluster):
     assert "add --kube-dns" in tool("manifests", "--from-cluster", "--agent", code=1).stderr
 
 
+def test_flags_that_cannot_work_are_refused_with_a_cluster_too(cluster):
+    refusal = tool("manifests", "--from-cluster", "--", "--health-probe-bind-address=0", code=2)
+    assert "--health-probe-bind-address must stay on" in refusal.stderr
+
+
 def test_a_second_budget_is_a_no_go_and_an_autoscaler_a_warning(cluster):
     add_kube_dns(cluster, *SITES["kubeadm"])
     install(cluster)
@@ -164,9 +169,10 @@ def test_a_second_budget_is_a_no_go_and_an_autoscaler_a_warning(cluster):
     )
     cluster.delete("PodDisruptionBudget", "netsteward", SYSTEM)
     assert "budgets" not in failures()
-    strict = {"spec": {"maxUnavailable": None, "minAvailable": 2}}
-    cluster.patch("PodDisruptionBudget", "coredns", strict, SYSTEM)
-    assert "coredns needs every replica" in failures()["budgets"]
+    for least, most in (2, None), ("51%", None), (None, 0):
+        strict = {"spec": {"minAvailable": least, "maxUnavailable": most}}
+        cluster.patch("PodDisruptionBudget", "coredns", strict, SYSTEM)
+        assert "coredns needs every replica" in failures()["budgets"]
     assert "the Deployment scaler scales it" in tool("takeover", code=1).stdout
 
 

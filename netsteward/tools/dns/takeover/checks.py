@@ -48,17 +48,15 @@ def drainable(backends: Backends) -> Check:
     """Whether a replica can still be evicted once CoreDNS's pods are gone."""
     name, replicas = backends.manager.metadata.name, backends.manager.spec.replicas
     for pod in backends.our_pods:
-        covering = [each for each in backends.budgets if each.covers(pod.labels)]
-        needed = {each.metadata.name: each.spec.min_available for each in covering}
-        strict = [
-            key for key, least in needed.items() if isinstance(least, int) and least >= replicas
-        ]
+        covering = {it.metadata.name: it for it in backends.budgets if it.covers(pod.labels)}
+        strict = [key for key, budget in covering.items() if budget.needs_all(replicas)]
         if len(covering) > 1:  # the API server then refuses every eviction
             advice = f"run `kubectl -n {NAMESPACE} delete pdb {name}`"
-            cause = f"{pod.name} is under the budgets {', '.join(needed)}"
-            remedy = advice if name in needed else "narrow a selector"
+            cause = f"{pod.name} is under the budgets {', '.join(covering)}"
+            remedy = advice if name in covering else "narrow a selector"
         elif strict:
-            cause, remedy = f"the budget {strict[0]} needs every replica", "add a replica"
+            cause = f"the budget {strict[0]} needs every replica"
+            remedy = "loosen it, or add a replica"
         else:
             continue
         return Check("budgets", False, f"{cause}, so a node could not be drained: {remedy}")
