@@ -1,6 +1,5 @@
 """What the agents let pass whatever the rules say, as far as the API server shows it."""
 
-import itertools
 from dataclasses import replace
 
 from api.kind import DAEMON_SET
@@ -8,24 +7,21 @@ from controllers.agent import ebpf, kubelet
 from controllers.agent.settings import AgentSettings
 from controllers.agent.slices import endpoints
 from controllers.agent.watch import CILIUM_CONFIG
+from controllers.nodelocaldns import running
+from controllers.nodelocaldns.scope import DaemonSet
 from dataplane.nft.model.failsafes import Failsafe, Failsafes, Peer
 from manager.kube.client import Client
 from manager.kube.watch import Watch
 from netsteward.tools.shared.cluster import read_if_allowed
-from netsteward.tools.shared.objects import Workload, parse_addresses
+from netsteward.tools.shared.objects import parse_addresses
 
-_NODE_CACHES = Watch(DAEMON_SET, Workload, labels="k8s-app=node-local-dns")
+_NODE_CACHES = Watch(DAEMON_SET, DaemonSet, labels="k8s-app=node-local-dns")
 
 
 async def read_failsafes(client: Client, flags: AgentSettings) -> Failsafes:
     """Builds the agents' failsafes, with the node cache's addresses from its DaemonSet."""
-    listed: list[str] = []
-    for cache in await read_if_allowed(client, _NODE_CACHES):
-        # A Go program's flag has one dash or two, and `=` or a blank after it.
-        words = [part for it in cache.containers for word in it.args for part in word.split("=", 1)]
-        for name, value in itertools.pairwise(words):
-            if name.lstrip("-") == "localip":
-                listed += value.split(",")
+    caches = await read_if_allowed(client, _NODE_CACHES)
+    listed = (address for cache in caches for address in running.addresses(cache))
     return replace(flags.failsafes, local_dns=tuple(parse_addresses(listed)))
 
 

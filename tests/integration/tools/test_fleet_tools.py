@@ -302,7 +302,8 @@ def test_the_diff_counts_what_a_node_holds_already(check):
 def test_queries_to_the_node_cache_pass_a_deny_all(cluster, explain):
     cache = plugin("node-cache")
     cache["metadata"]["labels"] = {"k8s-app": "node-local-dns"}
-    cache["spec"]["template"]["spec"]["containers"][0]["args"] = ["-localip", "169.254.20.10"]
+    [container] = cache["spec"]["template"]["spec"]["containers"]
+    container |= {"command": ["/node-cache", "-localip"], "args": ["169.254.20.10"]}
     query = "--from 192.168.0.7 --to 169.254.20.10 --protocol UDP --port 53"
     assert explain(query)["rulesSay"] == "Deny"
     with existing(cluster, cache):
