@@ -39,7 +39,7 @@ class PackedSpec(Value):
             data = base64.b64decode(saved.spec if saved else "")
             text = zlib.decompressobj(_GZIP).decompress(data, MAX_BYTES)
             spec = msgspec.json.decode(text, type=ClusterDNSPolicySpec)
-        except (ValueError, zlib.error, msgspec.DecodeError):
+        except (ValueError, zlib.error):
             return None
         return cls(_digest(msgspec.json.encode(spec)), data, _listed(spec))
 

@@ -51,7 +51,7 @@ async def id_token(choice: kubeconfig.Choice, stored: dict[str, str]) -> tuple[s
             raise ValueError("the auth-provider oidc has no valid id-token, and no refresh-token")
         try:
             tokens = await _refresh(config)
-        except (aiohttp.ClientError, OSError, ValueError, msgspec.DecodeError) as error:
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             issuer, cause = config.get("idp-issuer-url"), str(error) or "no answer in time"
             raise ValueError(f"cannot refresh the id-token at {issuer}: {cause}") from error
         next_refresh = tokens.refresh_token or config["refresh-token"]
@@ -69,7 +69,7 @@ def _valid_until(config: dict[str, str]) -> float:
     try:
         claims = base64.urlsafe_b64decode(config["id-token"].split(".")[1] + "==")
         return msgspec.json.decode(claims, type=_Claims).exp - _EARLY_SECONDS
-    except (ValueError, LookupError, msgspec.DecodeError):
+    except (ValueError, LookupError):
         return 0.0
 
 
