@@ -38,6 +38,7 @@ from manager.kube.informer import Informer
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Context, Task
 from manager.runtime.plan import Failed
+from manager.waiting import is_set_within
 
 log = structlog.get_logger()
 
@@ -159,8 +160,7 @@ class Agent(Task):
             if is_tick:
                 next_tick = time.monotonic() + CHECK_SECONDS
             if self._table.content is before:  # else it may need fewer failsafes and watches now
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), next_tick - time.monotonic())
+                await is_set_within(self._changed, next_tick - time.monotonic())
 
     async def _check(self, running: _Running, *, tick: bool) -> None:
         try:

@@ -18,6 +18,7 @@ from controllers.agent.resolver import PeerResolver
 from dataplane.netlink.interfaces import has_tunnel
 from dataplane.nft.model.failsafes import PROBE_MARK, Peer
 from manager.kube.connection import Connection
+from manager.waiting import is_set_within
 
 _REQUEST_SECONDS = 10.0
 _CONNECT_SECONDS = 3.5
@@ -77,22 +78,17 @@ class ApiProbe(contextlib.AbstractAsyncContextManager["ApiProbe"]):
             if await self._answers_anew():
                 answered.set()
 
-        async def is_answered_within(seconds: float) -> bool:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(answered.wait(), seconds)
-            return answered.is_set()
-
         async def blames_the_rules() -> bool:
             before = stopped().egress
             attempts.append(asyncio.create_task(attempt()))
-            if await is_answered_within(_HEAD_START_SECONDS):
+            if await is_set_within(answered, _HEAD_START_SECONDS):
                 return False
             started = time.monotonic()
             if not await self._answers_past_the_rules(attempts[0]):
                 await attempts[-1]
                 return False
             slowness = time.monotonic() - started
-            is_answered = await is_answered_within(_GRACE_SECONDS + slowness)
+            is_answered = await is_set_within(answered, _GRACE_SECONDS + slowness)
             return not is_answered and stopped().egress > before
 
         try:
