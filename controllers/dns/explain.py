@@ -9,11 +9,11 @@ from typing import Any
 from api.dnsconfig import DnsConfig
 from api.dnspolicy.changes import show_ttl
 from api.dnspolicy.spec import kind_of
-from api.meta import Key
+from api.meta import ConfigMap, Key
 from controllers.dns.delegation import Delegations
 from controllers.dns.discover.egresses import mark_router
 from controllers.dns.discover.publisher import ClaimPublisher
-from controllers.dns.discover.saved import SavedClaims, order_in
+from controllers.dns.discover.saved import order_in
 from controllers.dns.forward.routing import forwarding_table
 from controllers.dns.pods.index import PodIndex
 from controllers.dns.settings import DnsSettings
@@ -163,9 +163,7 @@ class Explainer:
             self.authority, lambda name: self._routes[self._domain_of(name)], self.authority.lookup
         )
 
-    def know_claims(
-        self, stores: Mapping[Watch[Any], Store[Any]], saved: SavedClaims | None
-    ) -> None:
+    def know_claims(self, stores: Mapping[Watch[Any], Store[Any]], saved: ConfigMap | None) -> None:
         """Takes the stores of `watches_for` the kinds that its rules discover."""
         policy, domain = self.pipeline.policy, self._settings.cluster_domain
         policy.claims.delegate(self._owners)

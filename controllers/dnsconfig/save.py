@@ -5,9 +5,9 @@ import time
 
 from api.dnsconfig import DnsConfig
 from api.kind import CONFIG_MAP
-from api.meta import ObjectMeta
+from api.meta import ConfigMap, ObjectMeta
 from controllers.dnsconfig.changes import config_changes
-from controllers.dnsconfig.source import ConfigMap, InForce, Source
+from controllers.dnsconfig.source import InForce, Source
 from manager.runtime.channel import Channel
 from manager.runtime.declaration import Context, Right, Task
 

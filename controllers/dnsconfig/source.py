@@ -9,7 +9,7 @@ import msgspec
 
 from api.dnsconfig import KEYS, DnsConfig, InvalidConfig, parse_config
 from api.kind import CONFIG_MAP
-from api.meta import Json, Key, Object, show_key
+from api.meta import ConfigMap, Json, Key, show_key
 from controllers.dnsconfig.settings import DnsConfigSettings
 from manager.kube.watch import Watch
 
@@ -21,11 +21,6 @@ _SOURCE = "netsteward.dev/source"
 _VERSION = "netsteward.dev/source-version"
 _IN_PLACE_OF = "netsteward.dev/in-place-of"
 _ROUTING_KEYS = {"stubDomains", "upstreamNameservers"}
-
-
-class ConfigMap(Object):
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-    binary_data: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True)

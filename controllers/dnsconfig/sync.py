@@ -7,8 +7,8 @@ from prometheus_client import Counter, Gauge
 
 from api.dnsconfig import DnsConfig
 from api.kind import CONFIG_MAP
-from api.meta import show_key
-from controllers.dnsconfig.source import TOPIC, ConfigMap, InForce, Source, digest
+from api.meta import ConfigMap, show_key
+from controllers.dnsconfig.source import TOPIC, InForce, Source, digest
 from manager.kube.informer import Informer
 from manager.replicas.heartbeat import Confirmations
 from manager.runtime.channel import Channel

@@ -6,11 +6,11 @@ from collections.abc import Set
 from functools import partial
 from typing import Any
 
-from api.meta import ObjectMeta, show_key
+from api.meta import ConfigMap, ObjectMeta, show_key
 from controllers.dns.delegation import Delegations, changes_domains
 from controllers.dns.discover.egresses import ROUTER_SLICES, mark_router, router_pods
 from controllers.dns.discover.publisher import ClaimPublisher
-from controllers.dns.discover.saved import ClaimOrder, SavedClaims, order_in, saved_claims
+from controllers.dns.discover.saved import ClaimOrder, order_in, saved_claims
 from controllers.dns.discover.sources import KINDS, watches_for
 from controllers.dns.part import Part
 from controllers.dns.settings import DnsSettings
@@ -60,7 +60,7 @@ class Discovery(Part):
         self.kinds: Set[str] = set()
         self._wake, self._caught_up = asyncio.Event(), asyncio.Event()
         self._saved_watch, self._orders = saved_claims(settings), orders
-        self._saved: SavedClaims | None = None
+        self._saved: ConfigMap | None = None
         self._must_delegate, self._must_restore, self._must_offer = True, True, False
         self._stores: dict[Watch[Any], Store[Any]] = {}
         self._to_judge: dict[Name, None] = {}

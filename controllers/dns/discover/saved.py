@@ -10,10 +10,8 @@ from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from api.kind import CONFIG_MAP
-from api.meta import Object
+from api.meta import ConfigMap
 from dataplane.dns.message.names import Name, to_text
 from manager.kube.errors import Conflict, KubeError
 from manager.kube.watch import Watch
@@ -28,23 +26,19 @@ _BYTES_PER_SECOND = 100_000  # so that a team that keeps changing names cannot f
 _KEY = "claims"
 
 
-class SavedClaims(Object):
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-
-
 @dataclass(frozen=True)
 class ClaimOrder:
     """What a replica that has read all objects knows."""
 
     namespaces: Mapping[Name, Sequence[str]]
-    based_on: SavedClaims | None
+    based_on: ConfigMap | None
 
 
-def saved_claims(settings: ManagerSettings) -> Watch[SavedClaims]:
-    return Watch(CONFIG_MAP, SavedClaims, *settings.beside_lease("claims"), optional=True)
+def saved_claims(settings: ManagerSettings) -> Watch[ConfigMap]:
+    return Watch(CONFIG_MAP, ConfigMap, *settings.beside_lease("claims"), optional=True)
 
 
-def order_in(saved: SavedClaims | None) -> dict[str, str]:
+def order_in(saved: ConfigMap | None) -> dict[str, str]:
     """Gives the rest of each line, by its name."""
     lines = (line.partition(" ") for line in _text_in(saved).splitlines())
     return {name: namespaces for name, _, namespaces in lines}
@@ -69,7 +63,7 @@ def text_of(
     return text[: text.rfind("\n", 0, room) + 1]
 
 
-def _text_in(saved: SavedClaims | None) -> str:
+def _text_in(saved: ConfigMap | None) -> str:
     return saved.data.get(_KEY, "") if saved else ""
 
 
@@ -78,7 +72,7 @@ class SaveClaims(Task):
 
     leader_only = True
 
-    def __init__(self, watch: Watch[SavedClaims], orders: Channel[ClaimOrder]) -> None:
+    def __init__(self, watch: Watch[ConfigMap], orders: Channel[ClaimOrder]) -> None:
         self.rights = (Right(CONFIG_MAP, ("create", "patch"), watch.namespace, (watch.name,)),)
         self._metadata = {"namespace": watch.namespace, "name": watch.name}
         self._orders = orders

@@ -204,10 +204,6 @@ def slices_of(namespace: str, service: str) -> Watch[EndpointSlice]:
     return Watch(ENDPOINT_SLICE, EndpointSlice, namespace, labels=labels)
 
 
-class ConfigMap(Object):
-    data: dict[str, str] = msgspec.field(default_factory=dict)
-
-
 class _LeaseSpec(Model):
     holder_identity: str = ""
     renew_time: str | None = None

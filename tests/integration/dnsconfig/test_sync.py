@@ -6,9 +6,9 @@ import contextlib
 import pytest
 
 from api.dnsconfig import DnsConfig, InvalidConfig, Server
-from api.meta import ObjectMeta
+from api.meta import ConfigMap, ObjectMeta
 from controllers.dnsconfig.controller import once
-from controllers.dnsconfig.source import ConfigMap, Source
+from controllers.dnsconfig.source import Source
 from controllers.dnsconfig.sync import Sync
 from manager.kube.client import Client
 from manager.kube.connection import Connection

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from api.dnspolicy.advice import policy_warnings
 from api.dnspolicy.spec import CLUSTER_DNS_POLICY_CRD
-from api.meta import ObjectMeta
+from api.meta import ConfigMap, ObjectMeta
 from api.schema.validate import admit
 from controllers.dns.discover.publisher import MAX_CLAIMS, ClaimPublisher
-from controllers.dns.discover.saved import SavedClaims, order_in, text_of
+from controllers.dns.discover.saved import order_in, text_of
 from controllers.dns.discover.sources import KINDS, watches_for
 from dataplane.dns.message.names import from_text
 from dataplane.dns.policy.rule import Discover
@@ -107,7 +107,7 @@ class Rig:
 
 def saved(order, *room):
     text = asyncio.run(paced(text_of(order, *room)))
-    return order_in(SavedClaims(ObjectMeta(), {"claims": text}))
+    return order_in(ConfigMap(ObjectMeta(), {"claims": text}))
 
 
 @pytest.fixture

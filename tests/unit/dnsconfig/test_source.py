@@ -2,9 +2,9 @@ import msgspec
 import pytest
 
 from api.dnsconfig import DnsConfig
-from api.meta import ObjectMeta
+from api.meta import ConfigMap, ObjectMeta
 from controllers.dnsconfig.changes import config_changes
-from controllers.dnsconfig.source import ConfigMap, Source
+from controllers.dnsconfig.source import Source
 
 SOURCE = Source(("kube-system", "kube-dns"), ("ours", "saved"), "cluster.local")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from api.kind import CONFIG_MAP
-from api.meta import Labelled
+from api.meta import ConfigMap, Labelled
 from dataplane.address import Address
 from manager.kube.client import Client
 from manager.kube.watch import Watch
@@ -16,7 +16,6 @@ from netsteward.tools.shared.cluster import read_all
 from netsteward.tools.shared.kube_dns import DEPLOYMENTS, read_kube_dns
 from netsteward.tools.shared.objects import (
     DISRUPTION_BUDGET,
-    ConfigMap,
     DisruptionBudget,
     EndpointSlice,
     Service,
