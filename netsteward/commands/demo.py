@@ -78,6 +78,8 @@ def command(check: bool, run_flags: tuple[str, ...], kubernetes: str) -> None:
 def _verify(demo: "Stack", enabled: tuple[str, ...]) -> None:
     from netsteward.demo.checks import CHECKS, FAILURES
 
+    if "dns" not in enabled:  # only an answer shows that the ConfigMap took effect
+        enabled = tuple(name for name in enabled if name != "dnsconfig")
     failed = False
     for check in (check for check in CHECKS if check.__name__ in enabled):
         try:
