@@ -25,6 +25,7 @@ from netsteward.tools.cleanup.remains import (
 )
 from netsteward.tools.cleanup.settings import CleanupSettings
 from netsteward.tools.shared import output
+from netsteward.tools.shared.arguments import container_of
 from netsteward.tools.shared.cluster import read_all, read_existing, read_one
 from netsteward.tools.shared.installed import find_manager
 from netsteward.tools.shared.objects import CustomObject, Lease, Pod, Workload
@@ -56,8 +57,8 @@ async def find(client: Client, given: CleanupSettings) -> tuple[list[Remains], s
         await _refuse_caches_in_use(client, found)
     if given.all and (rest := await rest_of_install(client, manager.flags, found)):
         found.append(rest)
-    image = manager.workload.containers[0].image if manager.workload else None
-    return found, given.image or image
+    ours = container_of(manager.workload, "run") if manager.workload else None
+    return found, given.image or (ours.image if ours else None)
 
 
 async def sweep_nodes(client: Client, image: str, flags: CleanupSettings) -> None:

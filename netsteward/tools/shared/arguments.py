@@ -4,15 +4,20 @@ from netsteward.process.roles import ENV_PREFIX
 from netsteward.tools.shared.objects import Container, Pod, Workload
 
 
+def container_of(owner: Pod | Workload, role: str) -> Container | None:
+    """Finds the container that runs `netsteward ROLE`."""
+    containers = owner.spec.containers if isinstance(owner, Pod) else owner.containers
+    return next((each for each in containers if role in (*each.command, *each.args)), None)
+
+
 def arguments_of(owner: Pod | Workload, role: str) -> list[str] | None:
     """Returns what follows `netsteward ROLE`, or None if no container runs that."""
-    for container in owner.spec.containers if isinstance(owner, Pod) else owner.containers:
-        words = [*container.command, *container.args]
-        if role in words:
-            defaults = _flags_in_environment(container) if role == "run" else []
-            rest = [*defaults, *words[words.index(role) + 1 :]]
-            return [_expanded(word, container, owner.metadata.namespace) for word in rest]
-    return None
+    if (container := container_of(owner, role)) is None:
+        return None
+    words = [*container.command, *container.args]
+    defaults = _flags_in_environment(container) if role == "run" else []
+    rest = [*defaults, *words[words.index(role) + 1 :]]
+    return [_expanded(word, container, owner.metadata.namespace) for word in rest]
 
 
 def _flags_in_environment(container: Container) -> list[str]:
