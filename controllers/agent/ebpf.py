@@ -74,6 +74,12 @@ def why_pods_pass_with_cilium(configs: Iterable[ConfigMap]) -> str:
     return ""
 
 
+def why_lookups_pass() -> str:
+    """Why pods' lookups open no address. In every mode, Cilium translates cluster IPs itself."""
+    cause = f"Cilium takes pods' DNS lookups past the rules, so names open nothing: {_ADVICE}"
+    return cause if has_interface(_CILIUM_INTERFACE) else ""
+
+
 def _cilium_configs(watches: Watches) -> list[ConfigMap]:
     found = watches.read(CILIUM_CONFIG)
     return [] if isinstance(found, str) else found.all()

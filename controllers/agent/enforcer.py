@@ -272,7 +272,8 @@ class Enforcer:
     def _gaps_of(self, key: str, compiled: Compiled) -> Gaps:
         """What passes a loaded firewall. It is remembered, as each tick cannot afford it."""
         if pods := compiled.firewall.pods:
-            return Gaps({}, self._pods.unseen(pods.name), "PodsNotSeen")
+            of_names = ebpf.why_lookups_pass() if compiled.section.allows_names else ""
+            return Gaps({}, self._pods.unseen(pods.name) or of_names, "PodsNotSeen")
         failsafes = self._table.content.failsafes or Failsafes()
         question = compiled.digest, failsafes, self._passing
         if key not in self._gaps or self._gaps[key][0] != question:

@@ -159,7 +159,7 @@ class PodTracker:
         before, self._neighbours = self._neighbours, neighbours()
         for address, link in self._neighbours.items():
             is_news = before.get(address) != link and not address.is_link_local
-            matters = address in senders.by_address or (by_neighbours and not address.is_multicast)
+            matters = by_neighbours or address in senders.by_address
             if link.interface in inward and (address in lacking or (is_news and matters)):
                 senders.saw(address, link)
         for address, link in waiting:

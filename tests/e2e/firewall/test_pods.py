@@ -25,7 +25,7 @@ from tests.e2e.firewall.names import (
     redirect,
     reply_to,
 )
-from tests.e2e.firewall.pods import POD_RANGES, Pod, add_pod_network, send_as
+from tests.e2e.firewall.pods import GATEWAY, POD_RANGES, Pod, add_pod_network, send_as
 from tests.e2e.firewall.site import (
     DROPPED,
     OFFICE,
@@ -273,6 +273,33 @@ def test_an_audit_holds_nothing_and_names_the_pod_of_a_first_packet(rig):
     eventually_equal(lambda: [each.pod for each in flows(rig.edge).flows], [name])
     selected.stop(), selected.delete()
     assert flows(rig.edge).pods == {name: {"app": "a"}}
+
+
+def test_under_ciliums_legacy_routing_pods_go_out_and_names_are_not_enforced(cluster, rig):
+    """The routes to pods lead to a device without ARP. Table 7 stands in for Cilium's programs."""
+    host, metadata = rig.site.node, {"name": "cilium-config", "namespace": "kube-system"}
+    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    host.ip("link add cilium_host up arp off type veth peer name cilium_net")
+    host.ip("link set cilium_net up", "rule add iif eth0 lookup 7")
+    try:
+        selected, other = rig.selected().start().report(), rig.other().start().report()
+        for pod in selected, other:
+            address = pod.addresses[4]
+            veth = re.search(r"dev (\S+)", host.ip(f"route show {address}"))[1]
+            mac = re.search(r"ether (\S+)", host.ip(f"link show {veth}"))[1]
+            host.ip(f"route add {address} dev {veth} table 7")
+            host.ip(f"route replace {address} dev cilium_host")
+            host.sysctl(f"ipv4/conf/{veth}/rp_filter", 0)
+            pod.host.ip(f"neighbour replace {GATEWAY[4]} dev eth0 lladdr {mac}")
+        rig.enforce(OFFICES, REST | {"action": "Deny"})
+        assert (selected.reach(OFFICE[4], PORT, PATIENT), first_packet(other)) == (PASSES, PASSES)
+        assert selected.reach(STRANGER[4], PORT) == DROPPED
+        rig.apply(MIRROR, REST)
+        found = cluster.wait_for("ClusterFirewall", "ci", **NOT_ENFORCED, reason="PodsNotSeen")
+        assert "Cilium takes pods' DNS lookups past" in message(found, "Enforced")
+    finally:
+        host.ip("rule delete iif eth0 lookup 7", "link delete cilium_host")
+        cluster.delete("ConfigMap", *metadata.values())
 
 
 def test_enforced_is_false_where_pods_traffic_passes_netfilter_by(cluster, rig):
