@@ -3,17 +3,21 @@
 import time
 from collections.abc import Iterable, Iterator
 from ipaddress import ip_address
+from itertools import takewhile
 
 import msgspec
 
 from controllers.agent.firewalls.compiler import Compiled
 from controllers.agent.names.learner import Names
 from controllers.agent.names.ledger import NODE
-from controllers.agent.pods.history import Holders, holder_at
+from controllers.agent.pods.history import Holder, Holders, holder_at
 from dataplane.nft.compile.flows import IDLE_SECONDS, SHAPES, overflow_counter
-from dataplane.nft.model.rules import PROTOCOLS, Action, Direction, Protocol
+from dataplane.nft.model.rules import PROTOCOLS, Action, Direction, Firewall, Packet, Protocol
 from dataplane.nft.netlink import kernel
 from dataplane.nft.netlink.objects import Count
+
+_SECONDS_TO_LOAD = 2
+"""For a pod that has become known to be in the kernel's sets, as far as flows' times can tell."""
 
 
 class Flow(msgspec.Struct, rename="camel"):
@@ -60,7 +64,11 @@ def read_flows(node: str, loaded: Iterable[Compiled], names: Names, holders: Hol
         for flow in _flows_of(compiled, names):
             pods, last_seen = compiled.firewall.pods, time.monotonic() - flow.idle_seconds + 1
             if pods and (holder := holder_at(holders, ip_address(flow.source), last_seen)):
-                if pods.name not in holder.sets:  # an audit counts a new pod until it is known
+                # An audit counts a new pod until it is known, as if it had no labels or lookups.
+                is_early = compiled.firewall.audit and last_seen < holder.since + _SECONDS_TO_LOAD
+                if pods.name not in holder.sets or (
+                    is_early and _is_allowed(flow, holder, compiled.firewall)
+                ):
                     continue
                 flow.pod, found.pods[holder.name] = holder.name, holder.labels
             found.flows.append(flow)
@@ -68,6 +76,21 @@ def read_flows(node: str, loaded: Iterable[Compiled], names: Names, holders: Hol
             found.overflow.append(Overflow(compiled.firewall.name, packets))
     found.flows.sort(key=lambda flow: -flow.packets)
     return found
+
+
+def _is_allowed(flow: Flow, holder: Holder, firewall: Firewall) -> bool:
+    """Whether an earlier rule lets this pod's flow pass. AddressSets' members are not at hand."""
+    ends, names = (ip_address(flow.source), ip_address(flow.destination)), tuple(flow.names)
+    packet = Packet(
+        "Egress", flow.protocol, *ends, flow.port or 0, icmp_type=flow.icmp_type, names=names
+    )
+    for rule in takewhile(lambda it: it.name != flow.rule, firewall.rules):
+        match = rule.match
+        is_ours = all(each.name in holder.sets for each in match.source_sets)
+        is_certain = not match.destination_sets or any(map(match.takes_name, names))
+        if is_ours and is_certain and match.takes(packet):
+            return rule.action == "Allow"
+    return False
 
 
 def _flows_of(compiled: Compiled, names: Names) -> Iterator[Flow]:

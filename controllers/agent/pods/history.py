@@ -16,6 +16,8 @@ class Holder(NamedTuple):
     labels: dict[str, str]
     sets: frozenset[str]
     """The names of the sets of pods that it is in."""
+    since: float = 0
+    """When it became known."""
 
 
 Holders = Mapping[IpAddress, list[tuple[float, Holder]]]
@@ -28,10 +30,13 @@ class History:
         self._past = deque[tuple[IpAddress, float, Holder]](maxlen=_REMEMBERED)
 
     def note(self, present: Mapping[IpAddress, Holder], now: float) -> None:
+        since = dict.fromkeys(present, now)
         for address, holder in self._present.items():
-            if address not in present or present[address].name != holder.name:
+            if address in present and present[address].name == holder.name:
+                since[address] = holder.since
+            else:
                 self._past.append((address, now, holder))
-        self._present = present
+        self._present = {at: it._replace(since=since[at]) for at, it in present.items()}
 
     def holders(self) -> Holders:
         found: dict[IpAddress, list[tuple[float, Holder]]] = {}

@@ -275,6 +275,18 @@ def test_an_audit_holds_nothing_and_names_the_pod_of_a_first_packet(rig):
     assert flows(rig.edge).pods == {name: {"app": "a"}}
 
 
+def test_an_audit_does_not_blame_a_new_pod_for_what_its_rules_allow(rig):
+    ours = {"pods": {"podSelector": {"matchLabels": {"app": "a"}}}}
+    rig.enforce(OFFICES, MIRROR | ours, REST, mode="Audit")
+    pods = [rig.selected(labels={"app": app}).start() for app in "ab"]  # so neither is known
+    with Resolver(rig.site.outside, OFFICE[4]):
+        for pod, name in itertools.product(pods, ("a.mirror.example", "other.example")):
+            assert pod.reach(look_up(pod.host, name)[0], PORT, PATIENT) == PASSES
+    a, b = (f"{it.namespace}/{it.report().name}" for it in pods)
+    caught = {(a, "other.example"), (b, "other.example"), (b, "a.mirror.example")}
+    eventually_equal(lambda: {(it.pod, *it.names) for it in flows(rig.edge).flows}, caught)
+
+
 def test_under_ciliums_legacy_routing_pods_go_out_and_names_are_not_enforced(cluster, rig):
     """The routes to pods lead to a device without ARP. Table 7 stands in for Cilium's programs."""
     host, metadata = rig.site.node, {"name": "cilium-config", "namespace": "kube-system"}

@@ -104,8 +104,9 @@ def test_a_flood_of_senders_pushes_no_pod_out(node):
 
 def test_a_flow_belongs_to_the_pod_that_had_its_address_then():
     history, first, second = History(), Holder("a/first", {}, FREE), Holder("a/second", {}, FREE)
-    for now, present in enumerate([{A: first}, {}, {A: second}, {}]):
+    for now, present in enumerate([{A: first}, {}, {A: second}, {A: second}, {}]):
         history.note(present, 10 * now)
+    second = second._replace(since=20)
     assert [holder_at(history.holders(), A, it) for it in (5, 25, 99)] == [first, second, second]
 
 
