@@ -15,7 +15,7 @@ from manager.kube.store import View
 from manager.kube.watch import Watch
 from manager.runtime.declaration import Context, Right, Task
 
-NODES = NodeAddresses(types=("InternalIP", "PodCIDR", "PodIP"))
+NODES = NodeAddresses(types=("InternalIP", "ExternalIP", "PodCIDR", "PodIP"))
 
 
 class ClusterSet(Task):

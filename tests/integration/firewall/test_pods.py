@@ -9,6 +9,7 @@ from tests.support.firewall import (
     node,
     report_as_agent,
     rule,
+    set_node_status,
 )
 from tests.support.pods import add_pod
 from tests.support.waiting import eventually, eventually_equal
@@ -35,6 +36,10 @@ def test_the_clusters_set_follows_pods_while_it_is_needed_and_edits_of_a_child_a
     assert members(cluster) == ["10.1.0.0/24"]
     add_pod(cluster, namespace, "beyond", "10.9.0.5", nodeName="a")
     eventually_equal(lambda: members(cluster), ["10.1.0.0/24", "10.9.0.5"])
+
+    set_node_status(cluster, "a", addresses=[{"type": "ExternalIP", "address": "192.0.2.1"}])
+    eventually(lambda: "192.0.2.1" in members(cluster))
+    set_node_status(cluster, "a", addresses=[])
 
     narrowed = {"pods": {"namespaceSelector": {"matchLabels": {"no": "one"}}}}
     cluster.patch("NodeFirewall", "fw-a", {"spec": narrowed})
