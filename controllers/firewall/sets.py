@@ -99,11 +99,16 @@ def loses_every_node(
     return loses
 
 
-def members(spec: AddressSetSpec, nodes: Iterable[NodeState]) -> tuple[str, ...]:
+def members(
+    spec: AddressSetSpec, nodes: Iterable[NodeState], pods: Iterable[NetworkedPod] = ()
+) -> tuple[str, ...]:
     """The set's ranges: its own as they were written, then those of the nodes that it selects."""
-    found = list(spec.addresses)
+    found, pods_on = list(spec.addresses), defaultdict(list)
+    for pod in pods if follows_pods(spec) else ():
+        pods_on[pod.spec.node_name].append(pod)
     for node in nodes:
         found += _addresses_of(node, spec.nodes)
+        found += sorted(pod_members(spec, node, pods_on[node.metadata.name]))
     return tuple(dict.fromkeys(found))
 
 

@@ -15,9 +15,16 @@ from api.schema.validate import Fault
 from api.wording import some, some_names
 from controllers.agent.firewalls.rules import firewall_name, to_firewall
 from controllers.agent.report import Gaps
-from controllers.firewall.sets import NO_NODE_LEFT, loses_every_node, members
+from controllers.firewall.sets import NO_NODE_LEFT, follows_pods, loses_every_node, members
 from controllers.firewall.shares import Shares
-from controllers.firewall.watches import FIREWALLS, NAMESPACES, NODE_FIREWALLS, NODE_STATES, SETS
+from controllers.firewall.watches import (
+    FIREWALLS,
+    NAMESPACES,
+    NETWORKED_PODS,
+    NODE_FIREWALLS,
+    NODE_STATES,
+    SETS,
+)
 from dataplane.nft.model.failsafes import Failsafe, Failsafes
 from dataplane.nft.model.rules import Firewall
 from manager.kube.client import Client
@@ -83,8 +90,10 @@ async def preview(client: Client, change: Change) -> Preview:
         and spec != sets[name].spec
         and await paced(loses_every_node(spec, old[name], nodes))
     }
+    needs_pods = any(follows_pods(each.spec) for each in change.sets)
+    pods = await read_all(client, NETWORKED_PODS) if needs_pods else ()
     new = old | {
-        it.metadata.name: members(it.spec, nodes)
+        it.metadata.name: members(it.spec, nodes, pods)
         for it in change.sets
         if it.metadata.name not in held
     }
@@ -212,7 +221,7 @@ def _without_room(given: Sequence[ClusterFirewall], specs: Specs) -> Iterator[tu
         key = tuple((name, *map(id, spec.rules)) for name, spec in held.items())
         if key not in seen and (names := pending & held.keys()):
             seen.add(key)
-            if cause := excess(NodeUsage.of(spec.rules) for spec in held.values()):
+            if cause := excess(NodeUsage.of(spec.rules, spec.pods) for spec in held.values()):
                 pending -= names
                 fault = Fault(("spec", "clusterRules"), f"the node {node} {cause}")
                 yield from ((name, fault) for name in sorted(names))

@@ -154,8 +154,12 @@ class _ServiceSpec(Model):
     internal_traffic_policy: str = "Cluster"
 
 
+class _Balanced(_Address):
+    ip_mode: str = "VIP"
+
+
 class _LoadBalancer(Model):
-    ingress: tuple[_Address, ...] = ()
+    ingress: tuple[_Balanced, ...] = ()
 
 
 class _ServiceStatus(Model):
@@ -168,7 +172,8 @@ class Service(Object):
 
     @property
     def public_addresses(self) -> Iterator[IpAddress]:
-        balanced = (each.ip for each in self.status.load_balancer.ingress)
+        """Those that nodes take as the Service's. Traffic to a `Proxy` leaves the cluster."""
+        balanced = (it.ip for it in self.status.load_balancer.ingress if it.ip_mode != "Proxy")
         return parse_addresses((*self.spec.external_ips, *balanced))
 
     def selects(self, workload: Workload) -> bool:

@@ -377,6 +377,28 @@ class TestNamesAndPods:
         found = report("explain", "packet", connection, *flags)
         assert (found["node"], found["decidedBy"]["firewall"]) == ("fleet-2", "fleet-rest")
 
+    @pytest.mark.parametrize(("mode", "verdict"), [("VIP", "Allow"), ("Proxy", "Deny")])
+    def test_a_load_balancer_that_proxies_is_outside(self, cluster, connection, mode, verdict):
+        spec = {"type": "LoadBalancer", "ports": [{"port": 443}]}
+        metadata = {"name": "fleet-balanced", "namespace": "default"}
+        status = {"loadBalancer": {"ingress": [{"ip": "198.51.100.7", "ipMode": mode}]}}
+        flags = "--pod=default/fleet-app", "--to=198.51.100.7", "--port=443"
+        service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
+        with existing(cluster, service):
+            cluster.patch("Service", "fleet-balanced", {"status": status}, "default", "status")
+            assert report("explain", "packet", connection, *flags)["rulesSay"] == verdict
+
+    def test_the_diff_gives_a_set_the_addresses_of_pods(self, check):
+        nodes = {"types": ["InternalIP", "PodIP"]}
+        found = check(address_set("fleet-peers", addresses=["192.0.2.0/24"], nodes=nodes))
+        assert [it["detail"] for it in found["diff"]] == [
+            "set fleet-peers gains 192.168.0.7,192.168.0.8"
+        ]
+
+    def test_the_diff_counts_the_clusters_set_towards_a_nodes_limit(self, check):
+        rules = (rule(f"r{a}", sourceSets=[f"s{a}{b}" for b in range(7)]) for a in range(9))
+        assert "the node fleet-1 would hold" in cut(check(firewall("new", *rules)))
+
     def test_the_diff_names_the_names_and_the_pods(self, check):
         assert check(FOR_PODS)["diff"] == []
         rules = [PRIVATE, MIRRORS | {"destinationNames": ["a.example"]}, rule("rest", **OUT)]
