@@ -115,8 +115,10 @@ class Claims:
         owner = self.owner_of(name)
         for depth, above in enumerate(lineage(name)):
             found = self._first_of(STAR + above if depth else name, "", how.kinds, owner, depth > 1)
-            if found := [each for each in found if _leads_on(name, each.target)]:
-                return found
+            if found:
+                if leading := [each for each in found if _leads_on(name, each.target)]:
+                    return leading
+                owner = found[0].namespace  # it holds the name against others' wildcards too
         return []
 
     def losers(self, name: Name, how: Discover) -> Iterator[tuple[Claim, Claim | None]]:

@@ -209,9 +209,10 @@ class Policy:
 
     def kinds_for(self, name: Name) -> frozenset[str]:
         """Returns the kinds whose claims to the name count. A wildcard can reach into any rule."""
-        return kinds_of(self.rules_of(name)) or (
-            self.in_force.kinds if name.startswith(STAR) else frozenset()
-        )
+        rules = self.rules_of(name)
+        # What is only audited must not get a place in line before what is answered.
+        kinds = kinds_of(rule for rule in rules if not rule.would) or kinds_of(rules)
+        return kinds or (self.in_force.kinds if name.startswith(STAR) else frozenset())
 
     def is_costly(self, name: Name) -> bool:
         """Whether the regexes could take so long over this name that it must wait for its turn."""

@@ -294,6 +294,20 @@ def test_a_kind_that_the_names_rule_leaves_out_keeps_no_place_in_line(rig):
     assert rig.put(ingress("old/a", "a.example.com", TWO)).found("a") == [ONE]
 
 
+def test_a_kind_that_is_only_audited_keeps_no_place_in_line(rig):
+    rig, audit = rig(), policy("q", discover("Service"), mode="Audit")
+    rig.server.enforce(in_force(policy("p", discover("Ingress")), audit))
+    rig.put(annotated(service("old", "a", clusterIP="10.96.0.1"), "a.example.com"))
+    rig.put(ingress("shop/a", "a.example.com", ONE))
+    assert rig.put(ingress("old/a", "a.example.com", TWO)).found("a") == [ONE]
+
+
+def test_only_its_holders_wildcard_answers_a_name_that_has_no_address(rig):
+    rig = rig().put(ingress("other/all", "*.example.com", TWO), ingress("shop/a", "a.example.com"))
+    rig.put(ingress("other/b", "b.example.com"))
+    assert rig.found("a", "b") == [LATER, TWO]
+
+
 def test_holders_share_the_room_of_the_saved_order_and_contested_names_come_first():
     order = {from_text(f"{number:03}.example"): ["big"] for number in range(500)}
     order[from_text("z.example")] = ["big", *"abcdefghij"]
