@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from api.dnsconfig import DnsConfig
 from controllers.dns.delegation import Delegations
 from controllers.dns.policy.guard import ClusterNames
-from dataplane.dns.message.names import ROOT, Name, child, closest, from_text, lineage
+from dataplane.dns.message.names import ROOT, Name, child, closest, from_text, lineage, to_text
 from dataplane.dns.message.records import A
 from dataplane.dns.policy.actions import FixedAnswer, Rewriting
 from dataplane.dns.policy.rule import Match, Rule
@@ -53,24 +53,37 @@ class Surroundings:
             )
         tops = set(tops_of(rule.match))
         given = (it for it, owner in self.delegations.owners.items() if owner == namespace)
-        is_shared = any(self._is_given(each, namespace) for each in _listed(rule.match)) or any(
-            closest(each, tops) for each in given
-        )
+        holds_given = any(closest(each, tops) for each in given)
+        is_shared = holds_given or any(self._is_given(it, namespace) for it in _listed(rule.match))
         if not is_shared and namespace not in (rule.match.namespaces or [namespace]):
             return f"match.namespaces lacks {namespace}, and that was given none of these names"
-        first: dict[str, None] = {}
+        causes = []
         for name, top in self._samples(rule.match):
+            if not holds_given and (why := self._why_withheld(name, namespace)):
+                causes.append(why)
+                continue
             before = [*self.cluster_rules.concerning(name)]
             before += (each for each in earlier if takes_name(each.match, name))
             for other in before:
                 clients = other.match.namespaces
                 is_asked = not clients or (namespace in clients and not is_shared)
                 if is_asked and _covers(other.match, rule.match, top) and self._ends(other, name):
-                    first[other.label] = None
+                    causes.append(f"{other.label} comes first, and takes all its queries")
                     break
             else:
                 return None
-        return f"{next(iter(first))} comes first, and takes all its queries" if first else None
+        return next(iter(causes), None)
+
+    def _why_withheld(self, name: Name, namespace: str) -> str | None:
+        """Says why a namespace has no say in a name of its own domain, even for its own pods."""
+        if not self._is_given(name, namespace):
+            return None
+        owners, config = self.delegations.owners, self.config
+        if (owner := owners[closest(name, owners) or ROOT]) != namespace:
+            return f"its names were given to the namespace {owner}"
+        host, *above = (to_text(each)[:-1] for each in lineage(name))
+        is_host = host in config.hosts or any(each in config.wildcard_hosts for each in above)
+        return "the ConfigMap's hosts have its names" if is_host else None
 
     def _is_given(self, name: Name, namespace: str) -> bool:
         return any(self.delegations.owners.get(each) == namespace for each in lineage(name))

@@ -235,6 +235,26 @@ def test_other_rules_that_cannot_apply_say_so_too():
 
 
 @pytest.mark.parametrize(
+    ("space", "match", "why"),
+    [
+        ("corp", {"names": "a.shop.example.com"}, "its names were given to the namespace shop"),
+        ("corp", {"domains": "shop.example.com"}, "its names were given to the namespace shop"),
+        ("corp", {"names": ["a.shop.example.com", "a.example.com"]}, None),
+        ("corp", {"domains": "example.com"}, None),
+        ("dev", {"names": "a.shop.example.com"}, None),
+        ("shop", {"names": "nas.lan"}, "the ConfigMap's hosts have its names"),
+        ("shop", {"names": "*.apps.lan"}, "the ConfigMap's hosts have its names"),
+        ("shop", {"domains": "nas.lan"}, None),
+        ("dev", {"names": "nas.lan"}, None),
+    ],
+)
+def test_a_rule_for_a_part_of_its_domain_that_the_team_has_no_say_in_says_so(space, match, why):
+    hosts = {"hosts": "192.0.2.9 nas.lan", "wildcardHosts": "192.0.2.9 *.apps.lan"}
+    found = verdict(gives(1, **match), space=space, config=parse_config(hosts, "cluster.local"))
+    assert found.reach.obstacle == (why and f"spec.rules[0].match: rule r0 cannot apply: {why}")
+
+
+@pytest.mark.parametrize(
     ("rules", "cause"),
     [
         ([rule("zone", {"file": "sub NS ns.example."}, domains="a.org")], "can delegate"),
