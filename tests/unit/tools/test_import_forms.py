@@ -156,6 +156,8 @@ def test_autopath_and_verified_pods():
         ("loop", "autopath @kubernetes", "without `pods verified`"),
         ("loop", "rewrite stop type AAAA A", "gets an empty answer"),
         ("loop", "template IN A (.*).a {\nrcode NXDOMAIN\n}", "no query reaches it"),
+        ("loop", 'template IN A a {\nauthority "a. 60 IN NS ns."\n}', "refers to no other server"),
+        (".:53", "a {\ncache {\nservfail 0\n}\n}\n.:53", "failures are always kept"),
         (".:53", "*.corp.example {\nforward . ::1\n}\n.:53", "not a plain name"),
         (".:53", ".:8053", "does not listen on 8053"),
         (".:53", "a {\nforward . ::1\n}\n.:53", "it has no cache"),

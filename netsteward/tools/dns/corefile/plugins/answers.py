@@ -38,6 +38,9 @@ def template(plugin: Directive, block: Block, result: Translation) -> None:
         result.note(plugin, "without fallthrough, the names that do not match get SERVFAIL")
     if not patterns and not types:
         block.taken += zones
+    for option in plugin.named("authority"):
+        if "SOA" not in " ".join(option.arguments).upper().split():
+            result.note(option, "left out: a rule's answer refers to no other server", "template")
     result.options(
         plugin,
         additional=result.noting(plugin, "left out: clients ask for these records themselves"),

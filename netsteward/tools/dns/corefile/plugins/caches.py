@@ -32,7 +32,7 @@ class Cache:
             denial=self._refine,
             disable=self._disable,
             prefetch=self._prefetch,
-            servfail=self._servfail,
+            servfail=result.noting(plugin, "failures are always kept for 1 to 5 s"),
             keepttl=result.noting(plugin, "TTLs count down"),
             serve_stale=None,  # always on
         )
@@ -70,10 +70,6 @@ class Cache:
     def _prefetch(self, option: Directive) -> None:
         if option.values[:1] != ["0"]:
             self._result.set_flag("--dns-cache-prefetch")
-
-    def _servfail(self, option: Directive) -> None:
-        if option.value not in ("0", "0s"):
-            self._result.note(option, "failures are never kept", "cache")
 
 
 def _seconds(word: str) -> int:
