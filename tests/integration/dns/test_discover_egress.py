@@ -65,7 +65,8 @@ def test_only_the_namespaces_own_pods_get_the_service_and_the_tools_say_so(rig, 
     rig.enforce(policy("egresses", ELSE))
     assert rig.name_link("wiki") == []
     (file := tmp_path / "site.yaml").write_text(yaml.dump(SITE))
-    (change,) = report("check", "--diff", file, *rig.where)["dnsDiff"]["changes"]
+    changes = report("check", "--diff", file, *rig.where)["dnsDiff"]["changes"]
+    (change,) = (it for it in changes if it["name"] == f"{WIKI}.")  # other files leave Ingresses
     assert service in str(change) and f"namespace {rig.team}" in str(change)
 
     rig.enforce(SITE)
