@@ -16,7 +16,7 @@ from netsteward.tools.dns.compare.probes import probes
 from netsteward.tools.dns.corefile.sources import Sources
 from tests.support import corefiles
 from tests.support.config_maps import config_map
-from tests.support.dns_policy import in_force
+from tests.support.dns_policy import answer, in_force, policy
 from tests.support.dns_server import explainer
 from tests.support.dns_tls import Certificate
 from tests.support.tools import report, tool
@@ -350,6 +350,14 @@ def test_tls_servers_keep_their_own_names():
     assert "--dns-upstreams=192.0.2.1:853" in found["flags"]
     (rule,) = rules_of(found)
     assert rule["forward"]["servers"] == ["192.0.2.1:853#one.example", "[::2]:8853#two.example"]
+
+
+def test_a_rule_for_the_default_upstreams_hides_no_later_policy():
+    found = edited("/etc/resolv.conf", "tls://192.0.2.1%one.example tls://192.0.2.2%two.example")
+    later = policy("site", answer("A 192.0.2.7", names=["shop.example"]))
+    explain = explainer().under(in_force(*found["objects"], later)).explain
+    assert [record.value for record in explain("shop.example").records] == ["192.0.2.7"]
+    assert len(explain("other.example").forwarded.servers) == 2
 
 
 @pytest.mark.parametrize(

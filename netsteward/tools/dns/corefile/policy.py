@@ -20,7 +20,7 @@ from api.schema.validate import admit, show_path
 
 NAME = "coredns"
 
-_PRIORITY = 100
+_PRIORITY, _LAST_PRIORITY = 100, 10**6
 _MAX_BYTES = 200 * 1024  # `kubectl apply` keeps a copy in an annotation, of at most 256 KiB
 _NAMES_IN_A_RULE = 500
 
@@ -53,10 +53,15 @@ def chunks(names: list[str]) -> Iterator[list[str]]:
 
 
 def policies(rules: list[Json]) -> list[Json]:
-    """Packs the rules, in order, into as few policies as the limits allow."""
+    """Packs the rules, in order, into as few policies as the limits allow.
+
+    The one that stands for the default upstreams comes last of all, or it would hide the policies
+    that are added later.
+    """
+    rest = [it for it in rules if "forward" in it and it["match"].get("domains") == ["."]]
     groups: list[list[Json]] = []
     size = instructions = 0
-    for rule in rules:
+    for rule in (each for each in rules if each not in rest):
         its_size, its_instructions = len(json.dumps(rule)), _instructions(rule)
         size, instructions = size + its_size, instructions + its_instructions
         is_over = size > _MAX_BYTES or instructions > MAX_REGEX_SIZE
@@ -64,7 +69,8 @@ def policies(rules: list[Json]) -> list[Json]:
             groups.append([])
             size, instructions = its_size, its_instructions
         groups[-1].append(rule)
-    return [_policy(number, group) for number, group in enumerate(groups)]
+    made = [_policy(number, group, _PRIORITY + number) for number, group in enumerate(groups)]
+    return [*made, _policy(len(made), rest, _LAST_PRIORITY)] if rest else made
 
 
 def past_the_limits(made: list[Json]) -> Excess | None:
@@ -78,8 +84,8 @@ def _instructions(rule: Json) -> int:
     return regex_size(parse_regex(regex)) if regex else 0
 
 
-def _policy(number: int, rules: list[Json]) -> Json:
+def _policy(number: int, rules: list[Json], priority: int = _PRIORITY) -> Json:
     return CLUSTER_DNS_POLICY.type_meta | {
         "metadata": {"name": f"{NAME}-{number + 1}" if number else NAME},
-        "spec": {"priority": _PRIORITY + number, "rules": rules},
+        "spec": {"priority": priority, "rules": rules},
     }
