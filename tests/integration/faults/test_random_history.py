@@ -113,10 +113,11 @@ def test_any_history_converges_to_the_model(rig):
 
 
 def check_flat(usage, rounds):
+    """Compares the lowest samples. A leak raises those, and peaks follow the last fault."""
     quarter = len(usage) // 4
     assert quarter, "too short a soak to judge growth"
     for metric, allowed in GROWTH.items():
-        early = max(sample[metric] for sample in usage[quarter : 2 * quarter])
-        late = max(sample[metric] for sample in usage[-quarter:])
+        early = min(sample[metric] for sample in usage[quarter : 2 * quarter])
+        late = min(sample[metric] for sample in usage[-quarter:])
         print(f"{metric}: {early:.0f} early, {late:.0f} late, over {rounds} rounds")
         assert late <= early + allowed
