@@ -9,6 +9,14 @@ def shared_cluster(tmp_path_factory):
         yield running
 
 
+def delete_workloads(cluster):
+    """Their addresses mean something to the whole cluster, so the next file must not find them."""
+    ours = {"fieldSelector": "metadata.name!=kubernetes"}
+    for kind in "Service", "EndpointSlice", "Ingress", "Pod":
+        for namespace in {each["metadata"]["namespace"] for each in cluster.list(kind, **ours)}:
+            cluster.delete(kind, None, namespace, gracePeriodSeconds=0, **ours)
+
+
 @pytest.fixture(scope="module")
 def cluster(request, tmp_path_factory):
     """Shared by the test files of one worker, one after another: leave no Node or resource behind.
@@ -18,7 +26,8 @@ def cluster(request, tmp_path_factory):
     restarts the control plane makes its own with `running_cluster`.
     """
     if not request.node.get_closest_marker("own_cluster"):
-        yield request.getfixturevalue("shared_cluster")
+        yield (shared := request.getfixturevalue("shared_cluster"))
+        delete_workloads(shared)
         return
     with running_cluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running
