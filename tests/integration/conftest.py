@@ -9,12 +9,15 @@ def shared_cluster(tmp_path_factory):
         yield running
 
 
-def delete_workloads(cluster):
-    """Their addresses mean something to the whole cluster, so the next file must not find them."""
+def clear_leftovers(cluster):
+    """Removes what counts in the whole cluster, so that the next file does not find it."""
     ours = {"fieldSelector": "metadata.name!=kubernetes"}
     for kind in "Service", "EndpointSlice", "Ingress", "Pod":
         for namespace in {each["metadata"]["namespace"] for each in cluster.list(kind, **ours)}:
             cluster.delete(kind, None, namespace, gracePeriodSeconds=0, **ours)
+    for metadata in (each["metadata"] for each in cluster.list("Namespace")):
+        if metadata.get("annotations"):  # such as a team's domains
+            cluster.patch("Namespace", metadata["name"], {"metadata": {"annotations": None}})
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +30,7 @@ def cluster(request, tmp_path_factory):
     """
     if not request.node.get_closest_marker("own_cluster"):
         yield (shared := request.getfixturevalue("shared_cluster"))
-        delete_workloads(shared)
+        clear_leftovers(shared)
         return
     with running_cluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running
