@@ -177,7 +177,8 @@ class ReconcileLoop(Generic[S]):
 def _only_status_differs(old: Object | None, new: Object | None) -> bool:
     if old is None or new is None or not new.metadata.generation:
         return False
-    return all(
+    # A change of the CRD can change what a spec reads as, within one generation.
+    return getattr(old, "spec", None) == getattr(new, "spec", None) and all(
         getattr(old.metadata, field) == getattr(new.metadata, field)
         for field in new.metadata.__struct_fields__
         if field != "resource_version"

@@ -126,6 +126,19 @@ async def test_children_are_applied_and_pruned_while_another_controller_fails(bo
     await soon(lambda: boxes.crashing.starts > 1)
 
 
+async def test_a_spec_that_a_watch_had_pruned_is_planned_again(cluster, namespace, client):
+    class Pruning(Boxes):
+        def plan(self, box, _):
+            if not box.status.conditions:
+                box.spec.value = "pruned"  # in the cache, until the reply to our write comes
+            return Plan(Ready("Packed" if box.spec.value == "1" else "Pruned", "packed"))
+
+    cluster.install_crds([CustomResource(BOX, Box).definition()])
+    async with Pruning(cluster, namespace).running(client.connection) as boxes:
+        boxes.put()
+        assert (await boxes.reach("Packed"))["metadata"]["generation"] == 1
+
+
 async def test_a_pruned_child_leaves_the_inventory_though_the_watch_lags(boxes, proxy):
     boxes.put(["a", "b"])
     await boxes.reach("Packed")
